@@ -1,0 +1,72 @@
+#pragma once
+
+#include <glad/gl.h>
+
+#include <functional>
+#include <memory>
+
+#include <tessera/options.hpp>
+
+namespace tessera::gl {
+
+using Functions = GladGLContext;
+
+/// Optional abilities that only the engine's inside cares about.
+struct Features {
+  bool parallel_compile = false;  ///< KHR_parallel_shader_compile.
+  bool program_binaries = false;  ///< At least one binary format.
+  bool timestamps = false;        ///< `QueryCounter` and `GetQueryObjectui64v`, also under their EXT names.
+  bool texture_level_query = false;  ///< `GetTexLevelParameteriv`.
+  bool immutable_textures = false;   ///< `TexStorage2D` and `TexStorage3D`.
+  bool raw_srgb_writes = false;      ///< sRGB encoding on write can be, and while drawing is, switched off.
+};
+
+/// A GL context, the engine's own or its host's: the function table, the limits, and the state around each
+/// call.
+class Context {
+ public:
+  static std::unique_ptr<Context> headless(const EngineOptions& options, const HeadlessOptions& headless);
+  static std::unique_ptr<Context> attach(const EngineOptions& options, const HostContext& host);
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+  /// Makes no GL call. Destroys a headless context.
+  ~Context();
+
+  [[nodiscard]] const Functions& functions() const;
+  [[nodiscard]] const DeviceInfo& info() const;
+  [[nodiscard]] const Features& features() const;
+  [[nodiscard]] bool is_attached() const;
+
+  /// Runs `work` with the context current, and then restores the host's state, also if it throws. Calls nest,
+  /// and only the outermost does anything. GL errors that `work` left are thrown; so is a lost or wrong
+  /// context.
+  ///
+  /// `work` may change the program and the active texture unit freely. Before it changes anything else it
+  /// claims that group of state, which saves it and makes it neutral once in a call.
+  void call(const std::function<void()>& work);
+
+  /// The draw and read framebuffer bindings.
+  void claim_framebuffers();
+  /// Those, the vertex array binding, the viewport, and all that could alter what a draw writes.
+  void claim_drawing();
+  /// The pack and unpack buffer bindings, which become 0, and the pixel store state, with an alignment of 1.
+  void claim_transfers();
+  /// The 2D texture, 2D array texture and sampler of units 0 to `count` - 1.
+  void claim_texture_units(int count);
+  void claim_image_units(int count);
+
+  /// Throws `ContextLost` if the context was reset, now or earlier. Data is only trusted after this.
+  void check_not_lost();
+  /// Throws for a pending GL error, as `OutOfMemory`, `ContextLost` or `Driver`. `doing` completes "while
+  /// ...".
+  void check_errors(const char* doing);
+  /// See `Engine::release_thread`.
+  void release_thread();
+
+ private:
+  struct State;
+  explicit Context(std::unique_ptr<State> state);
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace tessera::gl

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <limits>
+#include <string>
+#include <vector>
+
+#include <tessera/export.hpp>
+
+namespace tessera {
+
+/// What a device offers. As an option it caps the device's own limits, and its defaults cap nothing.
+struct Limits {
+  static constexpr int uncapped = std::numeric_limits<int>::max();
+
+  int texture_size = uncapped;
+  int array_layers = uncapped;
+  int texture_units = uncapped;
+  int draw_buffers = uncapped;
+  int uniform_vectors = uncapped;
+  int group_invocations = uncapped;
+  int shared_memory_bytes = uncapped;
+  int image_units = uncapped;
+  bool compute = true;
+  bool float32_targets = true;
+  bool float16_targets = true;
+
+  /// The least that the OpenGL ES specification allows.
+  static constexpr Limits minimum() {
+    return {.texture_size = 2048,
+            .array_layers = 256,
+            .texture_units = 16,
+            .draw_buffers = 4,
+            .uniform_vectors = 224,
+            .group_invocations = 128,
+            .shared_memory_bytes = 16384,
+            .image_units = 4};
+  }
+};
+
+enum class Api { Gles, DesktopGl };
+
+/// The context that an engine runs on.
+struct DeviceInfo {
+  std::string vendor;
+  std::string renderer;
+  std::string version;  ///< The driver's whole version string.
+  Api api = Api::Gles;
+  int major_version = 0;
+  int minor_version = 0;
+  bool software = false;  ///< The renderer runs on the CPU.
+  Limits limits;          ///< After the caps in the engine's options.
+};
+
+/// A device that a headless engine can open.
+struct HeadlessDevice {
+  int index = 0;
+  std::string renderer;
+  std::string uuid;     ///< Empty where the driver gives none.
+  int cuda_index = -1;  ///< As CUDA numbers it, or -1.
+  bool software = false;
+};
+
+/// Lists devices, hardware first and each once. Loads EGL and blocks; leaves the current context as it was.
+TESSERA_API std::vector<HeadlessDevice> headless_devices();
+
+}  // namespace tessera

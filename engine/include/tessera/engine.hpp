@@ -1,0 +1,116 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <memory>
+#include <ranges>
+#include <string>
+#include <vector>
+
+#include <tessera/options.hpp>
+#include <tessera/plan.hpp>
+#include <tessera/tensor.hpp>
+#include <tessera/views.hpp>
+
+namespace tessera {
+
+namespace detail {
+class Core;
+}
+
+/// Counts since the engine was made, and its memory now.
+struct Statistics {
+  std::int64_t passes = 0;
+  std::int64_t uploads = 0;
+  std::int64_t downloads = 0;
+  std::int64_t shaders_generated = 0;  ///< Passes whose source text had to be built.
+  std::int64_t programs_compiled = 0;
+  std::int64_t programs_loaded = 0;  ///< From binaries on disk.
+  std::int64_t textures_created = 0;
+  std::int64_t textures_reused = 0;
+  std::size_t used_texture_bytes = 0;
+  std::size_t idle_texture_bytes = 0;
+  std::size_t peak_texture_bytes = 0;  ///< Used and idle together.
+};
+
+/// The texture that a plan will be given.
+struct ImageInput {
+  int width = 0;  ///< Of the rectangle that is read.
+  int height = 0;
+  /// At run time the texture must have this format.
+  PixelFormat format = PixelFormat::Rgba8;
+  std::string name;
+};
+
+/// Owns a GL function table, a texture pool and a program cache. Several engines can coexist, also on one
+/// context.
+///
+/// A shared handle; the engine closes when the last copy goes. It is used by one thread at a time. Members
+/// that call GL say so: for an attached engine they need the host's context current, and leave its state as
+/// it was.
+class TESSERA_API Engine {
+ public:
+  /// Makes an EGL context of its own. Blocks.
+  static Engine headless(const EngineOptions& options = {}, const HeadlessOptions& context = {});
+  /// Adopts the current context: OpenGL ES 3.0 or later, or desktop OpenGL 3.3 or later. Calls GL.
+  static Engine attach(const HostContext& host, const EngineOptions& options = {});
+
+  [[nodiscard]] const DeviceInfo& device() const;
+  [[nodiscard]] const EngineOptions& options() const;
+  [[nodiscard]] Statistics statistics() const;
+  bool operator==(const Engine&) const = default;
+
+  /// A tensor with these values. They are uploaded on first use.
+  [[nodiscard]] Tensor tensor(Array values) const;
+  template <std::ranges::contiguous_range Values>
+  [[nodiscard]] Tensor tensor(const Shape& shape, const Values& values) const {
+    return tensor(Array::of<std::ranges::range_value_t<Values>>(shape, values));
+  }
+  template <class T>
+  [[nodiscard]] Tensor tensor(const Shape& shape, std::initializer_list<T> values) const {
+    return tensor(Array::of<T>(shape, values));
+  }
+
+  /// A copy, made now, of the stored values of a texture: [H, W, C] with row 0 at the top, uint8 for 8-bit
+  /// formats and float32 for the others. Calls GL; does not wait for the GPU.
+  [[nodiscard]] Tensor snapshot(const TextureView& texture) const;
+
+  /// Stands for a tensor that a plan gets at run time.
+  [[nodiscard]] Tensor input(const Shape& shape, DType dtype = DType::Float32, std::string name = {}) const;
+  /// Stands for a texture that a plan reads in place, with the shape and dtype that `snapshot` gives.
+  [[nodiscard]] Tensor image_input(const ImageInput& image) const;
+  /// Stands for a float32 that a plan gets as a uniform.
+  [[nodiscard]] Tensor scalar_input(std::string name = {}) const;
+  /// The same for 1 to 16 of them.
+  [[nodiscard]] Tensor vector_input(int size, std::string name = {}) const;
+  /// Stands for a value that a plan carries from step to step; see `PlanOptions::updates`.
+  [[nodiscard]] Tensor state(const Tensor& initial, std::string name = {}) const;
+
+  /// Compiles and allocates all that is needed to compute `outputs` from `inputs`. Work that depends on no
+  /// input is done once, now, and shared with other plans. Calls GL, and blocks while shaders compile.
+  [[nodiscard]] Plan compile(const std::vector<Tensor>& inputs, const std::vector<PlanOutput>& outputs,
+                             const PlanOptions& options = {}) const;
+
+  /// Evaluates several tensors, so that they share their common work. Calls GL; does not wait for the GPU.
+  void eval(const std::vector<Tensor>& tensors) const;
+  /// Blocks until the GPU has done all that was started. Calls GL.
+  void finish() const;
+  /// Frees idle textures. Calls GL.
+  void trim() const;
+  /// A headless context stays current on the thread that last used it. Call this there before another thread
+  /// uses or closes the engine. Does nothing for an attached engine.
+  void release_thread() const;
+
+  /// Frees every GL object. Its tensors and plans then throw `EngineClosed` when used. Calls GL.
+  void close() const;
+  /// The same without any GL call, for when the context has gone.
+  void abandon() const;
+
+ private:
+  friend struct detail::Access;
+  explicit Engine(std::shared_ptr<detail::Core> core);
+  std::shared_ptr<detail::Core> core_;
+};
+
+}  // namespace tessera

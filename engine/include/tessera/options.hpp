@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include <tessera/device.hpp>
+#include <tessera/tex_util.hpp>
+
+namespace tessera {
+
+enum class Stage {
+  Auto,  ///< By a fixed table of device, kernel family and shape.
+  Fragment,
+  Compute,  ///< Wherever the target takes image stores. Refused without ES 3.1 or GL 4.3.
+};
+
+struct EngineOptions {
+  Layout layout = Layout::Packed;
+  Precision precision = Precision::Float32;
+  Stage stage = Stage::Auto;
+  /// Channels of an unpacked texture: 4, or 1.
+  int unpacked_channels = 4;
+  /// An op runs on the CPU when its result and its inputs are smaller than this, and no input has a texture.
+  std::int64_t host_threshold = 128;
+  /// The most that the engine's textures may take, idle ones included.
+  std::size_t memory_budget_bytes = std::size_t{4} << 30;
+  Limits limits;
+  /// Holds program binaries and what `tessera tune` measured. Empty keeps nothing on disk.
+  std::string cache_dir;
+  /// Gets what is not the engine's error to throw, such as the host's pending GL errors. Called inside the
+  /// engine's calls, so it must not call the engine.
+  std::function<void(std::string_view message)> log;
+};
+
+struct HeadlessOptions {
+  /// An index into `headless_devices()`, a UUID, or "cuda:N". Empty takes the first.
+  std::string device;
+  Api api = Api::Gles;
+  /// Asks for a debug context, and throws any error that the driver reports through KHR_debug.
+  bool debug = false;
+};
+
+/// How an engine reaches the context of its host.
+struct HostContext {
+  using Function = void (*)();
+  /// Such as `glfwGetProcAddress` or `eglGetProcAddress`. Only called while attaching.
+  std::function<Function(const char* name)> load_gl;
+  /// Optional. Returns what identifies this thread's current context, as `glfwGetCurrentContext` does. A call
+  /// with another context current then throws `WrongContext`.
+  std::function<void*()> current_context;
+};
+
+}  // namespace tessera

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include <tessera/tensor.hpp>
+#include <tessera/views.hpp>
+
+namespace tessera {
+
+namespace detail {
+class CompiledPlan;
+}
+
+/// A plan output that goes into one of the host's targets. `drawing()` in <tessera/ops/draw.hpp> makes one.
+struct Drawing {
+  Tensor rgba;  ///< Float [H, W, 4], where 0..1 spans an 8-bit target.
+  /// At run time a target may have any format of the same kind: 8-bit, sRGB or float.
+  PixelFormat format = PixelFormat::Rgba8;
+  Filter filter = Filter::Nearest;
+};
+
+/// `run` returns each tensor output, and draws each drawing into a target.
+using PlanOutput = std::variant<Tensor, Drawing>;
+
+/// After each step, `state` (from `Engine::state`) takes the value of `next`.
+struct StateUpdate {
+  Tensor state;
+  Tensor next;
+};
+
+struct PlanOptions {
+  std::vector<StateUpdate> updates;
+  /// Reads back every pass, and throws `NotFinite` with the first step, pass and index that is NaN or Inf.
+  /// Slow.
+  bool check_finite = false;
+  /// Without fusion each op is a pass of its own, so that its result can be inspected.
+  bool fuse = true;
+  /// `compile` makes no GL call, and leaves the work to `Plan::prepare`.
+  bool deferred = false;
+};
+
+/// What one of a plan's inputs gets in a run: by position, or by the input's name.
+struct Argument {
+  /// A tensor for `Engine::input`, a texture for `image_input`, numbers for `scalar_input` and
+  /// `vector_input`.
+  using Value = std::variant<Tensor, TextureView, float, std::vector<float>>;
+
+  // NOLINTBEGIN(google-explicit-constructor): arguments are written as plain lists.
+  Argument(Tensor tensor) : value(std::move(tensor)) {}
+  Argument(TextureView texture) : value(texture) {}
+  Argument(float number) : value(number) {}
+  Argument(std::vector<float> numbers) : value(std::move(numbers)) {}
+  // NOLINTEND(google-explicit-constructor)
+  Argument(std::string input, Argument argument) : name(std::move(input)), value(std::move(argument.value)) {}
+
+  std::string name;
+  Value value;
+};
+
+/// Compiled work that can be replayed. A shared handle: copies share their state. Can be dropped on any
+/// thread, also after its engine has gone. All members call GL.
+class TESSERA_API Plan {
+ public:
+  Plan() = default;
+  explicit operator bool() const { return plan_ != nullptr; }
+
+  /// Goes on compiling a deferred plan for about `slice`, and tells whether it is ready. One shader is the
+  /// least that it can do, unless the driver compiles in the background.
+  [[nodiscard]] bool prepare(std::chrono::microseconds slice) const;
+
+  /// Runs `steps` steps, draws the last one's drawings into `targets`, and returns its tensor outputs.
+  /// Textures are only borrowed for the call. A deferred plan is first prepared to the end.
+  ///
+  /// It compiles nothing and never waits for the GPU. It creates no GL object either, unless an earlier
+  /// result is still held: that keeps its texture. A tensor argument that is pending, or lies in another
+  /// layout, is evaluated first, as by `eval`.
+  // NOLINTNEXTLINE(modernize-use-nodiscard): a plan may only draw.
+  std::vector<Tensor> run(const std::vector<Argument>& arguments = {},
+                          const std::vector<Target>& targets = {}, std::int64_t steps = 1) const;
+
+  /// The present value of a state. Later runs do not change the result. Does not wait for the GPU.
+  [[nodiscard]] Tensor state(const Tensor& state) const;
+  /// Puts every state back to its initial value.
+  void reset() const;
+
+ private:
+  friend struct detail::Access;
+  std::shared_ptr<detail::CompiledPlan> plan_;
+};
+
+}  // namespace tessera

@@ -1,0 +1,73 @@
+#pragma once
+
+// What a plan does and where tensors lie, for profilers, debuggers and tests. May change in any release.
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <tessera/engine.hpp>
+#include <tessera/unstable/texture_layout.hpp>
+
+namespace tessera::unstable {
+
+struct PassInfo {
+  /// The name of the tensor that it writes or, if that has none, of its op.
+  std::string name;
+  std::vector<std::string> ops;    ///< The ops fused into it, in order.
+  std::vector<std::string> names;  ///< The names of the tensors fused into it.
+  Stage stage = Stage::Fragment;
+  std::string glsl;
+  Shape shape;
+  std::vector<TextureLayout> inputs;
+  std::vector<TextureLayout> outputs;  ///< None if it draws into a target.
+  std::size_t bytes = 0;               ///< Of its inputs and outputs.
+  double flops = 0;
+  std::string variant;
+  std::vector<std::string> variants;  ///< All that it could use on this engine.
+  std::string tuning_key;             ///< Names its kernel and shapes, for `force_variant`.
+};
+
+struct PlanMemory {
+  std::size_t constant_bytes = 0;  ///< Weights.
+  std::size_t working_bytes = 0;   ///< The textures of inputs, temporaries, state and outputs.
+  std::size_t live_bytes = 0;      ///< The largest set of those tensors that is needed at one time.
+};
+
+/// The passes of one step, in order. Prepares a deferred plan.
+TESSERA_API std::vector<PassInfo> passes(const Plan& plan);
+TESSERA_API PlanMemory memory(const Plan& plan);
+
+/// Runs one step, and returns the GPU time of each pass in milliseconds. Blocks.
+TESSERA_API std::vector<double> profile(const Plan& plan, const std::vector<Argument>& arguments,
+                                        const std::vector<Target>& targets = {});
+
+/// Runs one step, and returns the outputs of each pass in the textures that it wrote.
+TESSERA_API std::vector<std::vector<Tensor>> capture(const Plan& plan, const std::vector<Argument>& arguments,
+                                                     const std::vector<Target>& targets = {});
+
+struct PhysicalTexture {
+  std::uint32_t name = 0;
+  std::uint32_t target = 0;
+  TextureLayout layout;
+};
+
+/// The texture of a tensor that has one, as it lies. Valid while the tensor lives.
+TESSERA_API std::optional<PhysicalTexture> physical_texture(const Tensor& tensor);
+/// Evaluates a tensor and reads the texels of `physical_texture(tensor)->layout`, padding included. Blocks.
+TESSERA_API std::vector<std::byte> read_texels(const Tensor& tensor);
+/// The inverse of `read_texels`.
+TESSERA_API Tensor from_texels(const Engine& engine, const TextureLayout& layout, DType dtype,
+                               std::span<const std::byte> texels);
+
+/// From now on, passes with this tuning key use this variant if they have it. The key "*" stands for all
+/// passes, and an empty variant ends the forcing.
+TESSERA_API void force_variant(const Engine& engine, const std::string& tuning_key,
+                               const std::string& variant);
+/// Writes the forced variants to the cache folder, where later engines on this device find them. Returns the
+/// path.
+TESSERA_API std::string save_tuning(const Engine& engine);
+
+}  // namespace tessera::unstable

@@ -1,0 +1,70 @@
+#pragma once
+
+// Descriptions of GL objects that the host owns. They are plain values and keep nothing alive.
+
+#include <cstdint>
+#include <optional>
+#include <variant>
+
+namespace tessera {
+
+enum class PixelFormat {
+  R8,
+  Rg8,
+  Rgb8,
+  Rgba8,
+  Srgb8,
+  Srgb8Alpha8,
+  R16F,
+  Rg16F,
+  Rgb16F,
+  Rgba16F,
+  R32F,
+  Rg32F,
+  Rgb32F,
+  Rgba32F,
+};
+
+/// Which corner of the picture lies at GL's (0, 0).
+enum class Origin {
+  TopLeft,     ///< As a decoded image or video frame is uploaded.
+  BottomLeft,  ///< As GL renders, and as a window shows.
+};
+
+/// In GL's own coordinates, as `glViewport` takes them, whatever the origin.
+struct Rect {
+  int x = 0;
+  int y = 0;
+  int width = 0;
+  int height = 0;
+};
+
+/// Level 0 of a texture. ES 3.0 cannot ask a texture for its size or format, so the view states them.
+struct TextureView {
+  std::uint32_t name = 0;
+  int width = 0;
+  int height = 0;
+  PixelFormat format = PixelFormat::Rgba8;
+  Origin origin = Origin::TopLeft;
+  /// The part that is read or written; by default the whole. A rectangle that is read must lie inside.
+  std::optional<Rect> rect;
+  std::uint32_t target = 0x0DE1;  ///< GL_TEXTURE_2D, the only one supported.
+};
+
+/// A framebuffer, written through its draw buffer 0. The name 0 is the window.
+struct FramebufferView {
+  std::uint32_t name = 0;
+  int width = 0;
+  int height = 0;
+  PixelFormat format = PixelFormat::Rgba8;
+  Origin origin = Origin::BottomLeft;
+  /// The part that is written; by default the whole.
+  std::optional<Rect> rect;
+};
+
+/// Where a picture is drawn. It is scaled to fill the rectangle.
+using Target = std::variant<TextureView, FramebufferView>;
+
+enum class Filter { Nearest, Linear };
+
+}  // namespace tessera

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <tessera/shape.hpp>
+#include <tessera/unstable/texture_layout.hpp>
+
+namespace tessera::glsl {
+
+using unstable::Packing;
+
+enum class ShaderStage : std::uint8_t { Fragment, Compute };
+
+/// The rows of the tables that choose schedules.
+enum class DeviceClass : std::uint8_t {
+  Software,  ///< Fetches are dear, and shared memory is dearer.
+  Nvidia,    ///< Data-centre cards give fragment work a sliver of the chip.
+  OtherGpu,
+};
+
+struct Device {
+  DeviceClass kind = DeviceClass::OtherGpu;
+  int group_invocations = 0;
+  int shared_memory_bytes = 0;
+};
+
+/// One way to spread a kernel's output over invocations. The default is one texel each.
+struct Schedule {
+  std::string name;
+  ShaderStage stage = ShaderStage::Fragment;
+  /// Elements that one invocation computes along each axis. Rounded up to whole texels.
+  Shape block;
+  /// Compute only: invocations of a work group along each axis. Without it, groups are runs of blocks.
+  Shape group;
+  /// The texels of a block lie a group apart, so that neighbouring invocations touch neighbouring texels.
+  bool interleaved = false;
+  /// Compute only: this many invocations share each block, and split its loop between them.
+  int team = 1;
+  /// Members of a team are neighbouring invocations, as suits a loop along a row of texels.
+  bool team_is_adjacent = false;
+  /// Worth a program for each shape in a compiled plan.
+  bool literal_sizes = false;
+  /// Which form of the kernel to write. Only the kernel knows what it means.
+  int form = 0;
+};
+
+/// The packing in which a kernel would like to read an input.
+struct Wish {
+  std::optional<Packing> packing;
+  /// Worth a conversion pass if the input already lies in another.
+  bool insists = false;
+};
+
+}  // namespace tessera::glsl

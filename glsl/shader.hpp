@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "glsl/schedule.hpp"
+
+namespace tessera::glsl {
+
+/// GLSL ES 3.00 and 3.10, or GLSL 330 and 430.
+enum class Dialect : std::uint8_t { Es, Desktop };
+
+/// The text of one program. Its uniforms are `ivec4 words[]` and the samplers `input0`, `input1`..., each on
+/// the texture unit of its number. Any of them may be absent. Images have their bindings in the text.
+struct ShaderText {
+  ShaderStage stage = ShaderStage::Fragment;
+  std::string source;
+  int samplers = 0;
+  /// See `user_line_stride` in builder.hpp.
+  std::vector<std::string> user_origins;
+};
+
+/// The vertex shader of every fragment pass: one triangle that covers the viewport, with no attributes.
+std::string vertex_source(Dialect dialect);
+
+}  // namespace tessera::glsl

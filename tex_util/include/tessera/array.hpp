@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <type_traits>
+#include <vector>
+
+#include <tessera/dtype.hpp>
+#include <tessera/shape.hpp>
+
+namespace tessera {
+
+/// Row-major values in host memory. A plain value that belongs to no engine, so any thread can make one.
+struct TESSERA_API Array {
+  Shape shape;
+  DType dtype = DType::Float32;
+  std::vector<std::byte> bytes;
+
+  /// A copy of `values`, which must have as many elements as `shape`.
+  template <class T>
+  static Array of(const Shape& shape, std::span<const T> values) {
+    const auto view = std::as_bytes(values);
+    Array array{shape, dtype_of<T>, {view.begin(), view.end()}};
+    array.validate();
+    return array;
+  }
+  static Array zeros(const Shape& shape, DType dtype);
+
+  /// Throws unless `bytes` has the length that the shape and dtype call for.
+  void validate() const;
+
+  /// The elements as `T`, which is their own type or one that widens it: float for float16, a wider integer,
+  /// uint8_t for bool, or double for any real dtype. Anything else throws.
+  template <class T>
+  [[nodiscard]] std::vector<T> values() const {
+    std::vector<T> result(static_cast<std::size_t>(shape.elements()));
+    if constexpr (std::is_same_v<T, double>) {
+      widen(result);
+    } else {
+      widen(dtype_of<T>, std::as_writable_bytes(std::span(result)));
+    }
+    return result;
+  }
+
+ private:
+  void widen(std::span<double> out) const;
+  void widen(DType wider, std::span<std::byte> out) const;
+};
+
+}  // namespace tessera

@@ -1,0 +1,4 @@
+subdir('bench')
+subdir('cli')
+subdir('viewer')
+subdir('examples')
