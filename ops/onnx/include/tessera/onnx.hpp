@@ -1,0 +1,96 @@
+#pragma once
+
+// ONNX models as ops. Link tessera-onnx.
+//
+//   const onnx::Network net(engine, onnx::Model::load("net.onnx"));
+//   auto plan = engine.compile({frame}, {drawing(to_image(net(from_image(frame))))});
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <tessera/engine.hpp>
+
+namespace tessera::onnx {
+
+namespace detail {
+struct Access;
+struct Graph;
+struct NetworkState;
+}  // namespace detail
+
+/// One axis of a model's input or output.
+struct Dimension {
+  std::optional<std::int64_t> size;  ///< None if it is free until the model is applied.
+  std::string symbol;                ///< What the model calls a free axis, such as "batch". May be empty.
+};
+
+/// An input or output, as the model declares it.
+struct Port {
+  std::string name;
+  /// What holds its values here: float32 for double, and int32 for int8, int16 and uint16.
+  DType dtype = DType::Float32;
+  std::optional<std::vector<Dimension>> shape;  ///< None if even the rank is free.
+  /// Its values, and not only its shape, decide shapes or other settings, so they must be known on the host.
+  bool decides_shapes = false;
+};
+
+/// "image: float32 [batch, 3, 224, ?]".
+TESSERA_API std::string to_string(const Port& port);
+
+/// A checked and simplified graph with its weights in host memory. An immutable shared handle that belongs to
+/// no engine, so any thread can load and use one.
+///
+/// Loading blocks. It throws `Io`, `BadFormat`, or one `Unsupported` that lists all that is missing.
+class TESSERA_API Model {
+ public:
+  /// External weights must lie inside the model's folder.
+  static Model load(const std::string& path);
+  /// From the bytes of a file, which are copied. External weights need the `folder` that they lie in.
+  static Model parse(std::span<const std::byte> bytes, const std::string& folder = {});
+
+  /// Without the weights that older exporters also list as inputs.
+  [[nodiscard]] const std::vector<Port>& inputs() const;
+  [[nodiscard]] const std::vector<Port>& outputs() const;
+
+ private:
+  friend struct detail::Access;
+  explicit Model(std::shared_ptr<const detail::Graph> graph);
+  std::shared_ptr<const detail::Graph> graph_;
+};
+
+struct NetworkOptions {
+  /// How many plans `run` keeps. The one that was used longest ago goes first.
+  std::size_t max_plans = 8;
+};
+
+/// A model on one engine. Its weights are uploaded once, and shared by every application and plan.
+///
+/// A shared handle that keeps its engine open, with the engine's thread rules. Inputs and outputs are in the
+/// order of `Model::inputs` and `Model::outputs`.
+class TESSERA_API Network {
+ public:
+  Network(const Engine& engine, const Model& model, const NetworkOptions& options = {});
+
+  [[nodiscard]] const Model& model() const;
+
+  /// Applies the model as one more op: shapes are fixed and checked now, the results are pending, and no GL
+  /// call is made. An output that is never used costs nothing.
+  [[nodiscard]] std::vector<Tensor> apply(const std::vector<Tensor>& inputs) const;
+  /// The same for a model with one input and one output.
+  [[nodiscard]] Tensor operator()(const Tensor& input) const;
+
+  /// Runs the model through a plan that it keeps for these shapes, and for these values of the inputs that
+  /// decide shapes. Calls GL; blocks only while a new plan compiles, or to read such an input from the GPU.
+  [[nodiscard]] std::vector<Tensor> run(const std::vector<Tensor>& inputs) const;
+
+ private:
+  friend struct detail::Access;
+  std::shared_ptr<detail::NetworkState> state_;
+};
+
+}  // namespace tessera::onnx

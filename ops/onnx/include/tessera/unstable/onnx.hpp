@@ -1,0 +1,57 @@
+#pragma once
+
+// What tools need to know of ONNX files. May change in any release.
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <tessera/onnx.hpp>
+
+namespace tessera::unstable {
+
+/// What a file declares, whether or not it can be loaded.
+struct ModelSummary {
+  std::string producer;
+  std::int64_t ir_version = 0;
+  std::int64_t opset = 0;
+  std::vector<onnx::Port> inputs;
+  std::vector<onnx::Port> outputs;
+  std::vector<std::string> operators;    ///< Those that the outputs depend on, sorted and each once.
+  std::vector<std::string> unsupported;  ///< Operators, dtypes and settings that keep it from loading.
+  std::int64_t nodes = 0;
+  std::int64_t weights = 0;  ///< Elements.
+};
+
+/// Blocks. Throws `Io` or `BadFormat`.
+TESSERA_API ModelSummary summarise_model(const std::string& path);
+
+/// Reads a serialised TensorProto, such as the `input_0.pb` of a backend test. Blocks.
+TESSERA_API Array load_onnx_tensor(const std::string& path);
+
+/// How a model's output depends on position along one axis of its input. All lengths are in input pixels.
+struct AxisReach {
+  int output_axis = 0;
+  /// An input of n pixels gives n * upscale / downscale, when `alignment` divides n.
+  std::int64_t upscale = 1;
+  std::int64_t downscale = 1;
+  /// A patch gives the same values as the whole image if it starts at a multiple of `alignment`, except
+  /// within `radius` of an edge where it was cut.
+  std::int64_t alignment = 1;
+  std::int64_t radius = 0;
+};
+
+struct ReceptiveField {
+  /// Names the node that forbids patching and says why, as in "GlobalAveragePool 'pool1' reads the whole
+  /// image". If it is not empty, the other fields mean nothing.
+  std::string obstacle;
+  AxisReach rows;
+  AxisReach columns;
+};
+
+/// For a model with one input, applied to this shape, which has its rows and columns on these axes. Makes no
+/// GL call.
+TESSERA_API ReceptiveField receptive_field(const onnx::Network& network, const Shape& input, int row_axis,
+                                           int column_axis, int output = 0);
+
+}  // namespace tessera::unstable
