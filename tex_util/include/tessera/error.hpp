@@ -22,6 +22,7 @@ enum class ErrorCode {
   BadFormat = 11,       ///< A file's contents are damaged or not what they claim.
   NotFinite = 12,       ///< A plan that checks its results met NaN or Inf.
   Driver = 13,          ///< GL reported an error that has no other code.
+  DiskFull = 14,        ///< There is no room for a file.
 };
 
 /// The one exception type. The engine stays usable afterwards, except after `ContextLost`.

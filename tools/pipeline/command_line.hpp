@@ -1,0 +1,76 @@
+#pragma once
+
+// Commands and flags as plain tables, so that only one source file pays for compiling the parser.
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tessera::pipeline {
+
+inline constexpr int exit_done = 0;
+inline constexpr int exit_failed = 1;
+inline constexpr int exit_usage = 2;
+
+/// The command line is wrong, whatever the files hold. Ends the program with `exit_usage`.
+struct UsageError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+struct Flag {
+  /// "--layout" or "-o,--out". A name without dashes, such as "INPUT", takes each positional argument.
+  std::string names;
+  /// Stands for the value in the help, such as "FILE". A switch has none.
+  std::string value;
+  std::string help;
+  /// Called for each use, in the order of the command line. What it throws is a usage error, and gets the
+  /// flag's name put before it.
+  std::function<void(const std::string& value)> apply;
+};
+
+/// Flags under one heading of the help.
+struct FlagGroup {
+  std::string title;
+  std::vector<Flag> flags;
+};
+
+struct Command {
+  std::string name;
+  std::string summary;
+  std::string examples;  ///< Ends the help.
+  std::vector<FlagGroup> groups;
+  /// Called once the flags are applied. Returns the exit status.
+  std::function<int()> run;
+};
+
+/// Parses the arguments and runs `program`, or the subcommand that they name. Prints any exception as one
+/// line on stderr. Returns the exit status.
+int run_program(const Command& program, const std::vector<Command>& subcommands, int argc, char** argv);
+
+// Parsers for the values of flags. They throw `UsageError`.
+
+std::int64_t parse_integer(std::string_view text, std::int64_t least, std::int64_t most);
+/// Also takes a fraction, such as "1/255".
+double parse_number(std::string_view text);
+/// Numbers with commas between them.
+std::vector<float> parse_numbers(std::string_view text);
+/// A count of bytes, which may end in K, M or G for powers of 1024.
+std::size_t parse_bytes(std::string_view text);
+/// The position of `text` in `choices`, which is written as "packed|unpacked".
+int parse_choice(std::string_view text, std::string_view choices);
+
+struct Assignment {
+  std::string name;
+  std::string value;
+};
+/// "NAME=VALUE".
+Assignment parse_assignment(std::string_view text);
+
+/// The parts of `text` between separators, without the spaces around them. Empty text has no parts.
+std::vector<std::string> split(std::string_view text, char separator);
+
+}  // namespace tessera::pipeline

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <tessera/engine.hpp>
+
+namespace tessera::pipeline {
+
+/// What goes from step to step.
+struct Value {
+  Tensor tensor;
+  /// The tensor is float [H, W, C] in 0..1 with 1, 3 or 4 channels, and comes from an image or a video. A
+  /// model adapts a picture to its input, and takes anything else as it is.
+  bool picture = false;
+  /// Tells the results of one step apart, and names their files.
+  std::string name;
+};
+
+/// How far a step looks around each pixel, so that a large picture can be cut into patches.
+struct Footprint {
+  /// No result depends on input pixels that are further than this from its own place.
+  std::int64_t radius = 0;
+  /// The result's size over the input's, along both axes.
+  double scale = 1;
+  /// Shifting the input by a multiple of this only shifts the result.
+  std::int64_t alignment = 1;
+};
+
+/// One `--op`, `--kernel` or `--model`. It reads its files when it is made, and belongs to one engine.
+class Step {
+ public:
+  Step() = default;
+  Step(const Step&) = delete;
+  Step& operator=(const Step&) = delete;
+  virtual ~Step() = default;
+
+  /// Short, such as "relu" or "net.onnx". Results without a name get this one.
+  [[nodiscard]] virtual std::string name() const = 0;
+  /// Builds the step's ops, once for each shape of input. The input is pending, and stands for a plan's
+  /// input. Only the last step may give more than one result.
+  [[nodiscard]] virtual std::vector<Value> apply(const Value& input) const = 0;
+  /// For a picture like `input`. Throws, naming the cause, if a result depends on the whole picture.
+  [[nodiscard]] virtual Footprint footprint(const Value& input) const = 0;
+  /// The files that it read. `--resume` notices when they change.
+  [[nodiscard]] virtual std::vector<std::string> files() const = 0;
+};
+
+}  // namespace tessera::pipeline
