@@ -1,0 +1,33 @@
+#pragma once
+
+// Tensors as pictures in the host's framebuffers and textures.
+
+#include <tessera/plan.hpp>
+#include <tessera/tensor.hpp>
+#include <tessera/views.hpp>
+
+namespace tessera {
+
+struct DrawOptions {
+  /// Multiplies the alpha channel. From 0, transparent, to 1.
+  float alpha = 1;
+  /// Multiplies the colour by the final alpha. Otherwise alpha is straight.
+  bool premultiply = false;
+  /// How the picture is scaled to the target's rectangle.
+  Filter filter = Filter::Nearest;
+  /// The colours are linear light, and are written with the sRGB encoding.
+  bool linear_light = false;
+  /// The format of the targets that a plan will get. `draw` takes it from its target instead.
+  PixelFormat format = PixelFormat::Rgba8;
+};
+
+/// A plan output that draws [H, W] or [H, W, C], where C is 1 (grey), 3 or 4. Floats span 0..1 and integers
+/// 0..255. For an 8-bit target values clamp, NaN is 0, and halves round up; a float target gets them as they
+/// are. The target gives the rectangle and which way is up.
+TESSERA_API Drawing drawing(const Tensor& x, const DrawOptions& options = {});
+
+/// Draws the same at once, replacing what the target's rectangle held. A refused draw changes nothing. Calls
+/// GL; does not wait for the GPU.
+TESSERA_API void draw(const Tensor& x, const Target& target, const DrawOptions& options = {});
+
+}  // namespace tessera

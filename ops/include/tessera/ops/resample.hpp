@@ -1,0 +1,109 @@
+#pragma once
+
+// Ops that read between elements. Results keep the input's dtype; integers round to nearest.
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include <tessera/ops/image.hpp>
+#include <tessera/tensor.hpp>
+#include <tessera/views.hpp>
+
+namespace tessera {
+
+enum class Interpolation { Nearest, Linear, Cubic };
+
+/// What lies past the ends of an axis that holds a b c.
+enum class Edge {
+  Clamp,     ///< a a | a b c | c c
+  Wrap,      ///< b c | a b c | a b
+  Mirror,    ///< b a | a b c | c b
+  Constant,  ///< k k | a b c | k k
+};
+
+/// Where output element i lies in the input, as ONNX Resize defines it.
+enum class CoordinateMode {
+  HalfPixel,           ///< (i + 0.5) / scale - 0.5
+  HalfPixelSymmetric,  ///< The same, centred where the scaled size is not whole.
+  PytorchHalfPixel,    ///< As `HalfPixel`, but 0 for an output of size 1.
+  TfHalfPixelForNn,    ///< (i + 0.5) / scale
+  AlignCorners,        ///< The first and the last elements meet.
+  Asymmetric,          ///< i / scale
+  TfCropAndResize,     ///< As `AlignCorners`, over the region of interest.
+};
+
+enum class NearestMode { RoundPreferFloor, RoundPreferCeil, Floor, Ceil };
+
+/// How `ResizeOptions::sizes` are met.
+enum class AspectPolicy {
+  Stretch,
+  NotLarger,   ///< One scale for all axes: the largest that passes no size.
+  NotSmaller,  ///< One scale for all axes: the smallest that reaches every size.
+};
+
+struct ResizeOptions {
+  /// The axes that `sizes`, `scales` and `roi` speak of; by default all.
+  std::vector<int> axes;
+  std::vector<std::int64_t> sizes;  ///< Either these,
+  std::vector<float> scales;        ///< or these. The new size rounds down.
+  Interpolation interpolation = Interpolation::Linear;
+  CoordinateMode coordinates = CoordinateMode::HalfPixel;
+  NearestMode nearest = NearestMode::RoundPreferFloor;
+  AspectPolicy aspect = AspectPolicy::Stretch;
+  /// Widens the linear and cubic filters when shrinking, so that every element counts.
+  bool antialias = false;
+  /// Gives no weight to what lies past the edge, which otherwise repeats the edge.
+  bool exclude_outside = false;
+  float cubic_coefficient = -0.75F;
+  /// For `TfCropAndResize`: all starts and then all ends, where 0..1 spans an axis.
+  std::vector<float> roi;
+  /// For `TfCropAndResize`: the result outside the input.
+  float extrapolation_value = 0;
+};
+
+/// `resize(picture, {.axes = {0, 1}, .sizes = {720, 1280}})`.
+TESSERA_API Tensor resize(const Tensor& x, const ResizeOptions& options);
+
+struct LetterboxOptions {
+  int width = 0;
+  int height = 0;
+  ImageLayout layout = ImageLayout::Auto;
+  Interpolation interpolation = Interpolation::Linear;
+  bool antialias = false;
+  float fill = 0;
+};
+
+struct Letterbox {
+  Tensor tensor;
+  Rect content;  ///< Where the picture lies in it, counted from the first row and column.
+};
+
+/// Scales a picture to fit the size, keeping its proportions, and centres it between bars of `fill`.
+TESSERA_API Letterbox letterbox(const Tensor& x, const LetterboxOptions& options);
+
+/// What `grid_sample` reads outside its input.
+enum class GridPadding { Zeros, Border, Reflection };
+
+struct GridSampleOptions {
+  Interpolation interpolation = Interpolation::Linear;
+  GridPadding padding = GridPadding::Zeros;
+  /// -1 and 1 are the centres of the first and last elements, and not their outer edges.
+  bool align_corners = false;
+};
+
+/// Samples `x`, [N, C, H, W], at the points of `grid`, [N, H', W', 2], and gives [N, C, H', W']; likewise
+/// with one or three spatial axes. A point is (x, y) or (x, y, z), where -1..1 spans the input.
+TESSERA_API Tensor grid_sample(const Tensor& x, const Tensor& grid, const GridSampleOptions& options = {});
+
+struct BlurOptions {
+  ImageLayout layout = ImageLayout::Auto;
+  /// Pixels on each side of the centre; by default 3 sigma, rounded up.
+  std::optional<int> radius;
+  Edge edge = Edge::Clamp;  ///< The constant is 0.
+};
+
+/// Blurs along the height and the width, in a pass for each. `sigma` is in pixels; 0 changes nothing.
+TESSERA_API Tensor gaussian_blur(const Tensor& x, float sigma, const BlurOptions& options = {});
+
+}  // namespace tessera
