@@ -3,3 +3,7 @@
 // Every op. Ops check their arguments and make no GL call; see `Tensor` for the thread rules.
 
 #include <tessera/engine.hpp>
+#include <tessera/ops/draw.hpp>
+#include <tessera/ops/image.hpp>
+#include <tessera/ops/kernel.hpp>
+#include <tessera/ops/resample.hpp>
