@@ -1,0 +1,24 @@
+#pragma once
+
+// Products of real tensors. Dtypes are promoted, and floats accumulate in float32 at every precision.
+
+#include <string_view>
+#include <vector>
+
+#include <tessera/ops/operand.hpp>
+
+namespace tessera {
+
+struct MatmulOptions {
+  bool transpose_a = false;  ///< Swaps the operand's last two axes, at no cost.
+  bool transpose_b = false;
+};
+/// [..., M, K] times [..., K, N]. The leading axes broadcast. A rank-1 operand is a row on the left and a
+/// column on the right, and the result lacks that axis.
+TESSERA_API Tensor matmul(const Tensor& a, const Tensor& b, const MatmulOptions& options = {});
+
+/// NumPy's notation, such as "bij,bjk->bik", with ellipses, repeated letters and implicit outputs. Operands
+/// are contracted from left to right.
+TESSERA_API Tensor einsum(std::string_view equation, const std::vector<Tensor>& operands);
+
+}  // namespace tessera

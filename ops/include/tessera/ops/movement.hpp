@@ -1,0 +1,84 @@
+#pragma once
+
+// Ops that rearrange elements. They take every dtype and keep every bit.
+
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <vector>
+
+#include <tessera/ops/operand.hpp>
+
+namespace tessera {
+
+/// One size may be -1, which stands for what is left.
+TESSERA_API Tensor reshape(const Tensor& x, const Shape& shape);
+/// Drops axes of size 1: those named, or else all.
+TESSERA_API Tensor squeeze(const Tensor& x, const Axes& axes = {});
+/// Adds axes of size 1, at these positions in the result.
+TESSERA_API Tensor unsqueeze(const Tensor& x, const Axes& axes);
+TESSERA_API Tensor broadcast_to(const Tensor& x, const Shape& shape);
+
+/// Axis `i` of the result is axis `permutation[i]` of `x`. Without a permutation the axes are reversed.
+TESSERA_API Tensor transpose(const Tensor& x, const Axes& permutation = {});
+/// Reverses the order of elements along the axes named, or else along all.
+TESSERA_API Tensor flip(const Tensor& x, const Axes& axes = {});
+
+/// Repeats the whole tensor. There is one count for each axis.
+TESSERA_API Tensor tile(const Tensor& x, const Shape& repeats);
+/// The counts as a rank-1 integer tensor, which the host must be able to compute; see `Tensor::on_host`.
+TESSERA_API Tensor tile(const Tensor& x, const Tensor& repeats);
+inline Tensor tile(const Tensor& x, std::initializer_list<std::int64_t> repeats) {
+  return tile(x, Shape(repeats));
+}
+
+/// Python's `start:stop:step`: negative positions count from the end, and those out of range are clamped.
+struct Slice {
+  std::optional<std::int64_t> start;
+  std::optional<std::int64_t> stop;
+  std::int64_t step = 1;
+};
+/// One slice for each of the leading axes. The others stay whole.
+TESSERA_API Tensor slice(const Tensor& x, const std::vector<Slice>& slices);
+TESSERA_API Tensor slice(const Tensor& x, int axis, const Slice& range);
+
+/// Joins any number of tensors along one of their axes, or along a new one. Dtypes are promoted.
+TESSERA_API Tensor concat(const std::vector<Tensor>& tensors, int axis = 0);
+TESSERA_API Tensor stack(const std::vector<Tensor>& tensors, int axis = 0);
+/// Pieces of these sizes, which add up to the size of the axis.
+TESSERA_API std::vector<Tensor> split(const Tensor& x, const std::vector<std::int64_t>& sizes, int axis = 0);
+/// `count` pieces of one size. Unlike a list of sizes, the count must divide the axis.
+TESSERA_API std::vector<Tensor> split_evenly(const Tensor& x, std::int64_t count, int axis = 0);
+
+/// What lies past the ends of `a b c`.
+enum class PadMode {
+  Constant,  ///< v v | a b c | v v
+  Edge,      ///< a a | a b c | c c
+  Reflect,   ///< c b | a b c | b a
+  Wrap,      ///< b c | a b c | a b
+};
+struct PadOptions {
+  PadMode mode = PadMode::Constant;
+  Operand value = 0;  ///< A number or a tensor of one element. It is cast to the dtype of `x`.
+};
+/// One `Padding` for each axis, of any length. A negative amount crops, before anything is added.
+TESSERA_API Tensor pad(const Tensor& x, const std::vector<Padding>& padding, const PadOptions& options = {});
+
+/// How the channel axis splits into a block's rows and columns, and the channels that remain.
+enum class BlockOrder {
+  BlockFirst,    ///< [row, column, channel]: TensorFlow's order, and ONNX's DCR.
+  ChannelFirst,  ///< [channel, row, column]: PyTorch's pixel shuffle, and ONNX's CRD.
+};
+struct BlockOptions {
+  BlockOrder order = BlockOrder::BlockFirst;
+  bool channels_last = false;
+};
+/// [N, C * block * block, H, W] to [N, C, H * block, W * block], and back.
+TESSERA_API Tensor depth_to_space(const Tensor& x, std::int64_t block, const BlockOptions& options = {});
+TESSERA_API Tensor space_to_depth(const Tensor& x, std::int64_t block, const BlockOptions& options = {});
+
+/// Zeroes what is below, or above, a diagonal of the last two axes. Positive is above the main one.
+TESSERA_API Tensor triu(const Tensor& x, std::int64_t diagonal = 0);
+TESSERA_API Tensor tril(const Tensor& x, std::int64_t diagonal = 0);
+
+}  // namespace tessera

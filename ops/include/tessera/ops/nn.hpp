@@ -1,0 +1,102 @@
+#pragma once
+
+// Layers of networks. Inputs are [N, C, spatial...], or [N, spatial..., C] with `channels_last`, and results
+// are laid out as their input is. Convolution and pooling take one to three spatial axes.
+
+#include <cstdint>
+#include <vector>
+
+#include <tessera/ops/operand.hpp>
+
+namespace tessera {
+
+/// One number for each spatial axis, or one for all. The same goes for the lists of `Padding` here.
+using SpatialSizes = std::vector<std::int64_t>;
+
+struct ConvOptions {
+  Tensor bias;                   ///< [O], or none.
+  SpatialSizes stride;           ///< 1 if empty.
+  std::vector<Padding> padding;  ///< Zeros around the input. None if empty.
+  SpatialSizes dilation;         ///< 1 if empty.
+  std::int64_t groups = 1;
+  bool channels_last = false;
+};
+/// Cross-correlation with `weights` [O, C / groups, kernel...], whatever the input's layout.
+TESSERA_API Tensor conv(const Tensor& x, const Tensor& weights, const ConvOptions& options = {});
+
+struct ConvTransposeOptions {
+  Tensor bias;                   ///< [O], or none.
+  SpatialSizes stride;           ///< 1 if empty.
+  std::vector<Padding> padding;  ///< Taken off the result. None if empty.
+  SpatialSizes output_padding;   ///< Added to the end of the result. 0 if empty.
+  SpatialSizes dilation;         ///< 1 if empty.
+  std::int64_t groups = 1;
+  bool channels_last = false;
+};
+/// The transpose of `conv`, with `weights` [C, O / groups, kernel...]. An axis of size n becomes
+/// `(n - 1) * stride + (kernel - 1) * dilation + 1 - before - after + output_padding`.
+TESSERA_API Tensor conv_transpose(const Tensor& x, const Tensor& weights,
+                                  const ConvTransposeOptions& options = {});
+
+struct PoolOptions {
+  SpatialSizes stride;           ///< The window's size if empty.
+  std::vector<Padding> padding;  ///< None if empty. Padding never wins a maximum.
+  SpatialSizes dilation;         ///< 1 if empty.
+  /// Keeps a last window that overhangs the padding, unless it would start past the input's end.
+  bool ceil_mode = false;
+  /// An average counts padding as zeros. What `ceil_mode` overhangs never counts.
+  bool count_include_pad = false;
+  bool channels_last = false;
+};
+TESSERA_API Tensor average_pool(const Tensor& x, const SpatialSizes& window, const PoolOptions& options = {});
+TESSERA_API Tensor max_pool(const Tensor& x, const SpatialSizes& window, const PoolOptions& options = {});
+/// The indices are row-major positions in the whole of `x`. Of equal values the first wins.
+TESSERA_API Selection max_pool_with_indices(const Tensor& x, const SpatialSizes& window,
+                                            const PoolOptions& options = {});
+
+struct GlobalPoolOptions {
+  bool channels_last = false;
+};
+/// Over any number of spatial axes, which stay, with size 1.
+TESSERA_API Tensor global_average_pool(const Tensor& x, const GlobalPoolOptions& options = {});
+TESSERA_API Tensor global_max_pool(const Tensor& x, const GlobalPoolOptions& options = {});
+
+// ---- Normalisation: `(x - mean) / sqrt(variance + epsilon) * scale + bias`, with statistics in float32.
+
+struct ChannelNormOptions {
+  Tensor scale;  ///< [C], or none.
+  Tensor bias;   ///< [C], or none.
+  float epsilon = 1e-5f;
+  bool channels_last = false;
+};
+/// With the statistics given, each [C].
+TESSERA_API Tensor batch_norm(const Tensor& x, const Tensor& mean, const Tensor& variance,
+                              const ChannelNormOptions& options = {});
+/// With the statistics of each channel of each sample.
+TESSERA_API Tensor instance_norm(const Tensor& x, const ChannelNormOptions& options = {});
+/// With the statistics of each of `groups` runs of channels of each sample.
+TESSERA_API Tensor group_norm(const Tensor& x, std::int64_t groups, const ChannelNormOptions& options = {});
+
+struct LayerNormOptions {
+  Axes axes = {-1};  ///< What the statistics are taken over. All if empty.
+  Tensor scale;      ///< Broadcasts to `x`, or none.
+  Tensor bias;       ///< Broadcasts to `x`, or none.
+  float epsilon = 1e-5f;
+};
+/// These two take a tensor of any shape.
+TESSERA_API Tensor layer_norm(const Tensor& x, const LayerNormOptions& options = {});
+/// `x / sqrt(mean(x * x) + epsilon) * scale + bias`.
+TESSERA_API Tensor rms_norm(const Tensor& x, const LayerNormOptions& options = {});
+
+struct LocalResponseOptions {
+  float alpha = 1e-4f;
+  float beta = 0.75f;
+  float bias = 1;
+  bool channels_last = false;
+};
+/// `x / pow(bias + alpha / size * s, beta)`, where `s` sums the squares of the `size` channels that start
+/// `(size - 1) / 2` before the element's own.
+TESSERA_API Tensor local_response_norm(const Tensor& x, std::int64_t size,
+                                       const LocalResponseOptions& options = {});
+
+}  // namespace tessera

@@ -1,0 +1,80 @@
+#pragma once
+
+// The types that the arguments of several families of ops share.
+
+#include <concepts>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include <tessera/tensor.hpp>
+
+namespace tessera {
+
+/// A C++ bool, integer or floating-point number. Integers stay exact.
+class Number {
+ public:
+  // NOLINTBEGIN(google-explicit-constructor): ops take plain numbers.
+  template <std::integral T>
+  Number(T value)
+      : dtype_(std::same_as<T, bool> ? DType::Bool : DType::Int64),
+        integer_(static_cast<std::int64_t>(value)),
+        real_(static_cast<double>(value)) {}
+  template <std::floating_point T>
+  Number(T value) : real_(static_cast<double>(value)) {}
+  // NOLINTEND(google-explicit-constructor)
+
+  /// Bool, Int64 or Float32, by the kind of number.
+  [[nodiscard]] DType dtype() const { return dtype_; }
+  /// Of a bool or an integer.
+  [[nodiscard]] std::int64_t integer() const { return integer_; }
+  [[nodiscard]] double real() const { return real_; }
+
+ private:
+  DType dtype_ = DType::Float32;
+  std::int64_t integer_ = 0;
+  double real_ = 0;
+};
+
+/// A tensor or a number, so that the two mix: `x * 0.5f`, `2 - x`. A number's value is no part of a shader.
+///
+/// Tensors are promoted to the later of their dtypes in the order bool, uint8, int32, int64, float16,
+/// float32, complex64. Numbers are weakly typed and take the tensors' dtype, except that an integer makes
+/// bool int32, and a floating-point number makes bool and integers float32. An integer that does not fit is
+/// an error.
+class Operand {
+ public:
+  // NOLINTBEGIN(google-explicit-constructor): ops take tensors and numbers alike.
+  Operand(Tensor tensor) : tensor_(std::move(tensor)), is_number_(false) {}
+  Operand(Number number) : number_(number) {}
+  template <class T>
+    requires std::integral<T> || std::floating_point<T>
+  Operand(T number) : number_(number) {}
+  // NOLINTEND(google-explicit-constructor)
+
+  [[nodiscard]] bool is_number() const { return is_number_; }
+  [[nodiscard]] const Number& number() const { return number_; }
+  [[nodiscard]] const Tensor& tensor() const { return tensor_; }
+
+ private:
+  Tensor tensor_;
+  Number number_ = 0;
+  bool is_number_ = true;
+};
+
+/// Distinct axes. Here and everywhere, a negative axis counts from the end.
+using Axes = std::vector<int>;
+
+/// Elements added at the two ends of an axis.
+struct Padding {
+  std::int64_t before = 0;
+  std::int64_t after = 0;
+};
+
+/// Elements that an op chose, and where it found them, as int32.
+struct Selection {
+  Tensor values;
+  Tensor indices;
+};
+
+}  // namespace tessera
