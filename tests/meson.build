@@ -1,3 +1,11 @@
+# Each folder adds its Catch2 programs to this list:
+#   name, sources, dependencies   make the program tests/test_NAME
+#   profiles                      the drivers that it runs on, from support/engines.cpp; by default es32
+#   filters                       a Catch2 test specification for some of those profiles
+#   cpp_args, env, depends        as meson has them
+test_programs = []
+driver_profiles = ['es32', 'es30', 'half', 'gl33']
+
 subdir('support')
 subdir('tex_util')
 subdir('glsl')
@@ -8,3 +16,24 @@ subdir('io')
 subdir('onnx')
 subdir('cli')
 subdir('viewer')
+
+foreach program : test_programs
+  binary = executable(
+    'test_' + program['name'],
+    program['sources'],
+    cpp_args: program.get('cpp_args', []),
+    dependencies: [test_support_dep, program['dependencies']],
+    override_options: test_options,
+  )
+  foreach profile : program.get('profiles', ['es32'])
+    test(
+      program['name'] + '-' + profile,
+      binary,
+      args: program.get('filters', {}).get(profile, []),
+      env: program.get('env', {}) + {'TESSERA_TEST_PROFILE': profile},
+      depends: program.get('depends', []),
+      suite: [program['name'], profile],
+      timeout: 900,
+    )
+  endforeach
+endforeach

@@ -1,0 +1,24 @@
+catch_dep = dependency('catch2', include_type: 'system')
+
+# Tests spend their time in the driver, so optimising them would only slow the build.
+test_options = ['optimization=0']
+
+test_support_lib = static_library(
+  'test_support',
+  ['engines.cpp', 'main.cpp', 'support.cpp'],
+  include_directories: [private_includes, public_includes],
+  dependencies: catch_dep,
+  override_options: test_options,
+)
+test_support_dep = declare_dependency(
+  link_with: test_support_lib,
+  include_directories: [private_includes, public_includes],
+  dependencies: catch_dep,
+)
+
+# The core linked in: reaches its private symbols, and makes a program that runs without the build tree.
+tessera_static_dep = declare_dependency(
+  link_with: get_option('default_library') == 'both' ? tessera_lib.get_static_lib() : tessera_lib,
+  include_directories: [private_includes, public_includes],
+  dependencies: core_dependencies,
+)

@@ -1,0 +1,159 @@
+#include "tests/support/engines.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <ostream>
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+namespace tessera::testing {
+namespace {
+
+constexpr Limits half_targets{.float32_targets = false};
+
+constexpr std::array profiles{
+    Profile{.name = "native"},
+    Profile{.name = "native-minimum", .limits = Limits::minimum()},
+    Profile{.name = "native-desktop", .api = Api::DesktopGl},
+    Profile{.name = "es32", .mesa_version = 32},
+    Profile{.name = "es30", .mesa_version = 30, .limits = Limits::minimum()},
+    Profile{.name = "half", .mesa_version = 32, .limits = half_targets},
+    Profile{.name = "gl33", .api = Api::DesktopGl, .mesa_version = 33},
+    Profile{.name = "softpipe", .mesa_version = 31, .mesa_driver = "softpipe"},
+};
+
+std::string environment(const char* name, const char* fallback = "") {
+  const char* value = std::getenv(name);
+  return value != nullptr && *value != '\0' ? value : fallback;
+}
+
+std::vector<std::pair<Configuration, Engine>>& shared_engines() {
+  static std::vector<std::pair<Configuration, Engine>> engines;
+  return engines;
+}
+
+std::string software_device() {
+  for (const HeadlessDevice& device : headless_devices()) {
+    if (device.software) return std::to_string(device.index);
+  }
+  throw std::runtime_error("this profile needs Mesa's software renderer, and EGL does not list it");
+}
+
+bool has_compute() {
+  static const bool compute = make_engine().device().limits.compute;
+  return compute;
+}
+
+/// Unlike `std::hash`, the same with every standard library.
+unsigned stable_hash(std::string_view text) {
+  unsigned hash = 0;
+  for (const char letter : text) hash = (hash + static_cast<unsigned char>(letter)) * 2654435761U;
+  return hash >> 16;
+}
+
+}  // namespace
+
+const Profile& profile() {
+  static const std::string name = environment("TESSERA_TEST_PROFILE", "native");
+  const auto* found = std::ranges::find(profiles, name, &Profile::name);
+  if (found == profiles.end()) throw std::runtime_error("TESSERA_TEST_PROFILE: no profile is called " + name);
+  return *found;
+}
+
+void select_driver() {
+  const int version = profile().mesa_version;
+  if (version == 0) return;
+  const std::string dotted = std::to_string(version / 10) + "." + std::to_string(version % 10);
+  setenv("GALLIUM_DRIVER", std::string(profile().mesa_driver).c_str(), 1);
+  if (profile().api == Api::Gles) {
+    setenv("MESA_GLES_VERSION_OVERRIDE", dotted.c_str(), 1);
+  } else {
+    setenv("MESA_GL_VERSION_OVERRIDE", dotted.c_str(), 1);
+    setenv("MESA_GLSL_VERSION_OVERRIDE", std::to_string(version * 10).c_str(), 1);
+  }
+}
+
+bool exhaustive() { return environment("TESSERA_TEST_EXHAUSTIVE", "0") != "0"; }
+
+Precision best_precision() {
+  return profile().limits.float32_targets ? Precision::Float32 : Precision::Float16;
+}
+
+std::ostream& operator<<(std::ostream& out, const Configuration& configuration) {
+  constexpr std::array stages{"auto", "fragment", "compute"};
+  return out << profile().name << (configuration.layout == Layout::Packed ? " packed" : " unpacked")
+             << (configuration.precision == Precision::Float32 ? " f32 " : " f16 ")
+             << stages.at(static_cast<std::size_t>(configuration.stage));
+}
+
+std::vector<Configuration> precise_configurations() {
+  std::vector<Configuration> result;
+  for (const Layout layout : {Layout::Packed, Layout::Unpacked}) {
+    result.push_back({.layout = layout, .stage = Stage::Fragment});
+    if (has_compute()) result.push_back({.layout = layout, .stage = Stage::Compute});
+  }
+  return result;
+}
+
+std::vector<Configuration> all_configurations() {
+  std::vector<Configuration> result = precise_configurations();
+  if (best_precision() == Precision::Float16) return result;
+  for (const Configuration& precise : precise_configurations()) {
+    result.push_back({precise.layout, Precision::Float16, precise.stage});
+  }
+  return result;
+}
+
+std::vector<Configuration> rotated_configurations(std::string_view name) {
+  if (exhaustive()) return all_configurations();
+  // es32 and es30 take opposite layouts and stages at float32, and half brings float16.
+  const bool es32 = profile().name == "es32";
+  const bool es30 = profile().name == "es30";
+  const unsigned bits = stable_hash(std::string(name).append(es32 || es30 ? "" : profile().name));
+  const bool packed = ((bits & 1U) != 0) != es30;
+  const bool compute = has_compute() && (es32 || (bits & 2U) != 0);
+  return {{.layout = packed ? Layout::Packed : Layout::Unpacked,
+           .stage = compute ? Stage::Compute : Stage::Fragment}};
+}
+
+EngineOptions engine_options(const Configuration& configuration) {
+  return {.layout = configuration.layout,
+          .precision = configuration.precision,
+          .stage = configuration.stage,
+          .host_threshold = 0,
+          .limits = profile().limits};
+}
+
+HeadlessOptions headless_options() {
+  static const std::string device =
+      profile().mesa_version != 0 ? software_device() : environment("TESSERA_TEST_DEVICE");
+  return {.device = device, .api = profile().api, .debug = true};
+}
+
+Engine make_engine(const EngineOptions& options) {
+  const Profile& wanted = profile();
+  Engine engine = Engine::headless(options, headless_options());
+  const DeviceInfo& got = engine.device();
+  const bool as_named = got.major_version * 10 + got.minor_version == wanted.mesa_version &&
+                        got.renderer.find(wanted.mesa_driver) != std::string::npos;
+  if (got.api != wanted.api || (wanted.mesa_version != 0 && !as_named)) {
+    throw std::runtime_error("the profile " + std::string(wanted.name) + " got " + got.version + " on " +
+                             got.renderer);
+  }
+  return engine;
+}
+
+Engine make_engine(const Configuration& configuration) { return make_engine(engine_options(configuration)); }
+
+Engine shared_engine(const Configuration& configuration) {
+  for (const auto& [made_for, engine] : shared_engines()) {
+    if (made_for == configuration) return engine;
+  }
+  return shared_engines().emplace_back(configuration, make_engine(configuration)).second;
+}
+
+void close_shared_engines() { shared_engines().clear(); }
+
+}  // namespace tessera::testing

@@ -1,0 +1,42 @@
+#include "tests/support/support.hpp"
+
+#include <cstdlib>
+#include <filesystem>
+
+namespace tessera::testing {
+
+std::string error_mismatch(const std::function<void()>& call, ErrorCode code,
+                           std::initializer_list<std::string_view> words) {
+  try {
+    call();
+  } catch (const Error& error) {
+    const std::string message = error.what();
+    if (error.code() != code) {
+      return "code " + std::to_string(static_cast<int>(error.code())) + " instead of " +
+             std::to_string(static_cast<int>(code)) + ": " + message;
+    }
+    for (const std::string_view word : words) {
+      if (message.find(word) == std::string::npos) return "no '" + std::string(word) + "' in: " + message;
+    }
+    return {};
+  }
+  return "nothing was thrown";
+}
+
+Array read_computed(const Tensor& tensor) {
+  const auto passes_before = tensor.engine().statistics().passes;
+  tensor.eval();
+  CHECK(tensor.engine().statistics().passes > passes_before);
+  return tensor.read_array();
+}
+
+TemporaryFolder::TemporaryFolder() : path_(std::filesystem::temp_directory_path() / "tessera-XXXXXX") {
+  REQUIRE(mkdtemp(path_.data()) != nullptr);
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
+}  // namespace tessera::testing

@@ -1,0 +1,57 @@
+#pragma once
+
+// What a test file includes: Catch2, engines and the common checks.
+
+#include <functional>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+
+#include "tests/support/catch.hpp"    // IWYU pragma: export
+#include "tests/support/engines.hpp"  // IWYU pragma: export
+
+namespace tessera::testing {
+
+/// Empty if `call` throws an `Error` with this code whose message holds each of `words`; else what it did.
+std::string error_mismatch(const std::function<void()>& call, ErrorCode code,
+                           std::initializer_list<std::string_view> words = {});
+
+/// Evaluates and reads a tensor, and checks that this ran at least one pass.
+Array read_computed(const Tensor& tensor);
+
+/// A new empty folder, removed with its contents at the end of the scope.
+class TemporaryFolder {
+ public:
+  TemporaryFolder();
+  ~TemporaryFolder();
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+  [[nodiscard]] std::string operator/(std::string_view name) const { return (path_ + "/").append(name); }
+
+ private:
+  std::string path_;
+};
+
+}  // namespace tessera::testing
+
+template <>
+struct Catch::StringMaker<tessera::Shape> {
+  static std::string convert(const tessera::Shape& shape) { return to_string(shape); }
+};
+
+template <>
+struct Catch::StringMaker<tessera::DType> {
+  static std::string convert(tessera::DType dtype) { return std::string(to_string(dtype)); }
+};
+
+/// CHECK_ERROR(tile(x, {2}), InvalidArgument, "tile", "rank 2")
+#define CHECK_ERROR(expression, code, ...)                                                  \
+  do {                                                                                      \
+    INFO(#expression);                                                                      \
+    const std::string mismatch_of_error = ::tessera::testing::error_mismatch(               \
+        [&] { static_cast<void>(expression); }, ::tessera::ErrorCode::code, {__VA_ARGS__}); \
+    INFO(mismatch_of_error);                                                                \
+    CHECK(mismatch_of_error.empty());                                                       \
+  } while (false)
