@@ -16,6 +16,7 @@ subdir('io')
 subdir('onnx')
 subdir('cli')
 subdir('viewer')
+subdir('fuzz')
 
 foreach program : test_programs
   binary = executable(

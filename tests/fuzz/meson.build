@@ -1,0 +1,24 @@
+# libFuzzer targets: NAME_fuzzer.cpp and what it links. `tools/dev fuzz` builds and runs them.
+# Seeds, where a target has any, lie in corpus/NAME.
+fuzzers = {}
+
+foreach name, dependencies : fuzzers
+  if get_option('fuzzers')
+    executable(
+      name + '_fuzzer',
+      name + '_fuzzer.cpp',
+      include_directories: private_includes,
+      dependencies: dependencies,
+      link_args: '-fsanitize=fuzzer',
+    )
+  else
+    # Still compiled and linted, so that it keeps up with the code.
+    static_library(
+      name + '_fuzzer',
+      name + '_fuzzer.cpp',
+      include_directories: private_includes,
+      dependencies: dependencies,
+      override_options: test_options,
+    )
+  endif
+endforeach
