@@ -1,0 +1,69 @@
+#pragma once
+
+// Checks and conversions of ops' arguments. `op` is the name that an error starts with.
+
+#include <bitset>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <tessera/engine.hpp>
+#include <tessera/ops/operand.hpp>
+
+#include "tex_util/require.hpp"
+
+namespace tessera::ops {
+
+// ---- Axes and shapes.
+
+/// A kernel can capture one.
+using AxisSet = std::bitset<max_rank>;
+
+/// An axis of `shape`, counted from the start.
+int normalize_axis(std::string_view op, int axis, const Shape& shape);
+/// The same for an axis of a result of this rank, which is checked against `max_rank`.
+int normalize_new_axis(std::string_view op, int axis, int result_rank);
+/// Refuses repeated axes. No axes stand for all.
+AxisSet axes_or_all(std::string_view op, const Axes& axes, const Shape& shape);
+/// "[1, 0]", for messages.
+std::string to_string(const Axes& axes);
+
+/// Refuses negative sizes and more than `max_elements`, also along one axis of an empty shape.
+void check_shape(std::string_view op, const Shape& shape);
+/// Arithmetic on sizes that refuses to overflow.
+std::int64_t add_sizes(std::string_view op, std::int64_t a, std::int64_t b);
+std::int64_t multiply_sizes(std::string_view op, std::int64_t a, std::int64_t b);
+
+Shape broadcast_shapes(std::string_view op, const Shape& a, const Shape& b);
+bool broadcasts_to(const Shape& from, const Shape& to);
+/// Axes `first` up to but not including `last`.
+Shape sub_shape(const Shape& shape, int first, int last);
+/// `shape` with another size along one axis.
+Shape with_size(Shape shape, int axis, std::int64_t size);
+
+// ---- Dtypes.
+
+/// The rule that `Operand` documents.
+DType promote(DType a, DType b);
+DType promote(std::span<const Operand> operands);
+/// What a function of real numbers gives: integers and bools become float32.
+DType float_dtype(DType dtype);
+/// What a sum gives: bool and uint8 become int32.
+DType sum_dtype(DType dtype);
+/// Whether an element of `dtype` can be this integer. A float always can.
+bool fits(std::int64_t integer, DType dtype);
+
+void require_real(std::string_view op, const Tensor& x);
+/// `role` names the argument, such as "indices".
+void require_integer(std::string_view op, std::string_view role, const Tensor& x);
+
+// ---- Tensors.
+
+/// Null tensors, such as a bias that is left out, are skipped.
+void require_same_engine(std::string_view op, const std::vector<Tensor>& tensors);
+/// `number` as a rank-0 tensor of `dtype`. It reaches shaders as a uniform.
+Tensor scalar_tensor(std::string_view op, const Engine& engine, const Number& number, DType dtype);
+
+}  // namespace tessera::ops
