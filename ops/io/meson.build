@@ -1,0 +1,25 @@
+vips_dep = dependency('vips', version: '>=8.13', required: get_option('images'), include_type: 'system')
+openexr_dep = dependency('OpenEXR', version: '>=3', required: get_option('images'), include_type: 'system')
+have_images = vips_dep.found() and openexr_dep.found()
+
+io_sources = files('file.cpp', 'image.cpp', 'npy.cpp')
+io_dependencies = [tessera_dep, fmt_dep]
+if have_images
+  io_sources += files('codecs_exr.cpp', 'codecs_vips.cpp')
+  io_dependencies += [vips_dep, openexr_dep]
+else
+  io_sources += files('codecs_absent.cpp')
+endif
+
+io_includes = include_directories('include')
+tessera_io_lib = library(
+  'tessera-io',
+  io_sources,
+  include_directories: [private_includes, io_includes],
+  dependencies: io_dependencies,
+  gnu_symbol_visibility: 'inlineshidden',
+  version: meson.project_version(),
+  install: true,
+)
+tessera_io_dep = declare_dependency(link_with: tessera_io_lib, include_directories: io_includes, dependencies: tessera_dep)
+meson.override_dependency('tessera-io', tessera_io_dep)

@@ -17,10 +17,29 @@ namespace tessera::io {
 
 using Bytes = std::vector<std::byte>;
 
+/// A file that appears whole, at `commit`, or not at all. It grows under a hidden name in the same folder; if
+/// the process is killed, the next writer of the path takes that over. A device or a pipe is written in
+/// place. Throws `DiskFull` when there is no room.
+class TESSERA_API OutputFile {
+ public:
+  /// Waits for any other writer of the same path.
+  explicit OutputFile(std::string path);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  ~OutputFile();
+
+  void write(std::span<const std::byte> bytes);
+  void commit();
+
+ private:
+  std::string path_;
+  std::string hidden_path_;
+  int descriptor_ = -1;
+};
+
 /// All of a file, or of a pipe.
 TESSERA_API Bytes read_file(const std::string& path);
-/// The file appears whole or not at all, even if the process is killed. Throws `DiskFull` when there is no
-/// room for it.
+/// Writes as `OutputFile` does, like all functions here.
 TESSERA_API void write_file(const std::string& path, std::span<const std::byte> bytes);
 
 /// Whether these bytes begin as an .npy file does.
@@ -53,12 +72,14 @@ struct EncodeOptions {
 };
 
 // The functions below throw `Unsupported` in a build without the `images` feature. The first call starts
-// libvips and blocks its untrusted loaders, for the whole process.
+// libvips, and for the whole process blocks its untrusted loaders and turns off its cache and warnings.
 
+/// Whether the file begins as an image does. False if it cannot be read, and without the `images` feature.
+TESSERA_API bool is_image_file(const std::string& path);
 /// The contents tell the format. Applies the EXIF orientation, converts CMYK and palettes to RGB, and gives
 /// grey with alpha as RGBA. 8-bit files give uint8, and deeper ones float32.
 TESSERA_API Image decode_image(std::span<const std::byte> bytes, const DecodeOptions& options = {});
-/// `format` is an extension without its dot, in any case: png, jpg, jpeg, webp, tif or tiff. JPEG has no
+/// `format` is an extension without its dot, in any case: png, jpg, jpeg, webp, tif, tiff or exr. JPEG has no
 /// alpha, so there the image is laid over white.
 TESSERA_API Bytes encode_image(const Image& image, std::string_view format,
                                const EncodeOptions& options = {});

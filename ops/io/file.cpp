@@ -1,0 +1,122 @@
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <functional>
+#include <memory>
+#include <system_error>
+#include <utility>
+
+#include <tessera/io.hpp>
+
+#include "tex_util/require.hpp"
+
+namespace tessera::io {
+namespace {
+
+[[noreturn]] void fail_with_errno(std::string_view verb, const std::string& path) {
+  const int number = errno;
+  if (number == ENOSPC || number == EDQUOT) {
+    fail(ErrorCode::DiskFull, "cannot {} {}: the disk is full", verb, path);
+  }
+  fail(ErrorCode::Io, "cannot {} {}: {}", verb, path, std::generic_category().message(number));
+}
+
+/// The same for every writer of `path`, and short however long the file's name is.
+std::string hidden_path_for(const std::string& path) {
+  const std::size_t name_start = path.rfind('/') + 1;
+  return fmt::format("{}.tessera-{:016x}.part", path.substr(0, name_start),
+                     std::hash<std::string>{}(path.substr(name_start)));
+}
+
+bool has_name(int descriptor, const std::string& path) {
+  struct stat opened{};
+  struct stat named{};
+  return fstat(descriptor, &opened) == 0 && lstat(path.c_str(), &named) == 0 && opened.st_ino == named.st_ino;
+}
+
+/// Opens an empty file that no other writer holds. Returns -1 on failure.
+int open_exclusively(const std::string& path) {
+  while (true) {
+    const int descriptor = open(path.c_str(), O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
+    if (descriptor < 0) return -1;
+    // Some cluster file systems have no locks; one writer at a time is still safe there.
+    flock(descriptor, LOCK_EX);
+    // The writer that held the lock may have renamed the file since.
+    if (!has_name(descriptor, path)) {
+      close(descriptor);
+    } else if (ftruncate(descriptor, 0) == 0) {
+      return descriptor;
+    } else {
+      close(descriptor);
+      return -1;
+    }
+  }
+}
+
+}  // namespace
+
+OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
+  struct stat existing{};
+  if (stat(path_.c_str(), &existing) == 0 && !S_ISREG(existing.st_mode)) {
+    descriptor_ = open(path_.c_str(), O_WRONLY | O_CLOEXEC);
+  } else {
+    hidden_path_ = hidden_path_for(path_);
+    descriptor_ = open_exclusively(hidden_path_);
+  }
+  if (descriptor_ < 0) fail_with_errno("write", path_);
+}
+
+OutputFile::~OutputFile() {
+  if (!hidden_path_.empty()) unlink(hidden_path_.c_str());
+  close(descriptor_);
+}
+
+void OutputFile::write(std::span<const std::byte> bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
+    if (written >= 0) {
+      bytes = bytes.subspan(static_cast<std::size_t>(written));
+    } else if (errno != EINTR) {
+      fail_with_errno("write", path_);
+    }
+  }
+}
+
+void OutputFile::commit() {
+  if (hidden_path_.empty()) return;
+  // Without the sync, a power cut could leave the final name on an empty file.
+  if (fdatasync(descriptor_) != 0 || std::rename(hidden_path_.c_str(), path_.c_str()) != 0) {
+    fail_with_errno("write", path_);
+  }
+  hidden_path_.clear();
+  close(std::exchange(descriptor_, -1));
+}
+
+Bytes read_file(const std::string& path) {
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rbe"), &std::fclose);
+  struct stat status{};
+  if (!file || fstat(fileno(file.get()), &status) != 0) fail_with_errno("read", path);
+  // The extra byte lets the first read meet the end of a regular file.
+  Bytes bytes(static_cast<std::size_t>(status.st_size) + 1);
+  std::size_t filled = 0;
+  while (true) {
+    filled += std::fread(bytes.data() + filled, 1, bytes.size() - filled, file.get());
+    if (filled < bytes.size()) break;
+    bytes.resize(2 * filled);
+  }
+  if (std::ferror(file.get()) != 0) fail_with_errno("read", path);
+  bytes.resize(filled);
+  return bytes;
+}
+
+void write_file(const std::string& path, std::span<const std::byte> bytes) {
+  OutputFile file(path);
+  file.write(bytes);
+  file.commit();
+}
+
+}  // namespace tessera::io

@@ -1,0 +1,28 @@
+#include "ops/io/codecs.hpp"
+#include "ops/io/naming.hpp"
+
+namespace tessera::io {
+
+void check_pixel_limit(std::int64_t width, std::int64_t height, const DecodeOptions& options) {
+  if (width < 1 || height < 1) fail(ErrorCode::BadFormat, "the image's size, {}x{}, is empty", width, height);
+  if (width > options.max_pixels / height) {
+    fail(ErrorCode::LimitExceeded, "the image is {}x{}, past the limit of {} pixels", width, height,
+         options.max_pixels);
+  }
+}
+
+Image read_image(const std::string& path, const DecodeOptions& options) {
+  const Bytes bytes = read_file(path);
+  return naming_file(path, [&] { return decode_image(bytes, options); });
+}
+
+void write_image(const std::string& path, const Image& image, const EncodeOptions& options) {
+  const std::string extension = path.substr(path.rfind('.') + 1);
+  write_file(path, naming_file(path, [&] { return encode_image(image, extension, options); }));
+}
+
+Bytes png_bytes(Array pixels) { return encode_image({.pixels = std::move(pixels)}, "png"); }
+
+std::string data_url(Array pixels) { return "data:image/png;base64," + base64(png_bytes(std::move(pixels))); }
+
+}  // namespace tessera::io
