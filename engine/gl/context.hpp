@@ -9,7 +9,7 @@
 
 namespace tessera::gl {
 
-using Functions = GladGLContext;
+using Functions = TesseraGlFunctions;
 
 /// Optional abilities that only the engine's inside cares about.
 struct Features {
