@@ -29,9 +29,9 @@ enum class ChannelOrder {
   Rbg,
 };
 
-/// pixel = (tensor - bias) * scale, where pixels span 0..255. Each is one value for all colours, or one for
-/// each of red, green, blue and alpha, whatever the tensor's order. What is left out takes the default: a
-/// bias of 0, and a scale of 255, or of 1 for an integer tensor.
+/// pixel = (tensor - bias) * scale, where pixels span 0..255. Each is one value for all channels, or one for
+/// each of red, green, blue and alpha, whatever the tensor's order. What is left out, such as a fourth value,
+/// takes the default: a bias of 0, and a scale of 255, or of 1 for an integer tensor.
 struct PixelScale {
   std::vector<float> scale;
   std::vector<float> bias;

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "glsl/kernel.hpp"
+#include "ops/custom/source.hpp"
+
+namespace tessera::ops {
+
+struct UserKernel {
+  KernelDefinition definition;
+  KernelSource source;
+  /// Of all that reaches a shader. The same in every process, so that programs on disk are found again.
+  std::uint64_t hash = 0;
+};
+
+/// Where one component of a uniform lies: in which of the graph node's inputs, and at which row-major
+/// position.
+struct UniformSlot {
+  int input = 0;
+  int position = 0;
+};
+
+/// Runs a user's `main` for each of `elements`. Gives all values of the first of `outputs`, and then of the
+/// next. The node's inputs start with the kernel's own, and `slots` covers the uniforms in their order.
+glsl::Values run_user_kernel(glsl::Invocation& in, const UserKernel& kernel,
+                             const std::vector<UniformSlot>& slots, const std::vector<glsl::Index>& elements,
+                             const std::vector<int>& outputs);
+
+}  // namespace tessera::ops

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <tessera/error.hpp>
+
+namespace tessera::ops {
+
+struct Token {
+  enum class Kind : std::uint8_t { Name, Number, Symbol };
+
+  Kind kind = Kind::Symbol;
+  std::string text;  ///< A symbol is one character.
+  int line = 1;      ///< A line that is continued with a backslash counts as one, under its first number.
+  bool follows_space = false;
+  bool in_directive = false;
+
+  bool operator==(std::string_view other) const { return text == other; }
+  [[nodiscard]] bool is_name() const { return kind == Kind::Name; }
+};
+
+/// Splits GLSL as an editor saves it, with any line ends and with or without a BOM. Comments are dropped.
+std::vector<Token> tokenize(std::string_view text, std::string_view origin);
+
+/// The text of some tokens, each on its own line of origin.
+std::string spell(const std::vector<Token>& tokens);
+
+/// Throws "origin:line: message".
+[[noreturn]] void fail_at(ErrorCode code, std::string_view origin, int line, std::string_view message);
+
+}  // namespace tessera::ops

@@ -1,0 +1,61 @@
+#include <tessera/ops/draw.hpp>
+
+#include <variant>
+
+#include "engine/graph.hpp"
+#include "ops/arguments.hpp"
+#include "ops/picture.hpp"
+
+namespace tessera {
+
+using glsl::Coord;
+using glsl::Value;
+
+namespace {
+
+bool holds_bytes(PixelFormat format) {
+  using enum PixelFormat;
+  return format == R8 || format == Rg8 || format == Rgb8 || format == Rgba8 || format == Srgb8 ||
+         format == Srgb8Alpha8;
+}
+
+}  // namespace
+
+Drawing drawing(const Tensor& x, const DrawOptions& options) {
+  const ops::PictureAxes axes = ops::require_picture("draw", x, {1, 3, 4});
+  require(options.alpha >= 0 && options.alpha <= 1, "draw: alpha is {}, but must lie in 0..1", options.alpha);
+
+  const auto map = [axes, white = ops::full_scale(x.dtype()), clamps = holds_bytes(options.format),
+                    premultiply = options.premultiply,
+                    encode = options.linear_light](glsl::Invocation& in, const glsl::Index& at) {
+    const std::int64_t channels = axes.channels(in.input_shape(0));
+    const auto read = [&](const Coord& channel) {
+      const Value stored = ops::read_float(in, 0, axes.index(at[0], at[1], channel));
+      return white == 1 ? stored : stored / white;
+    };
+    // The engine clamps results. Factors are clamped here, so that 2 at half alpha is still half of white.
+    const auto factor = [&](const Value& value) { return clamps ? ops::saturate(value, 1) : value; };
+
+    Value alpha = in.read(1, {});
+    if (channels == 4) alpha = alpha * factor(read(3));
+    Value colour = read(channels == 1 ? Coord(0) : at[2]);
+    if (encode) colour = ops::encode_srgb(colour);
+    if (premultiply) colour = factor(colour) * alpha;
+    return select(at[2] < 3, colour, alpha);
+  };
+  const Tensor alpha = graph::scalar(x.engine(), options.alpha, DType::Float32);
+  const Shape shape{x.shape()[0], x.shape()[1], 4};
+  ops::check_shape("draw", shape);
+  const glsl::Traits traits{.cost = options.linear_light ? 18.0 : 1.0};
+  return {.rgba = graph::apply(glsl::map_kernel("draw", traits, map), {x, alpha}, shape, DType::Float32),
+          .format = options.format,
+          .filter = options.filter};
+}
+
+void draw(const Tensor& x, const Target& target, const DrawOptions& options) {
+  DrawOptions for_target = options;
+  for_target.format = std::visit([](const auto& view) { return view.format; }, target);
+  graph::draw_now(drawing(x, for_target), target);
+}
+
+}  // namespace tessera
