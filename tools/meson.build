@@ -1,3 +1,4 @@
+subdir('pipeline')
 subdir('bench')
 subdir('cli')
 subdir('viewer')

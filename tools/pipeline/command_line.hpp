@@ -2,9 +2,12 @@
 
 // Commands and flags as plain tables, so that only one source file pays for compiling the parser.
 
+#include <fmt/core.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -20,6 +23,11 @@ inline constexpr int exit_usage = 2;
 struct UsageError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
+
+template <class... Args>
+[[noreturn]] void fail_usage(fmt::format_string<const Args&...> message, const Args&... args) {
+  throw UsageError(fmt::vformat(message, fmt::make_format_args(args...)));
+}
 
 struct Flag {
   /// "--layout" or "-o,--out". A name without dashes, such as "INPUT", takes each positional argument.
@@ -70,7 +78,38 @@ struct Assignment {
 /// "NAME=VALUE".
 Assignment parse_assignment(std::string_view text);
 
+std::string_view trim(std::string_view text);
+/// What follows the last slash.
+std::string file_name(std::string_view path);
+std::string join(const std::vector<std::string>& parts, std::string_view separator);
 /// The parts of `text` between separators, without the spaces around them. Empty text has no parts.
 std::vector<std::string> split(std::string_view text, char separator);
+
+// Common flags. Each writes into `target`, which must outlive it.
+
+inline Flag switch_flag(std::string names, std::string help, bool& target) {
+  return {std::move(names), "", std::move(help), [&target](const std::string&) { target = true; }};
+}
+
+inline Flag text_flag(std::string names, std::string value, std::string help, std::string& target) {
+  return {std::move(names), std::move(value), std::move(help),
+          [&target](const std::string& text) { target = text; }};
+}
+
+template <class Integer>
+Flag integer_flag(std::string names, std::string help, Integer& target, std::int64_t least,
+                  std::int64_t most = std::numeric_limits<Integer>::max()) {
+  return {std::move(names), "N", std::move(help), [&target, least, most](const std::string& text) {
+            target = static_cast<Integer>(parse_integer(text, least, most));
+          }};
+}
+
+/// `choices` are in the order of the enumeration.
+template <class Enum>
+Flag choice_flag(std::string names, const std::string& choices, std::string help, Enum& target) {
+  return {std::move(names), choices, std::move(help), [&target, choices](const std::string& text) {
+            target = static_cast<Enum>(parse_choice(text, choices));
+          }};
+}
 
 }  // namespace tessera::pipeline

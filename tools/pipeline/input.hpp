@@ -4,6 +4,8 @@
 
 #include <tessera/io.hpp>
 
+#include "tools/pipeline/step.hpp"
+
 namespace tessera::pipeline {
 
 /// An image or an array in host memory. Belongs to no engine, so any thread can load one.
@@ -15,7 +17,14 @@ struct Input {
   io::Bytes profile;
 };
 
-/// The contents tell an .npy from an image, whatever the file is called.
+/// The contents tell an .npy from an image, whatever the file is called. Errors start with `name`.
+Input decode_input(std::span<const std::byte> bytes, const std::string& name,
+                   const io::DecodeOptions& options = {});
 Input load_input(const std::string& path, const io::DecodeOptions& options = {});
+
+/// An input's data as steps take it: a picture becomes float in 0..1.
+Value to_value(const Tensor& data, bool picture);
+/// A file as a constant, such as the second operand of an op.
+Tensor load_tensor(const Engine& engine, const std::string& path);
 
 }  // namespace tessera::pipeline

@@ -19,4 +19,7 @@ FlagGroup model_flags(const std::function<ModelOptions&()>& current);
 std::unique_ptr<Step> make_model_step(const Engine& engine, const std::string& path,
                                       const ModelOptions& options);
 
+/// Prints a model's inputs and outputs, and anything in it that is unsupported. Returns the exit status.
+int print_model_info(const std::string& path);
+
 }  // namespace tessera::pipeline

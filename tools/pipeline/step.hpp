@@ -18,6 +18,15 @@ struct Value {
   std::string name;
 };
 
+inline bool is_channel_count(std::int64_t size) { return size == 1 || size == 3 || size == 4; }
+
+/// A result of a step on `input`. It stays a picture for as long as it has the form of one.
+inline Value derive(const Value& input, const Tensor& result, std::string name = {}) {
+  const bool picture =
+      input.picture && is_float(result.dtype()) && result.rank() == 3 && is_channel_count(result.shape()[2]);
+  return {result, picture, std::move(name)};
+}
+
 /// How far a step looks around each pixel, so that a large picture can be cut into patches.
 struct Footprint {
   /// No result depends on input pixels that are further than this from its own place.

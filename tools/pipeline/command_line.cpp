@@ -1,0 +1,104 @@
+#include "tools/pipeline/command_line.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <cmath>
+
+namespace tessera::pipeline {
+namespace {
+
+template <class T>
+bool parse_whole(std::string_view text, T& value) {
+  text = trim(text);
+  if (text.starts_with('+')) text.remove_prefix(1);
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  return error == std::errc() && end == text.data() + text.size();
+}
+
+}  // namespace
+
+std::int64_t parse_integer(std::string_view text, std::int64_t least, std::int64_t most) {
+  std::int64_t value = 0;
+  if (!parse_whole(text, value)) fail_usage("'{}' is not a whole number", text);
+  if (value < least || value > most) fail_usage("{} is not between {} and {}", value, least, most);
+  return value;
+}
+
+double parse_number(std::string_view text) {
+  const std::size_t slash = text.find('/');
+  double numerator = 0;
+  double denominator = 1;
+  if (!parse_whole(text.substr(0, slash), numerator) ||
+      (slash != std::string_view::npos && !parse_whole(text.substr(slash + 1), denominator)) ||
+      denominator == 0) {
+    fail_usage("'{}' is not a number", text);
+  }
+  return numerator / denominator;
+}
+
+std::vector<float> parse_numbers(std::string_view text) {
+  std::vector<float> numbers;
+  for (const std::string& part : split(text, ',')) numbers.push_back(static_cast<float>(parse_number(part)));
+  if (numbers.empty()) fail_usage("a number is missing");
+  return numbers;
+}
+
+std::size_t parse_bytes(std::string_view text) {
+  const std::size_t digits = std::min(text.find_first_not_of("0123456789. "), text.size());
+  std::string unit(text.substr(digits));
+  for (char& letter : unit) letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
+  double count = 0;
+  if (parse_whole(text.substr(0, digits), count)) {
+    for (const std::string prefix : {"", "K", "M", "G"}) {
+      const bool matches = unit == prefix || unit == prefix + "B" || unit == prefix + "IB";
+      if (matches && count >= 1 && count < 0x1p62) return static_cast<std::size_t>(count);
+      count *= 1024;
+    }
+  }
+  fail_usage("'{}' is not a size such as 512M or 8G", text);
+}
+
+int parse_choice(std::string_view text, std::string_view choices) {
+  const std::vector<std::string> names = split(choices, '|');
+  const auto same_letter = [](unsigned char a, unsigned char b) {
+    return std::tolower(a) == std::tolower(b);
+  };
+  const auto found = std::ranges::find_if(
+      names, [&](const std::string& name) { return std::ranges::equal(name, trim(text), same_letter); });
+  if (found == names.end()) fail_usage("'{}' is not one of {}", text, join(names, ", "));
+  return static_cast<int>(found - names.begin());
+}
+
+Assignment parse_assignment(std::string_view text) {
+  const std::size_t equals = text.find('=');
+  if (equals == std::string_view::npos || equals == 0) fail_usage("'{}' is not NAME=VALUE", text);
+  return {std::string(trim(text.substr(0, equals))), std::string(trim(text.substr(equals + 1)))};
+}
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view spaces = " \t\r\n";
+  text.remove_prefix(std::min(text.find_first_not_of(spaces), text.size()));
+  return text.substr(0, text.find_last_not_of(spaces) + 1);
+}
+
+std::string file_name(std::string_view path) { return std::string(path.substr(path.rfind('/') + 1)); }
+
+std::string join(const std::vector<std::string>& parts, std::string_view separator) {
+  std::string text;
+  for (std::size_t i = 0; i < parts.size(); ++i) text.append(i == 0 ? "" : separator).append(parts[i]);
+  return text;
+}
+
+std::vector<std::string> split(std::string_view text, char separator) {
+  std::vector<std::string> parts;
+  if (trim(text).empty()) return parts;
+  for (std::size_t start = 0; start <= text.size();) {
+    const std::size_t end = std::min(text.find(separator, start), text.size());
+    parts.emplace_back(trim(text.substr(start, end - start)));
+    start = end + 1;
+  }
+  return parts;
+}
+
+}  // namespace tessera::pipeline

@@ -1,0 +1,60 @@
+#include "tools/pipeline/engine_flags.hpp"
+
+#include <cstdlib>
+
+#include <tessera/unstable/inspect.hpp>
+
+namespace tessera::pipeline {
+
+std::string default_cache_dir() {
+  const char* cache = std::getenv("XDG_CACHE_HOME");
+  if (cache != nullptr && *cache == '/') return std::string(cache) + "/tessera";
+  const char* home = std::getenv("HOME");
+  return home != nullptr && *home != '\0' ? std::string(home) + "/.cache/tessera" : "";
+}
+
+FlagGroup engine_flags(EngineSettings& settings) {
+  EngineOptions& options = settings.options;
+  return {
+      "Engine",
+      {
+          text_flag("--device", "DEVICE", "An index from 'tessera info', a UUID, or cuda:N",
+                    settings.headless.device),
+          switch_flag("--require-gpu", "Refuse a software renderer", settings.require_gpu),
+          choice_flag("--layout", "packed|unpacked", "How tensors lie in textures (packed)", options.layout),
+          choice_flag("--precision", "f32|f16", "How floats are stored (f32)", options.precision),
+          choice_flag("--stage", "auto|fragment|compute", "The kind of shader (auto)", options.stage),
+          text_flag("--variant", "NAME", "Force this kernel variant on every pass that has it",
+                    settings.variant),
+          {"--memory-budget", "SIZE", "The most that textures may take, such as 512M (4G)",
+           [&](const std::string& text) { options.memory_budget_bytes = parse_bytes(text); }},
+          integer_flag("--max-texture-size", "Cap the width and height of textures",
+                       options.limits.texture_size, 1),
+          integer_flag("--host-threshold", "Ops on fewer elements run on the CPU (128)",
+                       options.host_threshold, 0),
+          text_flag("--cache-dir", "DIR", "For compiled shaders and tuning; '' keeps none (~/.cache/tessera)",
+                    options.cache_dir),
+      }};
+}
+
+Engine open_engine(const EngineSettings& settings) {
+  Engine engine = Engine::headless(settings.options, settings.headless);
+  configure(engine, settings);
+  return engine;
+}
+
+void configure(const Engine& engine, const EngineSettings& settings) {
+  if (settings.require_gpu && engine.device().software) {
+    throw Error(ErrorCode::NoDevice,
+                fmt::format("--require-gpu: {} is a software renderer; 'tessera info' lists the devices",
+                            engine.device().renderer));
+  }
+  if (!settings.variant.empty()) unstable::force_variant(engine, "*", settings.variant);
+}
+
+std::string describe(const DeviceInfo& device) {
+  return fmt::format("{}, {}{}", device.renderer, device.version,
+                     device.software ? " (software renderer)" : "");
+}
+
+}  // namespace tessera::pipeline

@@ -1,0 +1,29 @@
+pipeline_sources = files(
+  'colour.cpp',
+  'command_line.cpp',
+  'engine_flags.cpp',
+  'input.cpp',
+  'kernel_step.cpp',
+  'op_arguments.cpp',
+  'op_step.cpp',
+  'op_table.cpp',
+  'parser.cpp',
+  'pipeline.cpp',
+)
+pipeline_dependencies = [tessera_io_dep, fmt_dep]
+pipeline_sources += files('model_step_absent.cpp')
+
+# It runs once for each plan, so optimising it would only slow the build.
+pipeline_lib = static_library(
+  'pipeline',
+  pipeline_sources,
+  cpp_args: '-DTESSERA_VERSION="@0@"'.format(meson.project_version()),
+  include_directories: private_includes,
+  dependencies: [pipeline_dependencies, dependency('CLI11', include_type: 'system')],
+  override_options: 'optimization=0',
+)
+pipeline_dep = declare_dependency(
+  link_with: pipeline_lib,
+  include_directories: private_includes,
+  dependencies: pipeline_dependencies,
+)

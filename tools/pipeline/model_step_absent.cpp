@@ -1,0 +1,24 @@
+// Takes the place of the model step in a build without the `onnx` feature.
+
+#include "tools/pipeline/model_step.hpp"
+
+namespace tessera::pipeline {
+namespace {
+
+[[noreturn]] void fail_without_onnx(const std::string& path) {
+  throw Error(ErrorCode::Unsupported,
+              path + ": this build cannot load models; install ONNX's library and build with -Donnx=enabled");
+}
+
+}  // namespace
+
+FlagGroup model_flags(const std::function<ModelOptions&()>& /*current*/) { return {}; }
+
+std::unique_ptr<Step> make_model_step(const Engine& /*engine*/, const std::string& path,
+                                      const ModelOptions& /*options*/) {
+  fail_without_onnx(path);
+}
+
+int print_model_info(const std::string& path) { fail_without_onnx(path); }
+
+}  // namespace tessera::pipeline

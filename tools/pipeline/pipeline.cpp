@@ -1,0 +1,166 @@
+#include "tools/pipeline/pipeline.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "tools/pipeline/input.hpp"
+#include "tools/pipeline/kernel_step.hpp"
+#include "tools/pipeline/op_step.hpp"
+
+namespace tessera::pipeline {
+namespace {
+
+using Kind = StepRequest::Kind;
+
+/// Makes a flag note each of its uses in `recipe.words`.
+void record_uses(Flag& flag, Recipe& recipe) {
+  flag.apply = [&recipe, name = flag.names, kind = flag.value, apply = flag.apply](const std::string& text) {
+    apply(text);
+    // Where a file lies changes no result.
+    recipe.words.push_back(kind.empty() ? name
+                                        : name + " " + (kind.starts_with("FILE") ? file_name(text) : text));
+  };
+}
+
+const Value& only_result(const std::vector<Value>& results, const std::string& step,
+                         std::string_view consumer) {
+  if (results.size() != 1) {
+    std::vector<std::string> names;
+    for (const Value& result : results) names.push_back(result.name);
+    fail_usage("{} gives {} results ({}), but {} takes one; --output NAME picks one of a model's", step,
+               results.size(), join(names, ", "), consumer);
+  }
+  return results.front();
+}
+
+/// The least multiple of `alignment` that `scale` turns into a multiple of `next_alignment`.
+std::int64_t align_through(std::int64_t alignment, double scale, std::int64_t next_alignment) {
+  const std::int64_t scaled = std::llround(static_cast<double>(alignment) * scale);
+  return alignment * (next_alignment / std::gcd(scaled, next_alignment));
+}
+
+}  // namespace
+
+std::vector<FlagGroup> step_flags(Recipe& recipe) {
+  const auto add_step = [&recipe](Kind kind) {
+    return [&recipe, kind](const std::string& text) {
+      recipe.steps.push_back({kind, text, recipe.model_defaults});
+    };
+  };
+  const auto current_model = [&recipe]() -> ModelOptions& {
+    const auto last = std::find_if(recipe.steps.rbegin(), recipe.steps.rend(),
+                                   [](const StepRequest& step) { return step.kind == Kind::Model; });
+    return last == recipe.steps.rend() ? recipe.model_defaults : last->model;
+  };
+  std::vector<FlagGroup> groups{
+      {"Steps, which apply in the order given",
+       {
+           {"--op", "NAME[=ARGS]", "An op, such as relu or transpose=1,0,2; 'tessera ops' lists them",
+            add_step(Kind::Op)},
+           {"--kernel", "FILE.glsl", "A kernel of your own", add_step(Kind::Kernel)},
+           {"--model", "FILE.onnx", "A model", add_step(Kind::Model)},
+           {"--set", "NAME=VALUE", "Numbers for a kernel's uniform, or a file for one of its further inputs",
+            [&recipe](const std::string& text) { recipe.uniforms.push_back(parse_assignment(text)); }},
+           integer_flag("--repeat", "Run the steps N times, each time on the last result", recipe.repeat, 1),
+       }},
+      model_flags(current_model)};
+  for (FlagGroup& group : groups) {
+    for (Flag& flag : group.flags) record_uses(flag, recipe);
+  }
+  groups.front().flags.push_back(switch_flag(
+      "--check-finite", "Name the first step, pass and index that is NaN or Inf; slow", recipe.check_finite));
+  return groups;
+}
+
+Plan Graph::compile() const {
+  std::vector<PlanOutput> results;
+  results.reserve(outputs.size());
+  for (const Value& output : outputs) results.emplace_back(output.tensor);
+  return source.engine().compile(placeholder ? std::vector{placeholder} : std::vector<Tensor>{}, results,
+                                 options);
+}
+
+std::vector<Argument> Graph::arguments(const Tensor& data) const {
+  return placeholder ? std::vector<Argument>{data} : std::vector<Argument>{};
+}
+
+Pipeline::Pipeline(Engine engine, Recipe recipe) : engine_(std::move(engine)), recipe_(std::move(recipe)) {
+  KernelSettings settings;
+  for (const Assignment& uniform : recipe_.uniforms) settings[uniform.name] = {uniform.value};
+  for (const StepRequest& step : recipe_.steps) {
+    steps_.push_back(step.kind == Kind::Op       ? make_op_step(engine_, step.argument)
+                     : step.kind == Kind::Kernel ? make_kernel_step(engine_, step.argument, settings)
+                                                 : make_model_step(engine_, step.argument, step.model));
+  }
+  for (const auto& [name, setting] : settings) {
+    if (!setting.used) fail_usage("--set {}: no kernel has a uniform or a further input of that name", name);
+  }
+}
+
+Graph Pipeline::build(const Tensor& data, bool picture) const {
+  return build(data, [picture](const Tensor& stored) { return to_value(stored, picture); });
+}
+
+Graph Pipeline::build(const Tensor& data, const std::function<Value(const Tensor&)>& decode) const {
+  Graph graph{.options = {.check_finite = recipe_.check_finite}, .steps = recipe_.repeat};
+  if (recipe_.repeat == 1) graph.placeholder = engine_.input(data.shape(), data.dtype(), "input");
+  Value source = decode(graph.placeholder ? graph.placeholder : data);
+  if (!graph.placeholder) source.tensor = engine_.state(source.tensor, "input");
+  graph.source = source.tensor;
+  graph.outputs = apply(source);
+  if (graph.placeholder) return graph;
+
+  const Tensor& next = only_result(graph.outputs, "the last step", "--repeat").tensor;
+  if (next.shape() != graph.source.shape() || next.dtype() != graph.source.dtype()) {
+    throw Error(ErrorCode::InvalidArgument,
+                fmt::format("--repeat feeds the result back, but the steps turn {} {} into {} {}",
+                            to_string(graph.source.dtype()), to_string(graph.source.shape()),
+                            to_string(next.dtype()), to_string(next.shape())));
+  }
+  graph.options.updates = {{graph.source, next}};
+  return graph;
+}
+
+std::vector<Value> Pipeline::apply(Value input) const {
+  std::vector<Value> results{std::move(input)};
+  std::vector<std::string> names;
+  for (const auto& step : steps_) {
+    results = step->apply(only_result(results, names.empty() ? "" : names.back(), step->name()));
+    names.push_back(step->name());
+    const auto uses = std::ranges::count(names, step->name());
+    for (Value& result : results) {
+      if (result.name.empty())
+        result.name = uses == 1 ? step->name() : fmt::format("{}#{}", step->name(), uses);
+      result.tensor.named(result.name);
+    }
+  }
+  return results;
+}
+
+Footprint Pipeline::footprint(const Shape& picture) const {
+  if (recipe_.repeat != 1) fail_usage("--patch cannot be used with --repeat");
+  Footprint whole;
+  Value value{engine_.input(picture), true};
+  for (const auto& step : steps_) {
+    const Footprint part = step->footprint(value);
+    value = only_result(step->apply(value), step->name(), "--patch");
+    if (!value.picture)
+      fail_usage("--patch: {} gives {}, which is not a picture", step->name(),
+                 to_string(value.tensor.shape()));
+    // Colour and alpha that go round a scaling model are resized, which reads a neighbour.
+    const std::int64_t radius = std::max<std::int64_t>(part.radius, part.scale == 1 ? 0 : 1);
+    whole.radius += std::llround(std::ceil(static_cast<double>(radius) / whole.scale));
+    whole.alignment = align_through(whole.alignment, whole.scale, part.alignment);
+    whole.scale *= part.scale;
+  }
+  return whole;
+}
+
+std::vector<std::string> Pipeline::files() const {
+  std::vector<std::string> paths;
+  for (const auto& step : steps_) std::ranges::copy(step->files(), std::back_inserter(paths));
+  return paths;
+}
+
+}  // namespace tessera::pipeline
