@@ -1,15 +1,13 @@
 #pragma once
 
-#include <glad/gl.h>
-
 #include <functional>
 #include <memory>
 
 #include <tessera/options.hpp>
 
-namespace tessera::gl {
+#include "engine/gl/functions.hpp"
 
-using Functions = TesseraGlFunctions;
+namespace tessera::gl {
 
 /// Optional abilities that only the engine's inside cares about.
 struct Features {
@@ -50,8 +48,9 @@ class Context {
   /// Those, the vertex array binding, the viewport, and all that could alter what a draw writes.
   void claim_drawing();
   /// The pack and unpack buffer bindings, which become 0, and the pixel store state, with an alignment of 1.
+  /// Reading a query's result is a transfer too, since desktop GL can send it to a buffer.
   void claim_transfers();
-  /// The 2D texture, 2D array texture and sampler of units 0 to `count` - 1.
+  /// The 2D texture, 2D array texture and sampler of units 0 to `count` - 1. May make unit 0 active.
   void claim_texture_units(int count);
   void claim_image_units(int count);
 
@@ -66,6 +65,8 @@ class Context {
  private:
   struct State;
   explicit Context(std::unique_ptr<State> state);
+  void describe(const EngineOptions& options);
+
   std::unique_ptr<State> state_;
 };
 

@@ -2,5 +2,15 @@ subdir('glad')
 glad_dep = declare_dependency(sources: [glad_files[1], glad_files[2]], include_directories: '.')
 
 core_sources += glad_files[0]
+core_sources += files(
+  'binary_store.cpp',
+  'capabilities.cpp',
+  'compile_log.cpp',
+  'context.cpp',
+  'egl.cpp',
+  'functions.cpp',
+  'host_state.cpp',
+  'program_cache.cpp',
+)
 # EGL is loaded at run time, and only for a headless engine.
 core_dependencies += [glad_dep, dependency('egl').partial_dependency(compile_args: true), dependency('dl')]

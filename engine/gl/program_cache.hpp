@@ -33,7 +33,8 @@ class ProgramCache {
   /// Whether `finish` would return at once. Always true where the driver cannot tell.
   bool is_ready(const Program& program);
   /// Waits for the link, points the samplers at their units and stores the binary. A failure throws
-  /// `ShaderCompile`, with the file and line where users' text is at fault, and forgets the program.
+  /// `ShaderCompile`, with the file and line where users' text is at fault, and a later call compiles anew.
+  /// May change the current program.
   void finish(Program& program);
   /// Deletes every program, held or not.
   void clear();

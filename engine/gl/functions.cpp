@@ -1,0 +1,58 @@
+#include "engine/gl/functions.hpp"
+
+#include <string_view>
+
+#include "tex_util/require.hpp"
+
+namespace tessera::gl {
+namespace {
+
+template <class Function, class... Alternatives>
+void fill_from(Function& core, Alternatives... alternatives) {
+  ((core = core != nullptr ? core : alternatives), ...);
+}
+
+void give_extensions_core_names(Functions& gl) {
+  if (!is_desktop(gl) && gl.ES_VERSION_3_2 == 0) {
+    // glad loads KHR extensions under both spellings, but here only the one with the suffix is valid.
+    gl.DebugMessageCallback = gl.DebugMessageCallbackKHR;
+    gl.GetGraphicsResetStatus = gl.GetGraphicsResetStatusKHR;
+  }
+  fill_from(gl.GetGraphicsResetStatus, gl.GetGraphicsResetStatusARB, gl.GetGraphicsResetStatusEXT);
+  fill_from(gl.QueryCounter, gl.QueryCounterEXT);
+  fill_from(gl.GetQueryObjectui64v, gl.GetQueryObjectui64vEXT);
+  fill_from(gl.ClipControl, gl.ClipControlEXT);
+  fill_from(gl.PolygonMode, gl.PolygonModeNV);
+  fill_from(gl.Enablei, gl.EnableiOES, gl.EnableiEXT);
+  fill_from(gl.Disablei, gl.DisableiOES, gl.DisableiEXT);
+  fill_from(gl.IsEnabledi, gl.IsEnablediOES, gl.IsEnablediEXT);
+  fill_from(gl.ColorMaski, gl.ColorMaskiOES, gl.ColorMaskiEXT);
+  fill_from(gl.ViewportArrayv, gl.ViewportArrayvOES);
+  fill_from(gl.GetFloati_v, gl.GetFloati_vOES);
+}
+
+}  // namespace
+
+Functions load_functions(const Loader& load) {
+  require(load != nullptr, "attach: load_gl is empty; pass a loader such as glfwGetProcAddress");
+  Functions gl{};
+  gl.GetString = reinterpret_cast<PFNGLGETSTRINGPROC>(load("glGetString"));
+  const std::string_view version = gl.GetString != nullptr ? get_string(gl, GL_VERSION) : "";
+  if (version.empty()) {
+    fail(ErrorCode::NoDevice, "attach: no GL context is current on this thread; make one current first");
+  }
+
+  const auto load_table =
+      version.starts_with("OpenGL ES") ? tesseraLoadGLES2ContextUserPtr : tesseraLoadGLContextUserPtr;
+  const Loader* loader = &load;
+  load_table(
+      &gl, [](void* user, const char* name) { return (**static_cast<const Loader**>(user))(name); },
+      static_cast<void*>(&loader));
+  if (gl.ES_VERSION_3_0 == 0 && gl.VERSION_3_3 == 0) {
+    fail(ErrorCode::Unsupported, "the context is \"{}\"; Tessera needs OpenGL ES 3.0 or OpenGL 3.3", version);
+  }
+  give_extensions_core_names(gl);
+  return gl;
+}
+
+}  // namespace tessera::gl
