@@ -1,4 +1,4 @@
-protobuf_dep = dependency('protobuf', required: get_option('onnx'))
+protobuf_dep = dependency('protobuf', required: get_option('onnx'), include_type: 'system')
 onnx_proto_dep = cpp.find_library('onnx_proto', has_headers: 'onnx/onnx-ml.pb.h', required: get_option('onnx'))
 have_onnx = protobuf_dep.found() and onnx_proto_dep.found()
 if not have_onnx
@@ -6,5 +6,38 @@ if not have_onnx
   subdir_done()
 endif
 
-tessera_onnx_dep = declare_dependency(include_directories: 'include', dependencies: tessera_dep)
+# ONNX's message classes, with the settings that its packages are built with.
+onnx_messages_dep = declare_dependency(
+  compile_args: ['-DONNX_ML=1', '-DONNX_NAMESPACE=onnx'],
+  dependencies: [protobuf_dep, onnx_proto_dep],
+)
+
+onnx_includes = include_directories('include')
+tessera_onnx_lib = library(
+  'tessera-onnx',
+  files(
+    'elementwise_operators.cpp',
+    'layer_operators.cpp',
+    'link.cpp',
+    'model.cpp',
+    'movement_operators.cpp',
+    'network.cpp',
+    'operator.cpp',
+    'reader.cpp',
+    'receptive_field.cpp',
+    'reduction_operators.cpp',
+    'simplify.cpp',
+    'storage.cpp',
+  ),
+  include_directories: [private_includes, onnx_includes],
+  dependencies: [tessera_dep, fmt_dep, onnx_messages_dep],
+  gnu_symbol_visibility: 'inlineshidden',
+  version: meson.project_version(),
+  install: true,
+)
+tessera_onnx_dep = declare_dependency(
+  link_with: tessera_onnx_lib,
+  include_directories: onnx_includes,
+  dependencies: tessera_dep,
+)
 meson.override_dependency('tessera-onnx', tessera_onnx_dep)

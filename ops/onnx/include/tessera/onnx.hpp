@@ -32,7 +32,7 @@ struct Dimension {
 /// An input or output, as the model declares it.
 struct Port {
   std::string name;
-  /// What holds its values here: float32 for double, and int32 for int8, int16 and uint16.
+  /// What holds its values here: float32 for float64 and bfloat16, and int32 for int8, int16 and uint16.
   DType dtype = DType::Float32;
   std::optional<std::vector<Dimension>> shape;  ///< None if even the rank is free.
   /// Its values, and not only its shape, decide shapes or other settings, so they must be known on the host.
@@ -66,12 +66,16 @@ class TESSERA_API Model {
 struct NetworkOptions {
   /// How many plans `run` keeps. The one that was used longest ago goes first.
   std::size_t max_plans = 8;
+  /// Takes inputs of other sizes than the model declares. That suits a fully convolutional model that was
+  /// exported for one size.
+  bool any_size = false;
 };
 
 /// A model on one engine. Its weights are uploaded once, and shared by every application and plan.
 ///
 /// A shared handle that keeps its engine open, with the engine's thread rules. Inputs and outputs are in the
-/// order of `Model::inputs` and `Model::outputs`.
+/// order of `Model::inputs` and `Model::outputs`. An input may have either float dtype where the model takes
+/// one, and likewise int32 or int64.
 class TESSERA_API Network {
  public:
   Network(const Engine& engine, const Model& model, const NetworkOptions& options = {});

@@ -26,6 +26,9 @@ struct ModelSummary {
 /// Blocks. Throws `Io` or `BadFormat`.
 TESSERA_API ModelSummary summarise_model(const std::string& path);
 
+/// The files that held the model's external weights.
+TESSERA_API std::vector<std::string> external_files(const onnx::Model& model);
+
 /// Reads a serialised TensorProto, such as the `input_0.pb` of a backend test. Blocks.
 TESSERA_API Array load_onnx_tensor(const std::string& path);
 

@@ -1,0 +1,225 @@
+// Operators that make, rearrange or index tensors.
+
+#include <algorithm>
+#include <array>
+
+#include <tessera/ops/creation.hpp>
+#include <tessera/ops/elementwise.hpp>
+#include <tessera/ops/indexing.hpp>
+#include <tessera/ops/movement.hpp>
+
+#include "ops/onnx/operator.hpp"
+#include "tex_util/arithmetic.hpp"
+
+namespace tessera::onnx::detail {
+namespace {
+
+Shape shape_setting(const Call& call, std::size_t i) { return Shape(call.setting(i).values<std::int64_t>()); }
+
+Results shape_of(const Call& call) {
+  const Shape& shape = call[0].shape();
+  const std::int64_t rank = shape.rank();
+  const auto position = [&](std::int64_t axis) {
+    return std::clamp<std::int64_t>(axis < 0 ? axis + rank : axis, 0, rank);
+  };
+  const std::int64_t start = position(call.integer("start", 0));
+  const Integers sizes(shape.begin() + start,
+                       shape.begin() + std::max(start, position(call.integer("end", rank))));
+  return call.engine().tensor({std::ssize(sizes)}, sizes);
+}
+
+Results size_of(const Call& call) { return call.engine().tensor({}, Integers{call[0].shape().elements()}); }
+
+Results constant_of_shape(const Call& call) {
+  const Shape shape = shape_setting(call, 0);
+  const auto value = call.node().attribute<Value>("value").constant;
+  return value ? full(call.engine(), shape, number_in(*value), value->dtype) : zeros(call.engine(), shape);
+}
+
+Results eye_like(const Call& call) {
+  const Tensor& x = call[0];
+  require(x.rank() == 2, "the input {} must have rank 2", x.shape());
+  const DType dtype = dtype_for(static_cast<ElementType>(call.integer("dtype", 0))).value_or(x.dtype());
+  return eye(call.engine(), x.shape()[0], x.shape()[1], {.diagonal = call.integer("k", 0), .dtype = dtype});
+}
+
+Results range(const Call& call) {
+  return arange(call.engine(), call.number(0), call.number(1), call.number(2), call[0].dtype());
+}
+
+Results one_hot_values(const Call& call) {
+  require(call[2].shape() == Shape{2}, "the values must have shape [2], not {}", call[2].shape());
+  const int axis = checked_axis(call.integer("axis", -1), call[0].rank() + 1);
+  const Tensor indices = is_float(call[0].dtype()) ? cast(call[0], DType::Int32) : call[0];
+  const Tensor hot = one_hot(indices, call.integer(1), {.axis = axis, .dtype = DType::Bool});
+  const std::vector<Tensor> off_and_on = split_evenly(call[2], 2);
+  return where(hot, off_and_on[1], off_and_on[0]);
+}
+
+Results reshape_to(const Call& call) {
+  Shape shape = shape_setting(call, 1);
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    if (shape[axis] == 0 && !call.flag("allowzero")) shape[axis] = call[0].shape()[axis];
+  }
+  return reshape(call[0], shape);
+}
+
+Results flatten(const Call& call) {
+  const Shape& shape = call[0].shape();
+  const int axis = call.integer("axis", 1) == shape.rank() ? shape.rank() : call.axis(1);
+  return reshape(call[0], {elements_between(shape, 0, axis), elements_between(shape, axis, shape.rank())});
+}
+
+Results drop_axes(const Call& call) {
+  return squeeze(call[0], checked_axes(call.integers("axes", 1), call[0].rank()));
+}
+
+Results add_axes(const Call& call) {
+  const Integers axes = call.integers("axes", 1);
+  return unsqueeze(call[0], checked_axes(axes, call[0].rank() + static_cast<int>(axes.size())));
+}
+
+Results permute(const Call& call) {
+  return transpose(call[0], checked_axes(call.integers("perm"), call[0].rank()));
+}
+
+/// Unlike `broadcast_to`, the shape is itself broadcast to the input.
+Results expand(const Call& call) {
+  const Shape& own = call[0].shape();
+  const Shape asked = shape_setting(call, 1);
+  Shape shape = own.rank() > asked.rank() ? own : asked;
+  for (int axis = -std::min(own.rank(), asked.rank()); axis < 0; ++axis) {
+    shape[axis] = asked[axis] == 1 ? own[axis] : asked[axis];
+  }
+  return broadcast_to(call[0], shape);
+}
+
+Results slice_axes(const Call& call) {
+  const Tensor& x = call[0];
+  const Integers starts = call.integers("starts", 1);
+  const Integers ends = call.integers("ends", 2);
+  Axes axes = checked_axes(call.integers("axes", 3), x.rank());
+  Integers steps = call.integers("steps", 4);
+  const std::size_t count = starts.size();
+  if (axes.empty()) axes = axis_range(0, std::min(static_cast<int>(count), x.rank()));
+  if (steps.empty()) steps.assign(count, 1);
+  require(ends.size() == count && axes.size() == count && steps.size() == count,
+          "there are {} starts, {} ends, {} axes and {} steps", count, ends.size(), axes.size(),
+          steps.size());
+  std::vector<Slice> slices(static_cast<std::size_t>(x.rank()));
+  for (std::size_t i = 0; i < count; ++i) {
+    // Going backwards from before the first element, ONNX takes that element and Python takes none.
+    slices[axes[i]] = {std::max(starts[i], -x.shape()[axes[i]]), ends[i], steps[i]};
+  }
+  return slice(x, slices);
+}
+
+Results split_axis(const Call& call) {
+  const int axis = call.axis(0);
+  const auto count = std::ssize(call.node().outputs);
+  Integers sizes = call.integers("split", 1);
+  if (sizes.empty()) {
+    if (call.node().opset < 18) return split_evenly(call[0], count, axis);
+    require(call.integer("num_outputs", count) == count, "num_outputs differs from the {} outputs", count);
+    const std::int64_t size = call[0].shape()[axis];
+    const std::int64_t piece = ceil_div(size, count);
+    for (std::int64_t i = 0; i < count; ++i)
+      sizes.push_back(std::clamp<std::int64_t>(size - i * piece, 0, piece));
+  }
+  require(std::ssize(sizes) == count, "there are {} sizes for {} outputs", sizes.size(), count);
+  return split(call[0], sizes, axis);
+}
+
+Results pad_axes(const Call& call) {
+  const auto mode = call.choice<PadMode>("mode", {{"constant", PadMode::Constant},
+                                                  {"reflect", PadMode::Reflect},
+                                                  {"edge", PadMode::Edge},
+                                                  {"wrap", PadMode::Wrap}});
+  const bool has_value = call.has(2) && call[2].shape().elements() > 0;
+  return pad(call[0], padding_of(call),
+             {.mode = mode, .value = has_value ? call.operand(2, call[0]) : call.real("value", 0)});
+}
+
+Results blocks_to_space(const Call& call) {
+  const auto order =
+      call.choice<BlockOrder>("mode", {{"DCR", BlockOrder::BlockFirst}, {"CRD", BlockOrder::ChannelFirst}});
+  return depth_to_space(call[0], call.integer("blocksize", 0), {.order = order});
+}
+
+Results triangle(const Call& call) {
+  const std::int64_t diagonal = call.has(1) ? call.integer(1) : 0;
+  return call.flag("upper", true) ? triu(call[0], diagonal) : tril(call[0], diagonal);
+}
+
+Results gather_axis(const Call& call) {
+  const int axis = call.axis(0);
+  if (!call.binding(1).host || call[1].rank() > 0) return gather(call[0], call[1], axis);
+  // One known index, as in `x[:, 0]`, needs no texture of indices.
+  const std::int64_t size = call[0].shape()[axis];
+  const std::int64_t index = call.integer(1);
+  require(index >= -size && index < size, "index {} is out of range for axis {} of {}", index, axis,
+          call[0].shape());
+  const std::int64_t start = index < 0 ? index + size : index;
+  return squeeze(slice(call[0], axis, {start, start + 1}), {axis});
+}
+
+Results gather_slices(const Call& call) {
+  return gather_nd(call[0], call[1], checked_axis(call.integer("batch_dims", 0), call[0].rank()));
+}
+
+ScatterMode scatter_mode(const Call& call) {
+  return call.choice<ScatterMode>("reduction", {{"none", ScatterMode::Replace},
+                                                {"add", ScatterMode::Add},
+                                                {"mul", ScatterMode::Multiply},
+                                                {"min", ScatterMode::Min},
+                                                {"max", ScatterMode::Max}});
+}
+
+constexpr auto operators = std::to_array<Operator>({
+    {"Concat", [](const Call& c) -> Results { return concat(c.tensors(), c.axis(1)); }},
+    {"ConstantOfShape", constant_of_shape, "s"},
+    {"DepthToSpace", blocks_to_space},
+    {"Expand", expand, "ds"},
+    {"EyeLike", eye_like, "t"},
+    {"Flatten", flatten},
+    {"Gather", gather_axis},
+    {"GatherElements", [](const Call& c) -> Results { return gather_elements(c[0], c[1], c.axis(0)); }},
+    {"GatherND", gather_slices},
+    {"OneHot", one_hot_values, "dsd"},
+    {.type = "Pad", .apply = pad_axes, .uses = "dsds", .since = 2},
+    {"Range", range, "sss"},
+    {.type = "Reshape", .apply = reshape_to, .uses = "ds", .since = 5},
+    {"ScatterElements",
+     [](const Call& c) -> Results { return scatter_elements(c[0], c[1], c[2], c.axis(0), scatter_mode(c)); }},
+    {"ScatterND", [](const Call& c) -> Results { return scatter_nd(c[0], c[1], c[2], scatter_mode(c)); }},
+    {"Shape", shape_of, "t"},
+    {"Size", size_of, "t"},
+    {"Slice", slice_axes, "dssss"},
+    {"SpaceToDepth",
+     [](const Call& c) -> Results { return space_to_depth(c[0], c.integer("blocksize", 0)); }},
+    {.type = "Split", .apply = split_axis, .uses = "ds", .since = 2},
+    {"Squeeze", drop_axes, "ds"},
+    {.type = "Tile",
+     .apply = [](const Call& c) -> Results { return tile(c[0], shape_setting(c, 1)); },
+     .uses = "ds",
+     .since = 6},
+    {"Transpose", permute},
+    {"Trilu", triangle, "ds"},
+    {"Unsqueeze", add_axes, "ds"},
+});
+
+}  // namespace
+
+std::vector<Padding> padding_of(const Call& call) {
+  const int rank = call[0].rank();
+  const Integers amounts = call.integers("pads", 1);
+  const Axes axes = call.has(3) ? checked_axes(call.integers("axes", 3), rank) : axis_range(0, rank);
+  require(amounts.size() == 2 * axes.size(), "there are {} pads for {} axes", amounts.size(), axes.size());
+  std::vector<Padding> padding(static_cast<std::size_t>(rank));
+  for (std::size_t i = 0; i < axes.size(); ++i) padding[axes[i]] = {amounts[i], amounts[axes.size() + i]};
+  return padding;
+}
+
+std::span<const Operator> movement_operators() { return operators; }
+
+}  // namespace tessera::onnx::detail

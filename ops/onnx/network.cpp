@@ -1,0 +1,249 @@
+#include "ops/onnx/network.hpp"
+
+#include <algorithm>
+
+#include <tessera/ops/elementwise.hpp>
+
+namespace tessera::onnx {
+namespace detail {
+namespace {
+
+/// Known values are worked out on the host up to this size, or that of their inputs. Larger ones, such as a
+/// constant that is expanded to a picture's size, are cheaper to make where they are used.
+constexpr std::int64_t max_folded_elements = 1 << 14;
+/// A larger input is data, even if a shape follows from it.
+constexpr std::int64_t max_setting_elements = 1 << 12;
+
+ElementType if_narrow(ElementType type) {
+  const bool narrow = type == ElementType::Int8 || type == ElementType::Int16 || type == ElementType::UInt16;
+  return narrow ? type : ElementType::Undefined;
+}
+
+ElementType narrow_type_of_result(const Node& node, const std::vector<Binding>& inputs) {
+  if (node.type == "Cast") return if_narrow(static_cast<ElementType>(node.attribute<std::int64_t>("to")));
+  const std::size_t typed_by = node.type == "CastLike" || node.type == "Where" ? 1
+                               : node.type == "OneHot"                         ? 2
+                                                                               : 0;
+  return typed_by < inputs.size() ? inputs[typed_by].narrow_type : ElementType::Undefined;
+}
+
+Tensor wrapped(const Tensor& x, ElementType narrow_type) {
+  if (narrow_type == ElementType::UInt16) return bitwise_and(x, 0xFFFF);
+  const int spare_bits = narrow_type == ElementType::Int8 ? 24 : 16;
+  return right_shift(left_shift(x, spare_bits), spare_bits);
+}
+
+/// Leaves the value pending if only the GPU can compute it.
+void try_on_host(Binding& value) {
+  try {
+    value.tensor = value.tensor.on_host();
+    value.host = std::make_shared<Array>(value.tensor.read_array());
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::Unsupported) throw;
+  }
+}
+
+void apply_node(NetworkState& network, const Node& node, std::vector<Binding>& bindings) {
+  std::vector<Binding> inputs = inputs_of(node, bindings);
+  bool constant = true;
+  bool known = true;
+  std::int64_t known_elements = 0;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (!inputs[i].tensor) continue;
+    constant = constant && inputs[i].constant;
+    if (node.op->use(i) != Use::Data) continue;
+    known = known && inputs[i].host;
+    known_elements += inputs[i].tensor.shape().elements();
+  }
+  for (Binding& input : inputs) {
+    // A weight that an earlier application uploaded is no longer on the host.
+    if (known && input.host && input.tensor.residence() != Residence::Host) {
+      input.tensor = network.engine.tensor(*input.host);
+    }
+  }
+
+  const ElementType narrow_type = narrow_type_of_result(node, inputs);
+  const Results results = node.op->apply(Call(network, node, std::move(inputs)));
+  for (std::size_t i = 0; i < node.outputs.size(); ++i) {
+    const ValueId id = node.outputs[i];
+    if (id == no_value) continue;
+    if (i >= results.size()) fail(ErrorCode::BadFormat, "the operator has no output {}", i);
+    Binding output{.tensor = results[i], .constant = constant};
+    if (narrow_type != ElementType::Undefined && output.tensor.dtype() == DType::Int32) {
+      output.tensor = wrapped(output.tensor, narrow_type);
+      output.narrow_type = narrow_type;
+    }
+    if (known && output.tensor.shape().elements() <= std::max(max_folded_elements, known_elements)) {
+      try_on_host(output);
+    }
+    output.tensor.named(network.graph().values[id].name);
+    if (constant) network.constants[id] = output;
+    bindings[id] = std::move(output);
+  }
+}
+
+bool has_declared_shape(const Port& port, const Shape& shape, bool any_size) {
+  return !port.shape ||
+         std::ranges::equal(*port.shape, shape, [&](const Dimension& declared, std::int64_t size) {
+           return any_size || declared.size.value_or(size) == size;
+         });
+}
+
+bool converts(DType from, DType to) {
+  const auto is_wide_integer = [](DType dtype) { return dtype == DType::Int32 || dtype == DType::Int64; };
+  return from == to || (is_float(from) && is_float(to)) || (is_wide_integer(from) && is_wide_integer(to));
+}
+
+void check_inputs(const NetworkState& network, const std::vector<Tensor>& inputs) {
+  const std::vector<Port>& ports = network.graph().inputs;
+  if (inputs.size() != ports.size()) {
+    std::string names;
+    for (const Port& port : ports) names += (names.empty() ? " (" : ", ") + port.name;
+    fail(ErrorCode::InvalidArgument, "the model takes {} input{}{}, but got {}", ports.size(),
+         ports.size() == 1 ? "" : "s", names.empty() ? "" : names + ")", inputs.size());
+  }
+  for (std::size_t i = 0; i < ports.size(); ++i) {
+    const Port& port = ports[i];
+    const Tensor& input = inputs[i];
+    require(input && input.engine() == network.engine,
+            "the input '{}' is not a tensor of the network's engine", port.name);
+    require(has_declared_shape(port, input.shape(), network.options.any_size),
+            "an input has the wrong shape: the model takes {}, but got {}", to_string(port), input.shape());
+    require(converts(input.dtype(), port.dtype),
+            "an input has the wrong dtype: the model takes {}, but got {}", to_string(port), input.dtype());
+  }
+}
+
+bool is_setting(const Port& port, const Tensor& input) {
+  return port.decides_shapes && input.shape().elements() <= max_setting_elements;
+}
+
+KeptPlan compile_for(NetworkState& network, const std::vector<Tensor>& inputs, std::vector<Array> key) {
+  const Graph& graph = network.graph();
+  std::vector<Tensor> stand_ins;
+  std::vector<Tensor> placeholders;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (is_setting(graph.inputs[i], inputs[i])) {
+      stand_ins.push_back(network.engine.tensor(key[i]));
+    } else {
+      stand_ins.push_back(network.engine.input(key[i].shape, key[i].dtype, graph.inputs[i].name));
+      placeholders.push_back(stand_ins.back());
+    }
+  }
+  const std::vector<Binding> bindings = evaluate(network, stand_ins);
+
+  KeptPlan kept{.key = std::move(key)};
+  std::vector<PlanOutput> computed;
+  for (const ValueId id : graph.output_values) {
+    kept.known_outputs.push_back(bindings[id].host ? bindings[id].tensor : Tensor());
+    if (!bindings[id].host) computed.emplace_back(bindings[id].tensor);
+  }
+  if (!computed.empty()) kept.plan = network.engine.compile(placeholders, computed);
+  return kept;
+}
+
+const KeptPlan& plan_for(NetworkState& network, const std::vector<Tensor>& inputs) {
+  std::vector<Array> key;
+  key.reserve(inputs.size());
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const Tensor& input = inputs[i];
+    key.push_back(is_setting(network.graph().inputs[i], input) ? input.read_array()
+                                                               : Array{input.shape(), input.dtype()});
+  }
+  const auto found = std::ranges::find_if(network.plans, [&](const KeptPlan& kept) {
+    return std::ranges::equal(kept.key, key, [](const Array& a, const Array& b) {
+      return a.shape == b.shape && a.dtype == b.dtype && a.bytes == b.bytes;
+    });
+  });
+  if (found != network.plans.end()) {
+    network.plans.splice(network.plans.begin(), network.plans, found);
+  } else {
+    // The old plan goes first, so that the new one can have its textures.
+    if (network.plans.size() == network.options.max_plans) network.plans.pop_back();
+    network.plans.push_front(compile_for(network, inputs, std::move(key)));
+  }
+  return network.plans.front();
+}
+
+}  // namespace
+
+std::vector<Binding> inputs_of(const Node& node, const std::vector<Binding>& bindings) {
+  std::vector<Binding> inputs;
+  inputs.reserve(node.inputs.size());
+  for (const ValueId id : node.inputs) inputs.push_back(id == no_value ? Binding{} : bindings[id]);
+  return inputs;
+}
+
+std::vector<Binding> evaluate(NetworkState& network, const std::vector<Tensor>& inputs) {
+  check_inputs(network, inputs);
+  const Graph& graph = network.graph();
+  std::vector<Binding> bindings = network.constants;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const Port& port = graph.inputs[i];
+    Binding& input = bindings[graph.input_values[i]];
+    input.tensor = cast(inputs[i], port.dtype).named(port.name);
+    input.narrow_type = if_narrow(graph.values[graph.input_values[i]].type);
+    if (is_setting(port, input.tensor)) try_on_host(input);
+  }
+  for (const Node& node : graph.nodes) {
+    if (std::ranges::all_of(node.outputs, [&](ValueId id) { return id == no_value || bindings[id].tensor; }))
+      continue;
+    try {
+      apply_node(network, node, bindings);
+    } catch (const Error& error) {
+      fail(error.code(), "{}: {}", node.label(), error.what());
+    }
+  }
+  return bindings;
+}
+
+}  // namespace detail
+
+Network::Network(const Engine& engine, const Model& model, const NetworkOptions& options)
+    : state_(std::make_shared<detail::NetworkState>(detail::NetworkState{engine, model, options})) {
+  require(options.max_plans > 0, "Network: max_plans is 0, but run needs one plan at least");
+  for (const detail::Value& value : state_->graph().values) {
+    detail::Binding& binding = state_->constants.emplace_back();
+    if (value.constant) {
+      binding = {.tensor = engine.tensor(*value.constant).named(value.name),
+                 .host = value.constant,
+                 .constant = true,
+                 .narrow_type = detail::if_narrow(value.type)};
+    }
+  }
+}
+
+const Model& Network::model() const { return state_->model; }
+
+std::vector<Tensor> Network::apply(const std::vector<Tensor>& inputs) const {
+  const std::vector<detail::Binding> bindings = detail::evaluate(*state_, inputs);
+  std::vector<Tensor> outputs;
+  for (const detail::ValueId id : state_->graph().output_values) outputs.push_back(bindings[id].tensor);
+  return outputs;
+}
+
+Tensor Network::operator()(const Tensor& input) const {
+  require(model().outputs().size() == 1, "the model has {} outputs; use apply to get them all",
+          model().outputs().size());
+  return apply({input})[0];
+}
+
+std::vector<Tensor> Network::run(const std::vector<Tensor>& inputs) const {
+  detail::check_inputs(*state_, inputs);
+  const detail::KeptPlan& kept = detail::plan_for(*state_, inputs);
+  std::vector<Tensor> outputs = kept.known_outputs;
+  if (!kept.plan) return outputs;
+
+  std::vector<Argument> arguments;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (!detail::is_setting(model().inputs()[i], inputs[i])) arguments.emplace_back(inputs[i]);
+  }
+  const std::vector<Tensor> computed = kept.plan.run(arguments);
+  auto next = computed.begin();
+  for (Tensor& output : outputs) {
+    if (!output) output = *next++;
+  }
+  return outputs;
+}
+
+}  // namespace tessera::onnx

@@ -1,0 +1,123 @@
+#include "ops/onnx/operator.hpp"
+
+#include <cmath>
+#include <numeric>
+
+#include <tessera/ops/movement.hpp>
+
+#include "ops/onnx/network.hpp"
+
+namespace tessera::onnx::detail {
+
+const Operator* find_operator(std::string_view type) {
+  for (const auto family :
+       {elementwise_operators(), movement_operators(), reduction_operators(), layer_operators()}) {
+    for (const Operator& op : family) {
+      if (op.type == type) return &op;
+    }
+  }
+  return nullptr;
+}
+
+int checked_axis(std::int64_t axis, int rank) {
+  require(axis >= -rank && axis < rank, "axis {} is out of range for rank {}", axis, rank);
+  return static_cast<int>(axis < 0 ? axis + rank : axis);
+}
+
+Axes checked_axes(const Integers& axes, int rank) {
+  Axes checked;
+  for (const std::int64_t axis : axes) checked.push_back(checked_axis(axis, rank));
+  return checked;
+}
+
+Axes axis_range(int first, int end) {
+  Axes axes(static_cast<std::size_t>(std::max(end - first, 0)));
+  std::iota(axes.begin(), axes.end(), first);
+  return axes;
+}
+
+std::int64_t elements_between(const Shape& shape, int first, int end) {
+  return Shape(std::span(shape.begin() + first, shape.begin() + end)).elements();
+}
+
+Shape with_trailing_axes(Shape shape, int rank) {
+  while (shape.rank() < rank) shape.push_back(1);
+  return shape;
+}
+
+Number number_in(const Array& array) {
+  require(array.shape.elements() == 1, "one number is needed, not a tensor of shape {}", array.shape);
+  if (is_float(array.dtype)) return array.values<double>()[0];
+  if (array.dtype == DType::Bool) return array.values<std::uint8_t>()[0] != 0;
+  return array.values<std::int64_t>()[0];
+}
+
+const Engine& Call::engine() const { return network_.engine; }
+
+const Binding& Call::binding(std::size_t i) const {
+  if (!has(i)) fail(ErrorCode::BadFormat, "input {} is missing", i);
+  return inputs_[i];
+}
+
+std::vector<Tensor> Call::tensors() const {
+  std::vector<Tensor> all{(*this)[0]};
+  for (std::size_t i = 1; i < inputs_.size(); ++i) all.push_back((*this)[i]);
+  return all;
+}
+
+Tensor Call::reshaped(std::size_t i, const Shape& shape) const {
+  const Binding& input = binding(i);
+  if (input.tensor.shape() == shape) return input.tensor;
+  if (!input.constant) return reshape(input.tensor, shape);
+  Tensor& kept = network_.reshaped_constants[{node_.inputs[i], Integers(shape.begin(), shape.end())}];
+  if (!kept) {
+    kept = input.host ? engine().tensor({shape, input.host->dtype, input.host->bytes})
+                      : reshape(input.tensor, shape);
+    kept.named(network_.graph().values[node_.inputs[i]].name);
+  }
+  return kept;
+}
+
+Operand Call::operand(std::size_t i, const Tensor& other) const {
+  const Binding& input = binding(i);
+  const bool is_number = input.host && input.host->dtype == DType::Float32 &&
+                         other.dtype() == DType::Float32 && input.host->shape.elements() == 1 &&
+                         input.host->shape.rank() <= other.rank();
+  return is_number ? Operand(number_in(*input.host)) : Operand(input.tensor);
+}
+
+Array Call::setting(std::size_t i) const {
+  const Binding& input = binding(i);
+  if (input.host) return *input.host;
+  try {
+    return input.tensor.on_host().read_array();
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::Unsupported) throw;
+    fail(ErrorCode::Unsupported,
+         "'{}' decides a shape or a setting, but depends on data that only the GPU could compute; it must "
+         "follow "
+         "from shapes, constants and inputs that are on the host",
+         network_.graph().values[node_.inputs[i]].name);
+  }
+}
+
+Number Call::number(std::size_t i) const { return number_in(setting(i)); }
+
+std::int64_t Call::integer(std::size_t i) const {
+  const Number value = number(i);
+  if (value.dtype() != DType::Float32) return value.integer();
+  require(std::abs(value.real()) <= max_elements, "input {} is {}, which is out of range", i, value.real());
+  return static_cast<std::int64_t>(value.real());
+}
+
+Integers Call::integers(std::string_view attribute, std::size_t i) const {
+  return has(i) ? setting(i).values<std::int64_t>() : integers(attribute);
+}
+
+std::vector<float> Call::reals(std::string_view attribute, std::size_t i) const {
+  return has(i) ? setting(i).values<float>() : node_.attribute<std::vector<float>>(attribute);
+}
+
+int Call::axis(int otherwise) const { return checked_axis(integer("axis", otherwise), (*this)[0].rank()); }
+
+}  // namespace tessera::onnx::detail

@@ -1,0 +1,160 @@
+#pragma once
+
+// How one node becomes op calls. Each family of operators has a file with a table of them.
+
+#include <initializer_list>
+#include <span>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <tessera/ops/operand.hpp>
+
+#include "ops/onnx/graph.hpp"
+
+namespace tessera::onnx::detail {
+
+using Integers = std::vector<std::int64_t>;
+
+/// What a value is in one application of the model.
+struct Binding {
+  Tensor tensor;
+  std::shared_ptr<const Array> host;  ///< Its elements, where they were at hand without the GPU.
+  bool constant = false;              ///< It is the same in every application.
+  /// Int8, Int16 or UInt16 where its int32 elements stand for one of those.
+  ElementType narrow_type = ElementType::Undefined;
+};
+
+/// A node with its inputs, as its operator sees them. Asking for an input that is absent throws.
+class Call {
+ public:
+  Call(NetworkState& network, const Node& node, std::vector<Binding> inputs)
+      : network_(network), node_(node), inputs_(std::move(inputs)) {}
+
+  [[nodiscard]] const Engine& engine() const;
+  [[nodiscard]] const Node& node() const { return node_; }
+
+  [[nodiscard]] bool has(std::size_t i) const { return i < inputs_.size() && inputs_[i].tensor; }
+  [[nodiscard]] const Binding& binding(std::size_t i) const;
+  const Tensor& operator[](std::size_t i) const { return binding(i).tensor; }
+  /// No tensor if the input is absent.
+  [[nodiscard]] Tensor optional(std::size_t i) const { return has(i) ? (*this)[i] : Tensor(); }
+  /// All the inputs, of which there must be one at least.
+  [[nodiscard]] std::vector<Tensor> tensors() const;
+  /// An input in another shape. A constant takes it on the host, once for all applications.
+  [[nodiscard]] Tensor reshaped(std::size_t i, const Shape& shape) const;
+  /// The input as a plain number, which needs no texture, if it is one known float and `other` is a float32
+  /// tensor whose shape it leaves alone.
+  [[nodiscard]] Operand operand(std::size_t i, const Tensor& other) const;
+
+  /// The elements of an input that is a `Use::Setting`. Throws if only the GPU could compute them.
+  [[nodiscard]] Array setting(std::size_t i) const;
+  /// The same for an input of one element.
+  [[nodiscard]] Number number(std::size_t i) const;
+  [[nodiscard]] std::int64_t integer(std::size_t i) const;
+  /// A list that is an attribute in older opsets and an input in newer ones. Empty if it is neither.
+  [[nodiscard]] Integers integers(std::string_view attribute, std::size_t i) const;
+  [[nodiscard]] std::vector<float> reals(std::string_view attribute, std::size_t i) const;
+
+  [[nodiscard]] bool has(std::string_view attribute) const { return node_.attributes.contains(attribute); }
+  [[nodiscard]] std::int64_t integer(std::string_view attribute, std::int64_t otherwise) const {
+    return node_.attribute(attribute, otherwise);
+  }
+  [[nodiscard]] bool flag(std::string_view attribute, bool otherwise = false) const {
+    return integer(attribute, otherwise ? 1 : 0) != 0;
+  }
+  [[nodiscard]] float real(std::string_view attribute, float otherwise) const {
+    return node_.attribute(attribute, otherwise);
+  }
+  [[nodiscard]] Integers integers(std::string_view attribute) const {
+    return node_.attribute<Integers>(attribute);
+  }
+  /// The attribute "axis", as an axis of the first input that counts from the front.
+  [[nodiscard]] int axis(int otherwise) const;
+
+  /// What a text attribute stands for. The first choice is the default.
+  template <class T>
+  [[nodiscard]] T choice(std::string_view attribute,
+                         std::initializer_list<std::pair<std::string_view, T>> choices) const {
+    const auto text = node_.attribute<std::string>(attribute);
+    for (const auto& [name, value] : choices) {
+      if (text.empty() || text == name) return value;
+    }
+    fail(ErrorCode::Unsupported, "the {} '{}' is not supported", attribute, text);
+  }
+
+ private:
+  NetworkState& network_;
+  const Node& node_;
+  std::vector<Binding> inputs_;
+};
+
+/// These count from the front, and throw if an axis is out of range.
+int checked_axis(std::int64_t axis, int rank);
+Axes checked_axes(const Integers& axes, int rank);
+/// `first` up to, but not including, `end`.
+Axes axis_range(int first, int end);
+/// The product of the sizes of those axes.
+std::int64_t elements_between(const Shape& shape, int first, int end);
+/// `shape` with axes of size 1 added at its end, up to `rank`.
+Shape with_trailing_axes(Shape shape, int rank);
+/// The one element of an array.
+Number number_in(const Array& array);
+
+/// An operator's outputs, in order. Optional ones that the node does not ask for may be left off.
+struct Results : std::vector<Tensor> {
+  using vector::vector;
+  // NOLINTBEGIN(google-explicit-constructor): operators return what ops return.
+  Results(Tensor tensor) : vector{std::move(tensor)} {}
+  Results(std::vector<Tensor> tensors) : vector(std::move(tensors)) {}
+  // NOLINTEND(google-explicit-constructor)
+};
+
+/// What an operator needs of an input.
+enum class Use : char {
+  Data = 'd',
+  Setting = 's',  ///< Its elements, on the host, when the model is applied.
+  Type = 't',     ///< Only its shape and dtype.
+};
+
+struct Operator {
+  std::string_view type;
+  Results (*apply)(const Call&) = nullptr;
+  /// A letter of `Use` for each input. Those past its end are data.
+  std::string_view uses;
+  /// Older opsets have another form of it.
+  std::int64_t since = 1;
+
+  [[nodiscard]] Use use(std::size_t input) const {
+    return input < uses.size() ? static_cast<Use>(uses[input]) : Use::Data;
+  }
+};
+
+/// Each element of their results depends only on the same element of their broadcast inputs.
+std::span<const Operator> elementwise_operators();
+std::span<const Operator> movement_operators();
+std::span<const Operator> reduction_operators();
+std::span<const Operator> layer_operators();
+const Operator* find_operator(std::string_view type);
+
+/// What `simplify` makes of BatchNormalization with constant statistics: `x * scale + shift`.
+extern const Operator channel_affine;
+
+/// How a convolution or a pooling slides over each spatial axis, with `auto_pad` worked out.
+struct Window {
+  Integers kernel;
+  Integers stride;
+  Integers dilation;
+  std::vector<Padding> padding;
+  Integers output_padding;  ///< Of ConvTranspose.
+
+  [[nodiscard]] std::int64_t extent(std::size_t axis) const {
+    return (kernel[axis] - 1) * dilation[axis] + 1;
+  }
+};
+Window window_of(const Call& call);
+
+/// The amounts of a Pad node, for each axis of its input.
+std::vector<Padding> padding_of(const Call& call);
+
+}  // namespace tessera::onnx::detail

@@ -1,0 +1,193 @@
+// Rewrites that need no shapes and no engine, done once at load with plain loops.
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "ops/onnx/graph.hpp"
+#include "ops/onnx/operator.hpp"
+
+namespace tessera::onnx::detail {
+namespace {
+
+/// `x * scale + shift`, with one pair for each channel.
+struct Affine {
+  std::vector<double> scale;
+  std::vector<double> shift;
+};
+
+const Array* float32_constant(const Graph& graph, ValueId id) {
+  const Array* array = id == no_value ? nullptr : graph.values[id].constant.get();
+  return array && array->dtype == DType::Float32 ? array : nullptr;
+}
+
+ValueId add_constant(Graph& graph, std::string name, const Shape& shape,
+                     const std::vector<double>& elements) {
+  const std::vector<float> rounded(elements.begin(), elements.end());
+  graph.values.push_back({.name = std::move(name),
+                          .constant = std::make_shared<Array>(Array::of<float>(shape, rounded)),
+                          .type = ElementType::Float32});
+  return graph.values.size() - 1;
+}
+
+/// How often nodes and the graph's outputs read each value.
+std::vector<int> count_readers(const Graph& graph) {
+  std::vector<int> readers(graph.values.size());
+  for (const ValueId id : graph.output_values) ++readers[id];
+  for (const Node& node : graph.nodes) {
+    for (const ValueId id : node.inputs) {
+      if (id != no_value) ++readers[id];
+    }
+  }
+  return readers;
+}
+
+/// Exporters share equal weights through Identity nodes, which would hide that they are constant.
+void bypass_identities(Graph& graph) {
+  std::vector<ValueId> source(graph.values.size());
+  std::iota(source.begin(), source.end(), 0);
+  std::vector<Node> kept;
+  for (Node& node : graph.nodes) {
+    for (ValueId& id : node.inputs) {
+      if (id != no_value) id = source[id];
+    }
+    if (node.type == "Identity" && node.outputs.size() == 1 && node.input(0) != no_value) {
+      source[node.outputs[0]] = node.inputs[0];
+    } else {
+      kept.push_back(std::move(node));
+    }
+  }
+  for (ValueId& id : graph.output_values) id = source[id];
+  graph.nodes = std::move(kept);
+}
+
+void precompute_batch_norm(Graph& graph, Node& node) {
+  if (node.inputs.size() != 5 || node.outputs.size() != 1 ||
+      node.attribute<std::int64_t>("training_mode") != 0) {
+    return;
+  }
+  std::vector<std::vector<double>> parameters;
+  Shape shape;
+  for (std::size_t i = 1; i < 5; ++i) {
+    const Array* array = node.inputs[i] == no_value ? nullptr : graph.values[node.inputs[i]].constant.get();
+    if (!array || (i > 1 && array->shape != shape)) return;
+    shape = array->shape;
+    parameters.push_back(array->values<double>());
+  }
+  Affine affine{.scale = parameters[0], .shift = parameters[1]};
+  const std::vector<double>& mean = parameters[2];
+  const std::vector<double>& variance = parameters[3];
+  const double epsilon = node.attribute("epsilon", 1e-5F);
+  for (std::size_t c = 0; c < mean.size(); ++c) {
+    affine.scale[c] /= std::sqrt(variance[c] + epsilon);
+    affine.shift[c] -= mean[c] * affine.scale[c];
+  }
+  node.inputs = {node.inputs[0], add_constant(graph, node.name + "/scale", shape, affine.scale),
+                 add_constant(graph, node.name + "/shift", shape, affine.shift)};
+  node.op = &channel_affine;
+}
+
+/// One number for each channel, if `array` is the same all over a channel of a result with this rank.
+std::optional<std::vector<double>> per_channel(const Array* array, int rank, std::int64_t channels) {
+  if (!array || array->shape.rank() > rank) return std::nullopt;
+  if (array->shape.elements() == 1)
+    return std::vector(static_cast<std::size_t>(channels), array->values<double>()[0]);
+  const bool on_channel_axis = array->shape.rank() >= rank - 1 && array->shape[1 - rank] == channels;
+  if (!on_channel_axis || array->shape.elements() != channels) return std::nullopt;
+  return array->values<double>();
+}
+
+/// What `node` does to `result`, the result of a convolution, if that is to scale and shift its channels.
+std::optional<Affine> affine_of(const Graph& graph, const Node& node, ValueId result, int rank,
+                                std::int64_t channels) {
+  if (node.op == &channel_affine) {
+    const Array& scale = *graph.values[node.inputs[1]].constant;
+    if (scale.shape != Shape{channels}) return std::nullopt;
+    return Affine{scale.values<double>(), graph.values[node.inputs[2]].constant->values<double>()};
+  }
+  // Before opset 7, an attribute says how operands line up.
+  if ((node.type != "Add" && node.type != "Mul") || node.inputs.size() != 2 || node.opset < 7)
+    return std::nullopt;
+  const ValueId other = node.inputs[node.inputs[0] == result ? 1 : 0];
+  const auto numbers = per_channel(float32_constant(graph, other), rank, channels);
+  if (!numbers) return std::nullopt;
+  return node.type == "Add" ? Affine{std::vector(numbers->size(), 1.0), *numbers}
+                            : Affine{*numbers, std::vector(numbers->size(), 0.0)};
+}
+
+/// Makes `conv` give the result of `next`, its only reader, if that can be done by changing its weights.
+bool fold_into_convolution(Graph& graph, Node& conv, const Node& next) {
+  const Array* weights = float32_constant(graph, conv.input(1));
+  const Array* bias = float32_constant(graph, conv.input(2));
+  if (!weights || weights->shape.rank() < 3 || weights->shape.elements() == 0) return false;
+  const Shape shape = weights->shape;
+
+  // Conv has weights [O, C / groups, ...], and ConvTranspose has [C, O / groups, ...].
+  const bool transposed = conv.type == "ConvTranspose";
+  const auto groups = conv.attribute<std::int64_t>("group", 1);
+  if (groups < 1 || shape[0] % groups != 0) return false;
+  const std::int64_t channels = transposed ? shape[1] * groups : shape[0];
+  const std::int64_t row = shape.elements() / shape[0];
+  const auto channel_of = [&](std::int64_t i) {
+    return transposed ? i / row / (shape[0] / groups) * shape[1] + i % row / (row / shape[1]) : i / row;
+  };
+
+  if (conv.input(2) != no_value && (!bias || bias->shape != Shape{channels})) return false;
+  std::optional<Affine> affine = affine_of(graph, next, conv.outputs[0], shape.rank(), channels);
+  const auto is_finite = [](double number) { return std::isfinite(number); };
+  if (!affine || !std::ranges::all_of(affine->scale, is_finite)) return false;
+
+  if (bias) {
+    const std::vector<double> old_bias = bias->values<double>();
+    for (std::size_t c = 0; c < old_bias.size(); ++c) affine->shift[c] += old_bias[c] * affine->scale[c];
+  }
+  conv.inputs.resize(3);
+  conv.inputs[2] = add_constant(graph, conv.name + "/bias", {channels}, affine->shift);
+  if (next.type != "Add") {
+    std::vector<double> scaled = weights->values<double>();
+    for (std::int64_t i = 0; i < std::ssize(scaled); ++i) scaled[i] *= affine->scale[channel_of(i)];
+    conv.inputs[1] = add_constant(graph, conv.name + "/weights", shape, scaled);
+  }
+  conv.outputs = next.outputs;
+  return true;
+}
+
+void fold_into_convolutions(Graph& graph) {
+  const std::vector<int> readers = count_readers(graph);
+  std::map<ValueId, std::size_t> convolutions;  // By their result, where that has one reader.
+  std::vector<Node> kept;
+  const auto offer = [&](std::size_t index) {
+    if (const ValueId result = kept[index].outputs[0]; readers[result] == 1) convolutions[result] = index;
+  };
+  for (Node& node : graph.nodes) {
+    const bool one_output = node.outputs.size() == 1;
+    const auto source =
+        std::ranges::find_if(node.inputs, [&](ValueId id) { return convolutions.contains(id); });
+    if (one_output && source != node.inputs.end() &&
+        fold_into_convolution(graph, kept[convolutions[*source]], node)) {
+      offer(convolutions[*source]);
+      continue;
+    }
+    const bool is_convolution = node.type == "Conv" || node.type == "ConvTranspose";
+    kept.push_back(std::move(node));
+    if (one_output && is_convolution) offer(kept.size() - 1);
+  }
+  graph.nodes = std::move(kept);
+}
+
+}  // namespace
+
+void simplify(Graph& graph) {
+  bypass_identities(graph);
+  for (Node& node : graph.nodes) {
+    if (node.type == "BatchNormalization") precompute_batch_norm(graph, node);
+  }
+  fold_into_convolutions(graph);
+
+  const std::vector<int> readers = count_readers(graph);
+  for (ValueId id = 0; id < graph.values.size(); ++id) {
+    if (readers[id] == 0) graph.values[id].constant.reset();
+  }
+}
+
+}  // namespace tessera::onnx::detail
