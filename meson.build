@@ -5,7 +5,14 @@ project(
   version: '0.1.0',
   license: 'MIT',
   meson_version: '>=1.0',
-  default_options: ['cpp_std=c++20', 'warning_level=2', 'optimization=2', 'debug=false', 'default_library=both'],
+  default_options: [
+    'cpp_std=c++20',
+    'warning_level=2',
+    'optimization=2',
+    'debug=false',
+    'default_library=both',
+    'pkgconfig.relocatable=true',
+  ],
 )
 
 fs = import('fs')
@@ -22,6 +29,15 @@ threads_dep = dependency('threads')
 private_includes = include_directories('.')
 public_includes = include_directories('tex_util/include', 'engine/include', 'ops/include')
 
+# The shared and the static library are made from the same objects.
+installed_library = {
+  'gnu_symbol_visibility': 'inlineshidden',
+  'link_args': '-Wl,--version-script=' + meson.current_source_dir() / 'packaging/exports.map',
+  'link_depends': files('packaging/exports.map'),
+  'version': meson.project_version(),
+  'install': true,
+}
+
 core_sources = []
 core_dependencies = [fmt_dep, xxhash_dep, threads_dep]
 subdir('tex_util')
@@ -34,16 +50,19 @@ tessera_lib = library(
   core_sources,
   include_directories: [private_includes, public_includes],
   dependencies: core_dependencies,
-  gnu_symbol_visibility: 'inlineshidden',
-  version: meson.project_version(),
-  install: true,
+  kwargs: installed_library,
 )
 tessera_dep = declare_dependency(link_with: tessera_lib, include_directories: public_includes)
 meson.override_dependency('tessera', tessera_dep)
 
 subdir('ops/io')
 subdir('ops/onnx')
+subdir('packaging')
 
+# A project that embeds Tessera wants the libraries alone.
+if meson.is_subproject()
+  subdir_done()
+endif
 if get_option('tools')
   subdir('tools')
 endif

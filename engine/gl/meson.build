@@ -12,5 +12,6 @@ core_sources += files(
   'host_state.cpp',
   'program_cache.cpp',
 )
-# EGL is loaded at run time, and only for a headless engine.
-core_dependencies += [glad_dep, dependency('egl').partial_dependency(compile_args: true), dependency('dl')]
+# EGL is loaded at run time, and only for a headless engine, so nothing links to it.
+cpp.has_header('EGL/eglext.h', required: true)
+core_dependencies += [glad_dep, dependency('dl')]

@@ -17,9 +17,7 @@ tessera_io_lib = library(
   io_sources,
   include_directories: [private_includes, io_includes],
   dependencies: io_dependencies,
-  gnu_symbol_visibility: 'inlineshidden',
-  version: meson.project_version(),
-  install: true,
+  kwargs: installed_library,
 )
 tessera_io_dep = declare_dependency(link_with: tessera_io_lib, include_directories: io_includes, dependencies: tessera_dep)
 meson.override_dependency('tessera-io', tessera_io_dep)

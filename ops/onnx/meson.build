@@ -31,9 +31,7 @@ tessera_onnx_lib = library(
   ),
   include_directories: [private_includes, onnx_includes],
   dependencies: [tessera_dep, fmt_dep, onnx_messages_dep],
-  gnu_symbol_visibility: 'inlineshidden',
-  version: meson.project_version(),
-  install: true,
+  kwargs: installed_library,
 )
 tessera_onnx_dep = declare_dependency(
   link_with: tessera_onnx_lib,
