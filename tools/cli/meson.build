@@ -1,0 +1,30 @@
+# All but the commands, so that tests and fuzzers can link it.
+cli_lib = static_library(
+  'cli',
+  files(
+    'batch.cpp',
+    'boxes.cpp',
+    'conveyor.cpp',
+    'jobs.cpp',
+    'json.cpp',
+    'patches.cpp',
+    'pixels.cpp',
+    'progress.cpp',
+    'resume.cpp',
+    'run.cpp',
+    'runner.cpp',
+    'stop.cpp',
+    'stream.cpp',
+    'video.cpp',
+    'y4m.cpp',
+  ),
+  dependencies: [pipeline_dep, threads_dep, xxhash_dep, dependency('nlohmann_json')],
+)
+cli_dep = declare_dependency(link_with: cli_lib, dependencies: pipeline_dep)
+
+tessera_cli = executable(
+  'tessera',
+  files('info.cpp', 'main.cpp', 'measure.cpp'),
+  dependencies: [cli_dep, tessera_bench_dep],
+  install: true,
+)

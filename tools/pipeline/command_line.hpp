@@ -96,6 +96,13 @@ inline Flag text_flag(std::string names, std::string value, std::string help, st
           [&target](const std::string& text) { target = text; }};
 }
 
+/// Each use adds an entry.
+inline Flag list_flag(std::string names, std::string value, std::string help,
+                      std::vector<std::string>& target) {
+  return {std::move(names), std::move(value), std::move(help),
+          [&target](const std::string& text) { target.push_back(text); }};
+}
+
 template <class Integer>
 Flag integer_flag(std::string names, std::string help, Integer& target, std::int64_t least,
                   std::int64_t most = std::numeric_limits<Integer>::max()) {

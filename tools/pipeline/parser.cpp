@@ -20,7 +20,8 @@ void add_flag(CLI::App& app, const std::string& title, const Flag& flag) {
     }
     return true;
   };
-  CLI::Option* option = app.add_option(flag.names, apply, flag.help)->group(title)->take_all();
+  CLI::Option* option = app.add_option(flag.names, apply, flag.help)->take_all();
+  if (!title.empty()) option->group(title);
   if (!flag.names.starts_with('-')) {
     option->expected(0, -1)->allow_extra_args()->option_text(" ");
   } else if (flag.value.empty()) {

@@ -1,0 +1,108 @@
+#include "tools/cli/boxes.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <tessera/ops.hpp>
+
+namespace tessera::cli {
+namespace {
+
+struct Box {
+  float score;
+  std::size_t label;
+  float left;
+  float top;
+  float right;
+  float bottom;
+
+  [[nodiscard]] float area() const { return std::max(right - left, 0.0F) * std::max(bottom - top, 0.0F); }
+};
+
+float intersection_over_union(const Box& a, const Box& b) {
+  const float shared = Box{.left = std::max(a.left, b.left),
+                           .top = std::max(a.top, b.top),
+                           .right = std::min(a.right, b.right),
+                           .bottom = std::min(a.bottom, b.bottom)}
+                           .area();
+  return shared / (a.area() + b.area() - shared);
+}
+
+Box make_box(float score, std::size_t label, const float* v, BoxFormat format) {
+  if (format == BoxFormat::Xyxy) return {score, label, v[0], v[1], v[2], v[3]};
+  if (format == BoxFormat::Yxyx) return {score, label, v[1], v[0], v[3], v[2]};
+  return {score, label, v[0] - v[2] / 2, v[1] - v[3] / 2, v[0] + v[2] / 2, v[1] + v[3] / 2};
+}
+
+std::vector<Box> candidates(const Array& score_array, const Array& box_array, const BoxOptions& options) {
+  const std::vector<float> scores = score_array.values<float>();
+  const std::vector<float> coordinates = box_array.values<float>();
+  const auto classes = static_cast<std::size_t>(score_array.shape[1]);
+  std::vector<Box> boxes;
+  for (std::size_t i = 0; i < scores.size(); ++i) {
+    const bool is_background = options.background && classes > 1 && i % classes == 0;
+    if (is_background || !std::isfinite(scores[i]) || scores[i] < options.threshold) continue;
+    const Box box = make_box(scores[i], i % classes, &coordinates[i / classes * 4], options.format);
+    if (std::isfinite(box.area()) && box.area() > 0) boxes.push_back(box);
+  }
+  return boxes;
+}
+
+/// Classes do not suppress one another.
+std::vector<Box> suppress_overlaps(std::vector<Box> boxes, float most_overlap) {
+  std::ranges::stable_sort(boxes, std::greater(), &Box::score);
+  std::vector<Box> kept;
+  for (const Box& box : boxes) {
+    const auto covers = [&](const Box& better) {
+      return better.label == box.label && intersection_over_union(better, box) > most_overlap;
+    };
+    if (std::ranges::none_of(kept, covers)) kept.push_back(box);
+  }
+  return kept;
+}
+
+const Tensor& find_output(const std::vector<Value>& outputs, const std::string& name) {
+  std::vector<std::string> names;
+  for (const Value& output : outputs) {
+    if (output.name == name) return output.tensor;
+    names.push_back(output.name);
+  }
+  fail_usage("--boxes: there is no output '{}'; the last step gives {}", name, join(names, ", "));
+}
+
+}  // namespace
+
+std::vector<Result> detector_results(const std::vector<Value>& outputs, const BoxOptions& options) {
+  const Tensor& scores = find_output(outputs, options.outputs[0]);
+  const Tensor& boxes = find_output(outputs, options.outputs[1]);
+  const std::int64_t count = boxes.shape().elements() / 4;
+  const bool fits =
+      boxes.rank() > 0 && boxes.shape()[-1] == 4 && count > 0 && scores.rank() > 0 &&
+      (scores.shape().elements() == count || scores.shape().elements() == count * scores.shape()[-1]);
+  if (!fits) {
+    fail_usage("--boxes takes scores [N, classes] and then boxes [N, 4], but '{}' is {} and '{}' is {}",
+               options.outputs[0], to_string(scores.shape()), options.outputs[1], to_string(boxes.shape()));
+  }
+  return {{.tensor = cast(reshape(scores, {count, -1}), DType::Float32)},
+          {.tensor = cast(reshape(boxes, {count, 4}), DType::Float32)}};
+}
+
+std::string boxes_line(const std::string& subject, const std::vector<Result>& results, Size image,
+                       const BoxOptions& options) {
+  const auto to_pixels = [](float coordinate, std::int64_t span, std::int64_t pixels) {
+    return std::clamp(coordinate / static_cast<double>(span), 0.0, 1.0) * static_cast<double>(pixels);
+  };
+  const auto x = [&](float coordinate) { return to_pixels(coordinate, options.span.width, image.width); };
+  const auto y = [&](float coordinate) { return to_pixels(coordinate, options.span.height, image.height); };
+  std::vector<std::string> entries;
+  for (const Box& box :
+       suppress_overlaps(candidates(results[0].values, results[1].values, options), options.iou)) {
+    entries.push_back(
+        fmt::format(R"({{"class":{},"score":{:.4f},"x1":{:.1f},"y1":{:.1f},"x2":{:.1f},"y2":{:.1f}}})",
+                    box.label, box.score, x(box.left), y(box.top), x(box.right), y(box.bottom)));
+  }
+  return fmt::format("{{{},\"width\":{},\"height\":{},\"boxes\":[{}]}}\n", subject, image.width, image.height,
+                     join(entries, ","));
+}
+
+}  // namespace tessera::cli

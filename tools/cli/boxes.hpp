@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tools/cli/run_options.hpp"
+#include "tools/cli/runner.hpp"
+
+namespace tessera::cli {
+
+/// The scores and the boxes among a detector's outputs, as [N, classes] and [N, 4].
+std::vector<Result> detector_results(const std::vector<Value>& outputs, const BoxOptions& options);
+
+/// Suppresses overlaps, and gives one JSON line with the boxes in the pixels of `image`, best first.
+/// `subject` is the line's first member, such as `"frame":3`.
+std::string boxes_line(const std::string& subject, const std::vector<Result>& results, Size image,
+                       const BoxOptions& options);
+
+}  // namespace tessera::cli

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "tools/pipeline/command_line.hpp"
+
+namespace tessera::cli {
+
+using namespace pipeline;
+
+Command run_command();
+Command info_command();
+Command ops_command();
+Command profile_command();
+Command tune_command();
+Command bench_command();
+
+}  // namespace tessera::cli

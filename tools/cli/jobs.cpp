@@ -1,0 +1,207 @@
+#include "tools/cli/jobs.hpp"
+
+#include <sys/stat.h>
+#include <xxhash.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <fstream>
+#include <numeric>
+
+#include "tools/cli/stop.hpp"
+#include "tools/cli/stream.hpp"
+
+namespace tessera::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+using Identity = std::pair<std::uint64_t, std::uint64_t>;
+
+std::optional<Identity> identity_of(const std::string& path) {
+  struct stat status{};
+  if (path == "-" || stat(path.c_str(), &status) != 0 || S_ISCHR(status.st_mode)) return {};
+  return Identity(status.st_dev, status.st_ino);
+}
+
+bool is_folder(const std::string& path) {
+  std::error_code ignored;
+  return path != "-" && fs::is_directory(path, ignored);
+}
+
+/// A file that is named as an input counts as one, so that it is reported if it is damaged.
+bool looks_like_input(const fs::directory_entry& entry) {
+  if (entry.exists() && !entry.is_regular_file()) return false;
+  const std::string path = entry.path();
+  if (is_one_of(extension_of(path), "png|jpg|jpeg|webp|tif|tiff|exr|gif|heic|heif|avif|npy")) return true;
+  std::array<char, 8> start{};
+  std::ifstream(path, std::ios::binary).read(start.data(), start.size());
+  return io::is_npy(std::as_bytes(std::span(start))) || io::is_image_file(path);
+}
+
+Job job_below(const std::string& root, const std::string& path) {
+  const fs::path relative =
+      fs::absolute(path).lexically_normal().lexically_relative(fs::absolute(root).lexically_normal());
+  if (relative.empty() || *relative.begin() == "..") fail_usage("{} is not below --root {}", path, root);
+  const std::string input = fs::path(root) / relative;
+  return {input, input.size() - relative.native().size()};
+}
+
+}  // namespace
+
+std::vector<std::string> parse_list(std::string_view text, const std::string& name) {
+  if (text.find('\0') != std::string_view::npos) {
+    fail_usage("{} holds NUL bytes, as UTF-16 does; save it as UTF-8 with one path on each line", name);
+  }
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  std::string lines(text.substr(text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0));
+  std::ranges::replace(lines, '\r', '\n');
+  std::vector<std::string> paths;
+  for (const std::string& line : split(lines, '\n')) {
+    const bool quoted = line.size() > 2 && line.starts_with('"') && line.ends_with('"');
+    if (!line.empty()) paths.push_back(quoted ? line.substr(1, line.size() - 2) : line);
+  }
+  return paths;
+}
+
+void refuse_overwriting(const RunOptions& options, const std::vector<std::string>& inputs) {
+  if (options.report == options.out) fail_usage("-o and --report cannot both be {}", options.out);
+  for (const std::string& output : {options.out, options.report}) {
+    const std::optional<Identity> identity = identity_of(output);
+    if (identity && !is_folder(output) && std::ranges::count(inputs, identity, identity_of) > 0) {
+      fail_usage("{} is an input, and would be overwritten", output);
+    }
+  }
+}
+
+JobList::JobList(const RunOptions& options) : options_(options) {
+  for (const std::string& path : options.inputs) add(path);
+  for (const std::string& list : options.lists) {
+    InputStream stream(list);
+    const io::Bytes bytes = stream.read_all();
+    for (const std::string& path :
+         parse_list({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, stream.name())) {
+      add(path);
+    }
+  }
+  if (jobs_.empty()) {
+    throw Error(ErrorCode::InvalidArgument,
+                "found no image or .npy file in " +
+                    join(options.inputs.empty() ? options.lists : options.inputs, ", "));
+  }
+  if (!options.root.empty()) {
+    for (Job& job : jobs_) job = job_below(options.root, job.input);
+  }
+  choose_destination(!options.lists.empty() || jobs_.size() > 1 || is_folder(options.inputs.front()));
+  refuse_clashes();
+  std::erase_if(jobs_, [&](const Job& job) {
+    return XXH64(job.relative().data(), job.relative().size(), 0) % options.shards != options.shard;
+  });
+}
+
+void JobList::add(const std::string& path) {
+  if (is_folder(path)) return add_folder(path);
+  jobs_.push_back({path, path.rfind('/') + 1});
+}
+
+void JobList::add_folder(const std::string& folder) {
+  const std::size_t first = jobs_.size();
+  const std::size_t relative_start = (fs::path(folder) / "").native().size();
+  const std::optional<Identity> output_folder = identity_of(options_.out);
+  std::string stray;
+  std::int64_t strays = 0;
+  std::error_code error;
+  std::string path = folder;
+  for (fs::recursive_directory_iterator entry(folder, error), end; !error && entry != end;
+       entry.increment(error)) {
+    check_stop();
+    path = entry->path();
+    if (file_name(path).starts_with('.')) {
+      entry.disable_recursion_pending();
+    } else if (!entry->is_symlink() && entry->is_directory()) {
+      if (identity_of(path) == output_folder) entry.disable_recursion_pending();
+    } else if (looks_like_input(*entry)) {
+      jobs_.push_back({path, relative_start});
+    } else if (strays++ == 0) {
+      stray = path;
+    }
+  }
+  if (error) throw Error(ErrorCode::Io, fmt::format("cannot read {}: {}", path, error.message()));
+  std::ranges::sort(std::span(jobs_).subspan(first), {}, &Job::input);
+  if (strays > 0) {
+    fmt::print(stderr, "passing over {}{}: not an image or .npy file\n", stray,
+               strays > 1 ? fmt::format(" and {} more", strays - 1) : "");
+  }
+}
+
+void JobList::choose_destination(bool is_batch) {
+  const std::string& out = options_.out;
+  const std::string extension = extension_of(out);
+  const bool has_format =
+      is_one_of(extension, file_formats) || is_one_of(extension, video_formats) || extension == "json";
+  // A lone input's "-o out.bmp" is a mistake, while a batch may well go to "-o run.2".
+  const bool names_file =
+      out == "-" || (!is_folder(out) && (has_format || (!is_batch && !extension.empty())));
+  writes_folder_ = !names_file;
+  format_ = writes_folder_ ? options_.format : format_of_out(options_);
+  if (is_one_of(format_, video_formats))
+    fail_usage("{} is video, which needs Y4M or --size frames as its input", format_);
+  if (writes_folder_) return;
+
+  if (!format_.empty() && !is_one_of(format_, file_formats)) {
+    fail_usage("-o {}: '{}' is not one of {}; end a folder's name with /", out, format_,
+               join(split(file_formats, '|'), ", "));
+  }
+  if (has_format && extension != format_ && !(options_.detects() && extension == "json")) {
+    fail_usage("-o {} does not go with the format {}", out, format_);
+  }
+  if (is_batch && !options_.detects()) fail_usage("-o {} is one file, but a batch needs a folder", out);
+  if (options_.resume) fail_usage("--resume needs -o to be a folder");
+}
+
+std::string JobList::stem(const Job& job) const {
+  fs::path path = fs::path(options_.out) / (job.input == "-" ? "stdin" : job.relative());
+  return options_.keep_extension ? path : path.replace_extension();
+}
+
+std::vector<std::string> JobList::possible_outputs(const Job& job) const {
+  if (!writes_folder_) return {options_.out};
+  if (!format_.empty()) return {stem(job) + "." + format_};
+  return {stem(job) + ".png", stem(job) + ".npy"};
+}
+
+bool JobList::is_input(const std::string& path) const {
+  const std::optional<Identity> identity = identity_of(path);
+  return identity && std::ranges::binary_search(identities_, *identity);
+}
+
+void JobList::refuse_clashes() {
+  for (const Job& job : jobs_) {
+    if (const std::optional<Identity> identity = identity_of(job.input)) identities_.push_back(*identity);
+  }
+  std::ranges::sort(identities_);
+  if (is_input(options_.report)) fail_usage("{} is an input, and would be overwritten", options_.report);
+  for (const Job& job : jobs_) {
+    for (const std::string& output : possible_outputs(job)) {
+      if (is_input(output)) fail_usage("{} is an input, and would be overwritten; choose another -o", output);
+    }
+  }
+  if (!writes_folder_) return;
+
+  std::vector<std::pair<std::string, const Job*>> stems;
+  stems.reserve(jobs_.size());
+  for (const Job& job : jobs_) stems.emplace_back(stem(job), &job);
+  std::ranges::sort(stems);
+  const auto clash =
+      std::ranges::adjacent_find(stems, {}, [](const auto& entry) -> const auto& { return entry.first; });
+  if (clash == stems.end()) return;
+  const Job& first = *clash[0].second;
+  const Job& second = *clash[1].second;
+  if (first.input == second.input) fail_usage("{} is given twice", first.input);
+  fail_usage("{} and {} would both write {}; {} tells them apart", first.input, second.input,
+             possible_outputs(first).front(),
+             first.relative() == second.relative() ? "--root DIR" : "--keep-extension");
+}
+
+}  // namespace tessera::cli

@@ -1,0 +1,57 @@
+#pragma once
+
+// Which files a run reads, and where their results go.
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tools/cli/run_options.hpp"
+
+namespace tessera::cli {
+
+struct Job {
+  std::string input;
+  /// Where the part of `input` starts that the output folder mirrors.
+  std::size_t relative_start = 0;
+
+  [[nodiscard]] std::string_view relative() const { return std::string_view(input).substr(relative_start); }
+};
+
+/// The paths in a list file, as editors and shells on any system save it.
+std::vector<std::string> parse_list(std::string_view text, const std::string& name);
+
+/// Refuses a run whose `-o` or `--report` is one of these files.
+void refuse_overwriting(const RunOptions& options, const std::vector<std::string>& inputs);
+
+class JobList {
+ public:
+  /// Finds the inputs, refuses outputs that would clash with them or with each other, and keeps this shard's.
+  explicit JobList(const RunOptions& options);
+
+  [[nodiscard]] const std::vector<Job>& jobs() const { return jobs_; }
+  [[nodiscard]] bool writes_folder() const { return writes_folder_; }
+  /// The format of every result. If empty, pictures are PNG and all else is .npy.
+  [[nodiscard]] const std::string& format() const { return format_; }
+  /// The job's path in the output folder, without an extension. Several results go in a folder of this name.
+  [[nodiscard]] std::string stem(const Job& job) const;
+  /// Where the job's result goes if it has only one: a path for each format that it may have.
+  [[nodiscard]] std::vector<std::string> possible_outputs(const Job& job) const;
+  /// Whether this file is an input of any shard, under any name.
+  [[nodiscard]] bool is_input(const std::string& path) const;
+
+ private:
+  void add(const std::string& path);
+  void add_folder(const std::string& folder);
+  void choose_destination(bool is_batch);
+  void refuse_clashes();
+
+  const RunOptions& options_;
+  std::vector<Job> jobs_;
+  std::vector<std::pair<std::uint64_t, std::uint64_t>> identities_;  ///< Sorted devices and inodes.
+  bool writes_folder_ = false;
+  std::string format_;
+};
+
+}  // namespace tessera::cli

@@ -1,0 +1,58 @@
+#include "tools/cli/pixels.hpp"
+
+#include <cstring>
+
+#include <tessera/ops.hpp>
+
+#include "tools/pipeline/command_line.hpp"
+#include "tools/pipeline/step.hpp"
+
+namespace tessera::cli {
+
+using pipeline::is_channel_count;
+
+Tensor as_picture(const Tensor& result) {
+  const Tensor x = result.dtype() == DType::Bool ? cast(result, DType::Float32) : result;
+  const Shape& shape = x.shape();
+  if (shape.elements() > 0 && x.dtype() != DType::Complex64) {
+    if (x.rank() == 2) return unsqueeze(x, {2});
+    if (x.rank() == 3 || (x.rank() == 4 && shape[0] == 1)) {
+      const Tensor planes = x.rank() == 4 ? squeeze(x, {0}) : x;
+      // Where both ends could be channels, they are last at rank 3 and first at rank 4, as in `to_image`.
+      const bool channels_last = is_channel_count(shape[-1]);
+      if (is_channel_count(shape[-3]) && (x.rank() == 4 || !channels_last))
+        return transpose(planes, {1, 2, 0});
+      if (channels_last) return planes;
+    }
+  }
+  throw Error(ErrorCode::InvalidArgument,
+              fmt::format("the result is {} {}, which is not a picture with 1, 3 or 4 channels; write it as "
+                          ".npy, or pick one of a model's channels with --channel N",
+                          to_string(result.dtype()), to_string(shape)));
+}
+
+void keep_channels(Array& pixels, int channels) {
+  if (pixels.shape[2] <= channels) return;
+  const std::size_t count = pixels.bytes.size() / 4;
+  std::byte* bytes = pixels.bytes.data();
+  if (channels == 1) {
+    for (std::size_t i = 0; i < count; ++i) bytes[i] = bytes[4 * i];
+  } else {
+    // Whole words move fastest. The next pixel overwrites the byte too many.
+    for (std::size_t i = 0; i < count; ++i) std::memmove(bytes + 3 * i, bytes + 4 * i, 4);
+  }
+  pixels.shape[2] = channels;
+  pixels.bytes.resize(count * static_cast<std::size_t>(channels));
+}
+
+Array pad_to_texels(const Array& pixels) {
+  Array texels = Array::zeros({pixels.shape[0], pixels.shape[1], 4}, DType::UInt8);
+  const std::size_t last = pixels.bytes.size() / 3 - 1;
+  const std::byte* from = pixels.bytes.data();
+  std::byte* to = texels.bytes.data();
+  for (std::size_t i = 0; i < last; ++i) std::memcpy(to + 4 * i, from + 3 * i, 4);
+  std::memcpy(to + 4 * last, from + 3 * last, 3);
+  return texels;
+}
+
+}  // namespace tessera::cli

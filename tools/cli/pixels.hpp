@@ -1,0 +1,16 @@
+#pragma once
+
+#include <tessera/tensor.hpp>
+
+namespace tessera::cli {
+
+/// A result as [H, W, C], from any of the usual layouts of one picture. Floats and bools span 0..1, and
+/// integers 0..255. Throws if it is no picture.
+Tensor as_picture(const Tensor& result);
+
+/// Keeps the first 1, 3 or 4 channels of uint8 [H, W, 4]. Leaves an array alone that has no more than that.
+void keep_channels(Array& pixels, int channels);
+/// From uint8 [H, W, 3] to [H, W, 4], which a texture takes as it is. The fourth channel means nothing.
+Array pad_to_texels(const Array& pixels);
+
+}  // namespace tessera::cli

@@ -1,0 +1,90 @@
+#include "tools/cli/resume.hpp"
+
+#include <sys/stat.h>
+#include <xxhash.h>
+
+#include <algorithm>
+
+#include "tools/cli/json.hpp"
+
+namespace tessera::cli {
+namespace {
+
+constexpr std::string_view record_heading = "tessera pipeline 1";
+
+std::optional<std::int64_t> modified_ns(const std::string& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0) return {};
+  return status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec;
+}
+
+/// All that changes the results, one thing on each line.
+std::vector<std::string> describe_pipeline(const RunOptions& options, const Pipeline& steps) {
+  std::vector<std::string> lines{std::string(record_heading)};
+  for (const std::string& word : options.recipe.words) lines.push_back(json_string(word));
+  for (const std::string& path : steps.files()) {
+    const io::Bytes bytes = io::read_file(path);
+    lines.push_back(fmt::format("{} with the hash {:016x}", json_string(file_name(path)),
+                                XXH64(bytes.data(), bytes.size(), 0)));
+  }
+  lines.push_back(
+      fmt::format("--precision {}", options.engine.options.precision == Precision::Float16 ? "f16" : "f32"));
+  lines.push_back("--format " + (options.format.empty() ? "unset" : options.format));
+  lines.push_back(fmt::format("--quality {}", options.encode.quality));
+  lines.push_back("--depth " + (options.depth == 0 ? "unset" : std::to_string(options.depth)));
+  lines.push_back(fmt::format("--keep-extension {}", options.keep_extension));
+  // The size of patches changes no result, but with them a model never resizes its input.
+  if (options.patch != no_patches) lines.emplace_back("--patch");
+  if (options.detects()) {
+    const BoxOptions& boxes = options.boxes;
+    lines.push_back(
+        fmt::format("--boxes {} --threshold {} --iou {} --box-format {} --box-size {}x{} --no-background {}",
+                    json_string(join(boxes.outputs, ",")), boxes.threshold, boxes.iou,
+                    static_cast<int>(boxes.format), boxes.span.width, boxes.span.height, !boxes.background));
+  }
+  return lines;
+}
+
+std::vector<std::string> read_record(const std::string& path) {
+  if (!modified_ns(path)) return {};
+  const io::Bytes bytes = io::read_file(path);
+  return split(trim({reinterpret_cast<const char*>(bytes.data()), bytes.size()}), '\n');
+}
+
+[[noreturn]] void refuse_resume(const std::string& folder, const std::vector<std::string>& before,
+                                const std::vector<std::string>& now) {
+  const auto [old_line, new_line] = std::ranges::mismatch(before, now);
+  fail_usage(
+      "--resume: the pipeline has changed since {} was written: it had {} and now has {}; use another "
+      "folder, or leave out --resume to redo all",
+      folder, old_line == before.end() ? "no more" : *old_line,
+      new_line == now.end() ? "no more" : *new_line);
+}
+
+}  // namespace
+
+PipelineRecord::PipelineRecord(const RunOptions& options, const Pipeline& steps) {
+  const std::string path = options.out + "/.tessera-pipeline";
+  const std::vector<std::string> now = describe_pipeline(options, steps);
+  // Opened first, since that makes shards that start together take turns.
+  io::OutputFile file(path);
+  const std::vector<std::string> before = read_record(path);
+  if (before != now) {
+    if (options.resume && !before.empty()) refuse_resume(options.out, before, now);
+    const std::string text = join(now, "\n") + "\n";
+    file.write(std::as_bytes(std::span(text)));
+    file.commit();
+  }
+  written_ns_ = modified_ns(path).value_or(0);
+}
+
+bool PipelineRecord::is_done(const JobList& list, const Job& job) const {
+  const std::optional<std::int64_t> input_ns = modified_ns(job.input);
+  if (!input_ns) return false;
+  std::vector<std::string> signs = list.possible_outputs(job);
+  signs.push_back(list.stem(job).append(done_marker));
+  return std::ranges::any_of(
+      signs, [&](const std::string& path) { return modified_ns(path) >= std::max(written_ns_, *input_ns); });
+}
+
+}  // namespace tessera::cli

@@ -1,0 +1,203 @@
+// The flags of `tessera run`, and the choice between files and video.
+
+#include <sched.h>
+
+#include <algorithm>
+#include <cctype>
+#include <memory>
+
+#include "tools/cli/batch.hpp"
+#include "tools/cli/commands.hpp"
+#include "tools/cli/stop.hpp"
+#include "tools/cli/video.hpp"
+
+namespace tessera::cli {
+
+bool is_one_of(std::string_view format, std::string_view formats) {
+  return std::ranges::count(split(formats, '|'), format) > 0;
+}
+
+std::string extension_of(std::string_view path) {
+  const std::string name = file_name(path);
+  const std::size_t dot = name.rfind('.');
+  std::string extension = dot == std::string::npos ? "" : name.substr(dot + 1);
+  for (char& letter : extension) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return extension;
+}
+
+std::string format_of_out(const RunOptions& options) {
+  return options.format.empty() ? extension_of(options.out) : options.format;
+}
+
+namespace {
+
+/// One for each core that this process may use, and three that wait for the GPU or the disk meanwhile.
+int default_jobs() {
+  cpu_set_t cores;
+  return (sched_getaffinity(0, sizeof cores, &cores) == 0 ? std::min(CPU_COUNT(&cores), 16) : 16) + 3;
+}
+
+Size parse_size(std::string text) {
+  std::ranges::replace(text, 'X', 'x');
+  const std::vector<std::string> sides = split(text, 'x');
+  if (sides.size() != 2) fail_usage("'{}' is not WIDTHxHEIGHT, such as 1920x1080", text);
+  return {parse_integer(sides[0], 1, max_elements), parse_integer(sides[1], 1, max_elements)};
+}
+
+Flag fraction_flag(std::string names, std::string help, float& target) {
+  return {std::move(names), "X", std::move(help), [&target](const std::string& text) {
+            target = static_cast<float>(parse_number(text));
+            if (!(target >= 0 && target <= 1)) fail_usage("{} is not between 0 and 1", text);
+          }};
+}
+
+FlagGroup file_flags(RunOptions& options) {
+  return {
+      "Files",
+      {list_flag("INPUT", "", "Images, .npy files, folders, a .y4m video, or - for stdin", options.inputs),
+       text_flag("-o,--out", "OUT", "A file, whose extension picks the format; a folder; or - for stdout",
+                 options.out),
+       list_flag("--list", "FILE", "More inputs, one on each line; - reads stdin", options.lists),
+       text_flag("--root", "DIR", "Mirror the inputs' paths below DIR in the output folder", options.root),
+       {"--format", "EXT", "png, jpg, webp, tif, exr or npy; y4m, rgb or rgba for video",
+        [&options](const std::string& text) {
+          options.format = extension_of("." + text);
+          parse_choice(options.format, fmt::format("{}|{}", file_formats, video_formats));
+        }},
+       switch_flag("--keep-extension", "Write IMG_1.JPG as IMG_1.JPG.png", options.keep_extension),
+       integer_flag("--quality", "Of JPEG and WebP, from 1 to 100 (90)", options.encode.quality, 1, 100),
+       {"--depth", "8|16|32", "Bits a sample, as far as the format has them (the input's)",
+        [&options](const std::string& text) { options.depth = 8 << parse_choice(text, "8|16|32"); }},
+       integer_flag("--max-pixels",
+                    fmt::format("Refuse larger images and frames ({})", options.decode.max_pixels),
+                    options.decode.max_pixels, 1),
+       {"--patch", "auto|N", "Run on overlapping patches that advance by N pixels, for very large images",
+        [&options](const std::string& text) {
+          options.patch = text == "auto" ? automatic_patches : parse_integer(text, 1, max_elements);
+        }}}};
+}
+
+FlagGroup batch_flags(RunOptions& options) {
+  return {"Batches",
+          {switch_flag("--resume", "Skip the inputs that this pipeline has done", options.resume),
+           {"--shard", "I/N", "Do part I, from 0, of N parts of the inputs",
+            [&options](const std::string& text) {
+              const std::vector<std::string> parts = split(text, '/');
+              if (parts.size() != 2) fail_usage("'{}' is not I/N, such as 0/4", text);
+              const std::int64_t count = parse_integer(parts[1], 1, max_elements);
+              options.shard = static_cast<std::uint64_t>(parse_integer(parts[0], 0, count - 1));
+              options.shards = static_cast<std::uint64_t>(count);
+            }},
+           text_flag("--report", "FILE", "Write one JSON line for each input", options.report),
+           integer_flag("-j,--jobs", "Files or frames under way at once (cores + 3, up to 19)", options.jobs,
+                        1, 1024)}};
+}
+
+FlagGroup video_flags(RunOptions& options) {
+  return {"Video",
+          {{"--size", "WxH", "The input is raw frames of this size",
+            [&options](const std::string& text) { options.raw_size = parse_size(text); }},
+           {"--pixel-format", "rgb24|rgba", "Of raw frames (rgb24)",
+            [&options](const std::string& text) {
+              options.raw_channels = text == "rgb" ? 3 : 3 + parse_choice(text, "rgb24|rgba");
+            }},
+           {"--matrix", "bt601|bt709", "Of Y4M colour (bt709 above 1024x576, else bt601)",
+            [&options](const std::string& text) {
+              options.matrix = static_cast<YuvMatrix>(
+                  parse_choice(text.starts_with("bt") ? text : "bt" + text, "bt601|bt709"));
+            }}}};
+}
+
+FlagGroup box_flags(BoxOptions& boxes) {
+  return {"Detectors",
+          {{"--boxes", "SCORES,BOXES", "Write what these two outputs found as JSON lines",
+            [&boxes](const std::string& text) {
+              boxes.outputs = split(text, ',');
+              if (boxes.outputs.size() != 2) fail_usage("'{}' is not the names of two outputs", text);
+            }},
+           fraction_flag("--threshold", "The least score of a box (0.5)", boxes.threshold),
+           fraction_flag("--iou", "Drop a box that overlaps a better one by more (0.5)", boxes.iou),
+           choice_flag("--box-format", "xyxy|yxyx|cxcywh", "The order of the model's coordinates (xyxy)",
+                       boxes.format),
+           {"--box-size", "WxH", "What those coordinates call the whole image (1x1)",
+            [&boxes](const std::string& text) { boxes.span = parse_size(text); }},
+           {"--no-background", "", "Class 0 of several is an object, and not the background",
+            [&boxes](const std::string&) { boxes.background = false; }}}};
+}
+
+/// A first model may be given all its inputs by name. One of them then comes down the pipeline.
+void adopt_model_input(RunOptions& options) {
+  if (!options.inputs.empty() || !options.lists.empty() || options.recipe.steps.empty()) return;
+  std::vector<Assignment>& named = options.recipe.steps.front().model.inputs;
+  if (named.empty()) return;
+  options.inputs.push_back(named.front().value);
+  named.erase(named.begin());
+}
+
+void settle(RunOptions& options) {
+  adopt_model_input(options);
+  if (options.patch != no_patches) {
+    for (StepRequest& step : options.recipe.steps) step.model.keep_size = true;
+  }
+  if (options.inputs.empty() && options.lists.empty())
+    fail_usage("run needs an INPUT or a --list; see --help");
+  if (options.out.empty() && options.detects()) options.out = "-";
+  if (options.out.empty()) fail_usage("run needs -o OUT: a file, a folder, or - for stdout");
+  if (options.detects()) {
+    if (options.patch != no_patches) fail_usage("--boxes cannot be used with --patch");
+    if (!options.format.empty() && options.format != "jsonl")
+      fail_usage("--boxes writes jsonl, not {}", options.format);
+    options.format = "jsonl";
+  } else if (format_of_out(options) == "jsonl") {
+    fail_usage("jsonl is the format of --boxes");
+  }
+}
+
+int run(RunOptions& options) {
+  settle(options);
+  const bool reads_stream =
+      options.raw_size || std::ranges::any_of(options.inputs, [](const std::string& path) {
+        return path == "-" || extension_of(path) == "y4m";
+      });
+  if (reads_stream && (options.inputs.size() != 1 || !options.lists.empty())) {
+    fail_usage("stdin or a video must be the only input");
+  }
+  handle_stop_signals();
+  try {
+    if (!reads_stream) return run_batch(options, nullptr);
+    InputStream stream(options.inputs[0]);
+    if (options.raw_size || options.inputs[0] != "-" || stream.starts_with(y4m_magic))
+      return run_video(options, stream);
+    return run_batch(options, &stream);
+  } catch (const Stopped&) {
+    fmt::print(stderr, "tessera: interrupted\n");
+    return interrupted_status();
+  }
+}
+
+}  // namespace
+
+Command run_command() {
+  const auto options = std::make_shared<RunOptions>();
+  options->jobs = default_jobs();
+  std::vector<FlagGroup> groups = step_flags(options->recipe);
+  groups.insert(groups.end(), {file_flags(*options), batch_flags(*options), video_flags(*options),
+                               box_flags(options->boxes), engine_flags(options->engine)});
+  return {.name = "run",
+          .summary = "Run steps on images, arrays, folders or video",
+          .examples = R"(An image arrives as float [H, W, C] in 0..1, and an .npy as it is.
+
+Examples:
+  tessera run photo.jpg --op transpose=1,0,2 --op tile=2,3,1 -o out.png
+  tessera run a.npy --op matmul=b.npy --op relu -o c.npy
+  tessera run seed.npy --kernel heat.glsl --set dt=0.1 --repeat 1000 -o out.png
+  tessera run frames/ --model upscale.onnx -o large/ --format jpg --resume
+  tessera run scan.tif --model upscale.onnx --patch auto -o large.tif
+  tessera run photos/ --model faces.onnx --boxes scores,boxes -o faces.jsonl
+  ffmpeg -i in.mp4 -pix_fmt yuv420p -f yuv4mpegpipe - |
+    tessera run - --model upscale.onnx -o - | ffmpeg -i - out.mp4)",
+          .groups = std::move(groups),
+          .run = [options] { return run(*options); }};
+}
+
+}  // namespace tessera::cli

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <tessera/io.hpp>
+#include <tessera/ops/image.hpp>
+
+#include "tools/pipeline/engine_flags.hpp"
+#include "tools/pipeline/pipeline.hpp"
+
+namespace tessera::cli {
+
+using namespace pipeline;
+
+struct Size {
+  std::int64_t width = 0;
+  std::int64_t height = 0;
+};
+
+enum class BoxFormat { Xyxy, Yxyx, Cxcywh };
+
+struct BoxOptions {
+  std::vector<std::string> outputs;  ///< The names of the scores and the boxes, or none.
+  float threshold = 0.5F;
+  float iou = 0.5F;
+  BoxFormat format = BoxFormat::Xyxy;
+  Size span{1, 1};  ///< What the coordinates call the whole image.
+  bool background = true;
+};
+
+inline constexpr std::int64_t no_patches = -1;
+inline constexpr std::int64_t automatic_patches = 0;
+
+/// The flags of `tessera run`.
+struct RunOptions {
+  EngineSettings engine;
+  Recipe recipe;
+
+  std::vector<std::string> inputs;
+  std::vector<std::string> lists;
+  std::string root;
+  io::DecodeOptions decode;
+
+  std::string out;
+  std::string format;  ///< An extension in lower case, or nothing.
+  io::EncodeOptions encode;
+  int depth = 0;  ///< Bits a sample, or 0 for those of the input.
+  bool keep_extension = false;
+
+  std::optional<Size> raw_size;
+  int raw_channels = 3;
+  std::optional<YuvMatrix> matrix;
+
+  BoxOptions boxes;
+  std::int64_t patch = no_patches;
+
+  int jobs = 1;
+  bool resume = false;
+  std::uint64_t shard = 0;
+  std::uint64_t shards = 1;
+  std::string report;
+
+  [[nodiscard]] bool detects() const { return !boxes.outputs.empty(); }
+};
+
+inline constexpr std::string_view file_formats = "png|jpg|jpeg|webp|tif|tiff|exr|npy|jsonl";
+inline constexpr std::string_view video_formats = "y4m|rgb|rgba";
+
+bool is_one_of(std::string_view format, std::string_view formats);
+/// In lower case and without its dot, or nothing.
+std::string extension_of(std::string_view path);
+/// The format of an `-o` that is a file or stdout: by `--format` or its extension, or nothing.
+std::string format_of_out(const RunOptions& options);
+
+}  // namespace tessera::cli

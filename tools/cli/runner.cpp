@@ -1,0 +1,83 @@
+#include "tools/cli/runner.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "tools/cli/stop.hpp"
+
+namespace tessera::cli {
+namespace {
+
+/// Patches have up to four shapes, and a camera's photographs two.
+constexpr std::size_t most_plans = 6;
+
+/// With `--repeat`, a stop is noticed after this many steps.
+constexpr std::int64_t steps_between_checks = 256;
+
+}  // namespace
+
+void collect_values(std::vector<Result>& results) {
+  for (Result& result : results) result.values = std::exchange(result.download, {}).get();
+}
+
+std::vector<Result> Runner::start(Input& input) {
+  const Tensor data = steps_.engine().tensor(std::move(input.values));
+  try {
+    return run(data, input);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::OutOfMemory || plans_.empty()) throw;
+    // The plans for other shapes may be what fills the budget.
+    plans_.clear();
+    return run(data, input);
+  }
+}
+
+Plan Runner::plan_for(const Input& input) {
+  return compiled_for({input.values.shape, input.values.dtype, input.picture, input.bits}, input).plan;
+}
+
+Graph Runner::build(const Tensor& data, const Input& input) const {
+  return steps_.build(data, [&](const Tensor& stored) { return adapters_.decode(stored, input); });
+}
+
+const Runner::Compiled& Runner::compiled_for(const Kind& kind, const Input& input) {
+  const auto found = std::ranges::find(plans_, kind, &Compiled::kind);
+  if (found != plans_.end()) {
+    plans_.splice(plans_.begin(), plans_, found);
+    return plans_.front();
+  }
+  if (plans_.size() == most_plans) {
+    plans_.pop_back();
+    // Otherwise the pool would keep textures of every size until it met the budget.
+    steps_.engine().trim();
+  }
+  Graph graph = build(steps_.engine().input(kind.shape, kind.dtype), input);
+  std::vector<Result> results = adapters_.finish(graph.outputs, input);
+  graph.outputs.clear();
+  for (Result& result : results) graph.outputs.push_back({std::exchange(result.tensor, {})});
+  return plans_.emplace_front(Compiled{kind, graph.compile(), std::move(results)});
+}
+
+std::vector<Result> Runner::run(const Tensor& data, const Input& input) {
+  std::vector<Result> results;
+  if (steps_.recipe().repeat == 1) {
+    const Compiled& compiled = compiled_for({data.shape(), data.dtype(), input.picture, input.bits}, input);
+    const std::vector<Tensor> tensors = compiled.plan.run({data});
+    results = compiled.results;
+    for (std::size_t i = 0; i < results.size(); ++i) results[i].tensor = tensors[i];
+  } else {
+    // The data is the plan's initial state, so only its programs can serve another input.
+    steps_.engine().trim();
+    Graph graph = build(data, input);
+    const Plan plan = graph.compile();
+    for (std::int64_t left = graph.steps; left > 0; left -= steps_between_checks) {
+      check_stop();
+      graph.outputs.front().tensor = plan.run({}, {}, std::min(left, steps_between_checks)).front();
+    }
+    results = adapters_.finish(graph.outputs, input);
+  }
+  for (Result& result : results) result.download = std::exchange(result.tensor, {}).read_async();
+  return results;
+}
+
+}  // namespace tessera::cli

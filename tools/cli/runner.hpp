@@ -1,0 +1,70 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <string>
+#include <vector>
+
+#include "tools/pipeline/input.hpp"
+#include "tools/pipeline/pipeline.hpp"
+
+namespace tessera::cli {
+
+using namespace pipeline;
+
+/// Something that is read back: first a tensor, then a download, and at last values.
+struct Result {
+  std::string name;
+  std::string format;
+  /// Of an image. 8-bit pixels come back as RGBA, whatever this is.
+  int channels = 0;
+  Tensor tensor;
+  Readback download;
+  Array values;
+};
+
+/// Waits for the downloads. Calls GL.
+void collect_values(std::vector<Result>& results);
+
+/// What goes before and after the steps, in the same plan. Of the input, they may use all but its values and
+/// its profile.
+struct Adapters {
+  std::function<Value(const Tensor& data, const Input& input)> decode;
+  std::function<std::vector<Result>(const std::vector<Value>& outputs, const Input& input)> finish;
+};
+
+/// Runs inputs through a pipeline, and keeps the plans for the last few kinds of input.
+class Runner {
+ public:
+  Runner(const Pipeline& steps, Adapters adapters) : steps_(steps), adapters_(std::move(adapters)) {}
+
+  /// Takes the input's values, and starts the results' downloads. Calls GL; does not wait for the GPU.
+  std::vector<Result> start(Input& input);
+  /// The plan for inputs like this one, whose values are not needed.
+  Plan plan_for(const Input& input);
+  [[nodiscard]] const Pipeline& steps() const { return steps_; }
+
+ private:
+  struct Kind {
+    Shape shape;
+    DType dtype;
+    bool picture;
+    int bits;
+    bool operator==(const Kind&) const = default;
+  };
+  struct Compiled {
+    Kind kind;
+    Plan plan;
+    std::vector<Result> results;
+  };
+
+  const Compiled& compiled_for(const Kind& kind, const Input& input);
+  [[nodiscard]] Graph build(const Tensor& data, const Input& input) const;
+  std::vector<Result> run(const Tensor& data, const Input& input);
+
+  const Pipeline& steps_;
+  Adapters adapters_;
+  std::list<Compiled> plans_;  ///< The last one used comes first.
+};
+
+}  // namespace tessera::cli

@@ -1,0 +1,22 @@
+#pragma once
+
+// Ending a run early. Any thread may call these.
+
+#include <exception>
+
+namespace tessera::cli {
+
+/// Unwinds work that was dropped because the run is ending.
+struct Stopped : std::exception {};
+
+/// From now on SIGINT and SIGTERM ask for a stop, a second one ends the process, and a closed pipe is an
+/// error.
+void handle_stop_signals();
+void request_stop();
+bool stop_requested();
+/// Throws `Stopped` if one was asked for.
+void check_stop();
+/// 128 plus the signal that asked for the stop, as shells expect.
+int interrupted_status();
+
+}  // namespace tessera::cli

@@ -1,0 +1,121 @@
+#include "tools/cli/stream.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <system_error>
+
+#include "tools/cli/stop.hpp"
+#include "tools/pipeline/command_line.hpp"
+
+namespace tessera::cli {
+namespace {
+
+[[noreturn]] void fail_with_errno(std::string_view verb, std::string_view name) {
+  const int number = errno;
+  throw Error(number == ENOSPC ? ErrorCode::DiskFull : ErrorCode::Io,
+              fmt::format("cannot {} {}: {}", verb, name, std::generic_category().message(number)));
+}
+
+/// The usual 64 KiB cost a hundred context switches for each frame. Anything but a pipe ignores this.
+void enlarge_pipe(int descriptor) { fcntl(descriptor, F_SETPIPE_SZ, 1 << 20); }
+
+/// Waits until the descriptor is ready, and meanwhile notices a stop.
+void await(int descriptor, short events) {
+  pollfd request{descriptor, events, 0};
+  while (poll(&request, 1, 100) <= 0) check_stop();
+}
+
+}  // namespace
+
+InputStream::InputStream(const std::string& path)
+    : name_(path == "-" ? "stdin" : path),
+      descriptor_(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
+  if (descriptor_ < 0) fail_with_errno("read", name_);
+  enlarge_pipe(descriptor_);
+}
+
+InputStream::~InputStream() { close(descriptor_); }
+
+bool InputStream::starts_with(std::string_view text) {
+  std::string start(text.size(), '\0');
+  start.resize(read(std::as_writable_bytes(std::span(start))));
+  ahead_.insert(0, start);
+  return start == text;
+}
+
+std::size_t InputStream::read_some(std::span<std::byte> bytes) {
+  if (!ahead_.empty()) {
+    const std::size_t count = std::min(ahead_.size(), bytes.size());
+    std::memcpy(bytes.data(), ahead_.data(), count);
+    ahead_.erase(0, count);
+    return count;
+  }
+  await(descriptor_, POLLIN);
+  const ssize_t count = ::read(descriptor_, bytes.data(), bytes.size());
+  if (count < 0) fail_with_errno("read", name_);
+  return static_cast<std::size_t>(count);
+}
+
+std::size_t InputStream::read(std::span<std::byte> bytes) {
+  std::size_t filled = 0;
+  while (filled < bytes.size()) {
+    const std::size_t count = read_some(bytes.subspan(filled));
+    if (count == 0) break;
+    filled += count;
+  }
+  return filled;
+}
+
+std::string InputStream::read_line(std::size_t most) {
+  std::string line;
+  std::byte letter{};
+  while (line.size() < most && !line.ends_with('\n') && read_some({&letter, 1}) == 1) {
+    line += static_cast<char>(letter);
+  }
+  return line;
+}
+
+io::Bytes InputStream::read_all() {
+  constexpr std::size_t chunk = 1 << 16;
+  io::Bytes bytes;
+  for (std::size_t count = chunk; count == chunk;) {
+    const std::size_t filled = bytes.size();
+    bytes.resize(filled + chunk);
+    count = read(std::span(bytes).subspan(filled));
+    bytes.resize(filled + count);
+  }
+  return bytes;
+}
+
+OutputStream::OutputStream(const std::string& path) {
+  if (path == "-") {
+    enlarge_pipe(STDOUT_FILENO);
+  } else {
+    file_.emplace(path);
+  }
+}
+
+void OutputStream::write(std::span<const std::byte> bytes) {
+  if (file_) return file_->write(bytes);
+  while (!bytes.empty()) {
+    await(STDOUT_FILENO, POLLOUT);
+    const ssize_t count = ::write(STDOUT_FILENO, bytes.data(), bytes.size());
+    if (count >= 0) {
+      bytes = bytes.subspan(static_cast<std::size_t>(count));
+    } else if (errno != EAGAIN) {
+      // Ctrl-C also ends the reader, and that is no failure of its own.
+      check_stop();
+      fail_with_errno("write to", "stdout");
+    }
+  }
+}
+
+void OutputStream::commit() {
+  if (file_) file_->commit();
+}
+
+}  // namespace tessera::cli

@@ -1,0 +1,52 @@
+#pragma once
+
+// Files and pipes that are read or written from end to end. The path "-" is stdin or stdout.
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include <tessera/io.hpp>
+
+namespace tessera::cli {
+
+/// Reads throw `Stopped` when a stop is asked for while they wait.
+class InputStream {
+ public:
+  explicit InputStream(const std::string& path);
+  InputStream(const InputStream&) = delete;
+  InputStream& operator=(const InputStream&) = delete;
+  ~InputStream();
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  /// Looks ahead, and consumes nothing.
+  bool starts_with(std::string_view text);
+  /// Returns how many bytes it filled, which is all of them unless the stream ends.
+  std::size_t read(std::span<std::byte> bytes);
+  /// With its newline, which it lacks only at the end of the stream or at `most` bytes.
+  std::string read_line(std::size_t most);
+  io::Bytes read_all();
+
+ private:
+  std::size_t read_some(std::span<std::byte> bytes);
+
+  std::string name_;
+  int descriptor_;
+  std::string ahead_;
+};
+
+/// A file appears only at `commit`.
+class OutputStream {
+ public:
+  explicit OutputStream(const std::string& path);
+
+  void write(std::span<const std::byte> bytes);
+  void write(std::string_view text) { write(std::as_bytes(std::span(text))); }
+  void commit();
+
+ private:
+  std::optional<io::OutputFile> file_;
+};
+
+}  // namespace tessera::cli

@@ -1,0 +1,247 @@
+#include "tools/cli/video.hpp"
+
+#include <malloc.h>
+
+#include <tessera/ops.hpp>
+
+#include "tools/cli/boxes.hpp"
+#include "tools/cli/conveyor.hpp"
+#include "tools/cli/jobs.hpp"
+#include "tools/cli/pixels.hpp"
+#include "tools/cli/progress.hpp"
+
+namespace tessera::cli {
+namespace {
+
+constexpr std::size_t longest_line = 4096;
+
+/// Freed frames would go back to the kernel, and every new one would fault all its pages in again.
+void keep_freed_memory() {
+#ifdef __GLIBC__
+  mallopt(M_ARENA_MAX, 1);
+  mallopt(M_MMAP_MAX, 0);
+  mallopt(M_TRIM_THRESHOLD, 1 << 30);
+#endif
+}
+
+/// Planes travel as the plain bytes of an RGBA8 texture, so that transfers are copies and the GPU sorts them.
+Shape texels_for(std::int64_t bytes) {
+  constexpr std::int64_t width = 1024;
+  return {(bytes + 4 * width - 1) / (4 * width), width, 4};
+}
+
+Tensor as_texels(const Tensor& plane) {
+  const std::int64_t bytes = plane.shape().elements();
+  const Shape shape = texels_for(bytes);
+  return reshape(pad(reshape(plane, {bytes}), {{.after = shape.elements() - bytes}}), shape);
+}
+
+std::vector<Tensor> planes_in(const Tensor& texels, const std::vector<Shape>& shapes) {
+  const Tensor bytes = reshape(texels, {-1});
+  std::vector<Tensor> planes;
+  std::int64_t start = 0;
+  for (const Shape& shape : shapes) {
+    planes.push_back(reshape(slice(bytes, 0, {start, start + shape.elements()}), shape));
+    start += shape.elements();
+  }
+  return planes;
+}
+
+Y4mHeader read_header(const RunOptions& options, InputStream& input) {
+  if (options.raw_size && input.starts_with(y4m_magic)) {
+    fail_usage("{} is Y4M, which has its own size; leave out --size", input.name());
+  }
+  Y4mHeader header = options.raw_size
+                         ? Y4mHeader{.width = options.raw_size->width,
+                                     .height = options.raw_size->height,
+                                     .parameters = {"F25:1", "Ip", "A1:1", "C420jpeg", "XCOLORRANGE=LIMITED"}}
+                         : Y4mHeader::parse(input.read_line(longest_line));
+  if (header.width * header.height > options.decode.max_pixels) {
+    throw Error(ErrorCode::LimitExceeded,
+                fmt::format("the frames are {}x{}, past the limit of {} pixels", header.width, header.height,
+                            options.decode.max_pixels));
+  }
+  return header;
+}
+
+std::string output_format(const RunOptions& options) {
+  if (options.resume || options.shards > 1 || options.patch != no_patches) {
+    fail_usage("--resume, --shard and --patch are for files, not for video");
+  }
+  std::string format = format_of_out(options);
+  if (options.detects() || is_one_of(format, video_formats)) return format;
+  if ((format.empty() && !options.out.ends_with('/')) || (format == "raw" && options.raw_size)) {
+    return !options.raw_size ? "y4m" : options.raw_channels == 3 ? "rgb" : "rgba";
+  }
+  fail_usage(
+      "video is written as y4m, rgb or rgba, to one file or to stdout; ffmpeg makes other formats of that");
+}
+
+class Video {
+ public:
+  Video(const RunOptions& options, InputStream& input)
+      : options_(options),
+        input_(input),
+        format_(output_format(options)),
+        header_(read_header(options, input)),
+        // Y4M does not tell its matrix. Players go by the size.
+        yuv_{options.matrix.value_or(header_.width > 1024 || header_.height > 576 ? YuvMatrix::Bt709
+                                                                                  : YuvMatrix::Bt601),
+             header_.range},
+        steps_(open_engine(options.engine), options.recipe),
+        runner_(steps_,
+                {[this](const Tensor& data, const Input&) { return Value{to_picture(data), true}; },
+                 [this](const std::vector<Value>& outputs, const Input&) { return finish(outputs); }}) {
+    refuse_overwriting(options, options.inputs);
+    refuse_overwriting(options, steps_.files());
+  }
+
+  int run();
+
+ private:
+  class Frame;
+
+  [[nodiscard]] Tensor to_picture(const Tensor& data) const {
+    if (!options_.raw_size) return from_yuv(planes_in(data, header_.plane_shapes()), yuv_);
+    return from_image(data, {.order = options_.raw_channels == 3 ? ChannelOrder::Rgb : ChannelOrder::Rgba});
+  }
+
+  std::vector<Result> finish(const std::vector<Value>& outputs) {
+    if (options_.detects()) return detector_results(outputs, options_.boxes);
+    if (outputs.size() != 1)
+      fail_usage("video takes one result, not {}; --output NAME picks one of a model's", outputs.size());
+    const Tensor picture = as_picture(outputs.front().tensor);
+    if (!result_header_) {
+      result_header_ = header_;
+      result_header_->height = picture.shape()[0];
+      result_header_->width = picture.shape()[1];
+    }
+    if (format_ != "y4m") return {{.channels = format_ == "rgb" ? 3 : 4, .tensor = to_image(picture)}};
+    std::vector<Result> planes;
+    for (const Tensor& plane : to_yuv(picture, header_.format, yuv_))
+      planes.push_back({.tensor = as_texels(plane)});
+    return planes;
+  }
+
+  /// Nothing at the end of the stream.
+  std::optional<Array> read_frame() {
+    Shape shape{header_.height, header_.width, options_.raw_channels};
+    std::int64_t size = 0;
+    if (options_.raw_size) {
+      size = shape.elements();
+    } else {
+      const std::string line = input_.read_line(longest_line);
+      if (line.empty()) return {};
+      if (!line.starts_with("FRAME") || !line.ends_with('\n')) fail_at_frame("does not start with FRAME");
+      for (const Shape& plane : header_.plane_shapes()) size += plane.elements();
+      shape = texels_for(size);
+    }
+    Array frame = Array::zeros(shape, DType::UInt8);
+    const auto filled =
+        static_cast<std::int64_t>(input_.read(std::span(frame.bytes).first(static_cast<std::size_t>(size))));
+    if (filled == 0 && options_.raw_size) return {};
+    if (filled < size) {
+      fail_at_frame(fmt::format("is truncated: it has {} of {} bytes{}", filled, size,
+                                options_.raw_size ? "; check --size and --pixel-format" : ""));
+    }
+    ++frames_read_;
+    return frame;
+  }
+
+  [[noreturn]] void fail_at_frame(const std::string& fault) const {
+    throw Error(ErrorCode::BadFormat, fmt::format("{}: frame {} {}", input_.name(), frames_read_, fault));
+  }
+
+  void write_frame(const std::vector<Result>& results) {
+    const Y4mHeader& header = *result_header_;
+    if (frames_written_ == 0) {
+      progress_->say(fmt::format("writing {}x{} {}", header.width, header.height, format_));
+      if (format_ == "y4m") output_->write(header.line());
+    }
+    if (format_ != "y4m") return output_->write(results.front().values.bytes);
+    output_->write("FRAME\n");
+    const std::vector<Shape> shapes = header.plane_shapes();
+    for (std::size_t i = 0; i < shapes.size(); ++i) {
+      output_->write(
+          std::span(results[i].values.bytes).first(static_cast<std::size_t>(shapes[i].elements())));
+    }
+  }
+
+  const RunOptions& options_;
+  InputStream& input_;
+  std::string format_;
+  Y4mHeader header_;  ///< Raw frames get one too, for when they are written as Y4M.
+  std::optional<Y4mHeader> result_header_;
+  YuvOptions yuv_;
+  Pipeline steps_;
+  Runner runner_;
+  std::optional<OutputStream> output_;
+  std::optional<Progress> progress_;
+  std::int64_t frames_read_ = 0;
+  std::int64_t frames_written_ = 0;
+  StageTimes times_;
+};
+
+class Video::Frame : public Item {
+ public:
+  Frame(Video& video, Array values) : video_(video), input_{std::move(values), true} {}
+
+  void decode() override {
+    if (input_.values.shape[2] == 3) input_.values = pad_to_texels(input_.values);
+  }
+  void start() override { results_ = video_.runner_.start(input_); }
+  void collect() override { collect_values(results_); }
+  void encode() override {
+    if (results_.front().channels > 0) keep_channels(results_.front().values, results_.front().channels);
+  }
+
+  void deliver(const std::exception_ptr& error, const StageTimes& times) override {
+    if (error) std::rethrow_exception(error);
+    if (video_.options_.detects()) {
+      video_.output_->write(boxes_line(fmt::format("\"frame\":{}", video_.frames_written_), results_,
+                                       {video_.header_.width, video_.header_.height}, video_.options_.boxes));
+    } else {
+      video_.write_frame(results_);
+    }
+    ++video_.frames_written_;
+    video_.times_.decode_ms += times.decode_ms;
+    video_.times_.gpu_ms += times.gpu_ms;
+    video_.times_.encode_ms += times.encode_ms;
+    video_.progress_->advance();
+  }
+
+ private:
+  Video& video_;
+  Input input_;
+  std::vector<Result> results_;
+};
+
+int Video::run() {
+  fmt::print(stderr, "{}\n", describe(steps_.engine().device()));
+  Report report(options_.report, steps_.engine().device().renderer);
+  output_.emplace(options_.out);
+  progress_.emplace("frames", std::nullopt);
+  try {
+    convey(options_.jobs, Delivery::InOrder, [this]() -> std::unique_ptr<Item> {
+      std::optional<Array> values = read_frame();
+      return values ? std::make_unique<Frame>(*this, std::move(*values)) : nullptr;
+    });
+    if (frames_read_ == 0) throw Error(ErrorCode::BadFormat, input_.name() + " has no frames");
+    output_->commit();
+  } catch (const Error& error) {
+    report.add({options_.inputs.front(), "failed", {}, error.what(), frames_written_});
+    throw;
+  }
+  report.add({options_.inputs.front(), "done", {options_.out}, "", frames_written_, times_});
+  progress_->say(fmt::format("{} frames in {}", frames_written_, progress_->pace()));
+  return exit_done;
+}
+
+}  // namespace
+
+int run_video(const RunOptions& options, InputStream& input) {
+  keep_freed_memory();
+  return Video(options, input).run();
+}
+
+}  // namespace tessera::cli
