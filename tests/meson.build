@@ -17,6 +17,7 @@ subdir('onnx')
 subdir('cli')
 subdir('viewer')
 subdir('fuzz')
+subdir('structure')
 
 foreach program : test_programs
   binary = executable(

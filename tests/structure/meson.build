@@ -1,0 +1,2 @@
+test('layering', find_program('layering'), suite: 'structure')
+test('headers_alone', find_program('headers_alone'), args: cpp.cmd_array(), suite: 'structure', timeout: 300)
