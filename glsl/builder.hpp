@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -66,17 +67,15 @@ class Builder {
   /// The components of a four-vector of `type`.
   std::array<Value, 4> pure_vector(Type type, std::string_view pattern, std::span<const Value> arguments);
   std::array<Value, 4> pinned_vector(Type type, std::string_view pattern, std::span<const Value> arguments);
-  /// A value that is only declared here, with no uniforms in its key: the result of `make`, once for each
-  /// `key`.
-  Value memoised(const std::string& key, const std::function<Value()>& make);
   /// Whether a value made earlier is still in scope.
   [[nodiscard]] bool is_visible(const Value& value) const;
+  [[nodiscard]] bool has_literal_sizes() const;
   /// How many loops enclose a symbol's definition.
   [[nodiscard]] int depth(int symbol) const;
 
   /// What is known of an Int symbol that coordinates are made of.
   struct Atom {
-    Bounds bounds;
+    std::optional<Bounds> promised;
     /// If `divisor` is set, the symbol is `dividend % divisor`, and `quotient` is the symbol of the division.
     std::int64_t divisor = 0;
     int quotient = 0;
@@ -96,6 +95,8 @@ class Builder {
   Text finish();
 
  private:
+  std::array<Value, 4> components(Type type, int vector);
+
   struct State;
   std::unique_ptr<State> state_;
 };

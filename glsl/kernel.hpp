@@ -53,6 +53,8 @@ struct Block {
   Coord team_member;  ///< Which of its team this invocation is. The results of member 0 are stored.
   Index group_start;  ///< The first element of the work group.
   Index in_group;     ///< The invocation's place in the work group.
+  Coord local_index;  ///< The same as one number, which also tells the members of a team apart.
+  std::int64_t group_size = 1;
 };
 
 /// What the planner needs to know of a kernel.

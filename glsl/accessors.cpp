@@ -1,0 +1,130 @@
+#include "glsl/accessors.hpp"
+
+#include <fmt/core.h>
+
+namespace tessera::glsl {
+namespace {
+
+std::string_view integer_prefix(Encoding encoding) { return encoding == Encoding::Int32 ? "i" : ""; }
+
+/// The channel of an element, as its two bits: either can be known while the other is not.
+struct Lane {
+  Coord low;
+  Coord high;
+};
+
+Lane lane_of(const TextureLayout& layout, const Index& at) {
+  const int rank = layout.shape.rank();
+  const auto along = [&](int axis) { return axis < 0 || layout.shape[axis] == 1 ? Coord() : at[axis]; };
+  if (layout.packing.kind == Packing::Kind::Square) return {along(rank - 1) % 2, along(rank - 2) % 2};
+  if (layout.packing.kind == Packing::Kind::Single) return {};
+  return {along(layout.packing.axis) % 2, along(layout.packing.axis) / 2 % 2};
+}
+
+Value pick(const std::array<Value, 4>& channels, const Lane& lane) {
+  const Value even = equal(lane.low, Coord(0));
+  return select(equal(lane.high, Coord(0)), select(even, channels[0], channels[1]),
+                select(even, channels[2], channels[3]));
+}
+
+}  // namespace
+
+TexelCoords texel_of(const TextureLayout& layout, const Index& at) {
+  const int rank = layout.shape.rank();
+  const Shape grid = layout.grid();
+  const std::optional<int> split = row_axis(layout);
+  Coord row;
+  Coord column;
+  Coord plane;
+  for (int axis = 0; axis < rank; ++axis) {
+    const std::int64_t planes = layout.planes[axis];
+    if (grid[axis] == 1 && planes == 1) continue;
+    const Coord texel = at[axis] / layout.packing.lanes(axis, rank);
+    plane = plane * planes + texel % planes;
+    Coord& position = split && axis < *split ? row : column;
+    if (grid[axis] > 1) position = position * grid[axis] + texel / planes;
+  }
+  if (split) return {column, row + layout.first_texel / layout.size.width, plane};
+
+  const Coord position = column + layout.first_texel;
+  row = position / layout.size.width;
+  if (layout.size.layers == layout.planes.elements()) return {position % layout.size.width, row, plane};
+  return {position % layout.size.width, row % layout.size.height, row / layout.size.height};
+}
+
+SourceReader::SourceReader(Builder& builder, const Source& source, int& next_unit)
+    : builder_(builder), source_(source) {
+  if (source.kind == Source::Kind::Uniform) {
+    first_word_ = builder.reserve_words(static_cast<int>(source.layout.shape.elements()));
+  } else if (source.kind != Source::Kind::Empty) {
+    if (source.kind == Source::Kind::Borrowed) first_word_ = builder.reserve_words(3);
+    const bool layered = source.layout.size.layers > 1;
+    const int unit = next_unit++;
+    builder.declare(fmt::format("uniform highp {}sampler2D{} input{};  // {}, {}",
+                                integer_prefix(source.layout.encoding), layered ? "Array" : "", unit,
+                                to_string(source.dtype),
+                                source.layout.packing.kind == Packing::Kind::Single ? "unpacked" : "packed"));
+    fetch_pattern_ =
+        fmt::format("texelFetch(input{}, {}, 0)", unit, layered ? "ivec3({0}, {1}, {2})" : "ivec2({0}, {1})");
+  }
+}
+
+Value SourceReader::read(const Index& at) const {
+  if (source_.kind == Source::Kind::Empty) return convert(0, type_of(source_.dtype));
+  if (source_.kind == Source::Kind::Uniform) return read_uniform(at);
+  const Value channel = pick(fetch(at), lane_of(source_.layout, at));
+  if (source_.layout.encoding != Encoding::Byte) return channel;
+  if (source_.dtype == DType::Bool) return channel > 0.0F;
+  return builder_.pure(Type::Int, "int({0} * 255.0 + 0.5)", std::array{channel});
+}
+
+Value SourceReader::read_uniform(const Index& at) const {
+  const Type type = type_of(source_.dtype);
+  const Coord position = flatten(at, source_.layout.shape);
+  Value value = builder_.word(first_word_, type);
+  for (int element = 1; element < source_.layout.shape.elements(); ++element) {
+    value = select(equal(position, Coord(element)), builder_.word(first_word_ + element, type), value);
+  }
+  return value;
+}
+
+std::array<Value, 4> SourceReader::fetch(const Index& at) const {
+  const Type type = source_.layout.encoding == Encoding::Int32 ? Type::Int : Type::Float;
+  if (source_.kind == Source::Kind::Texture) {
+    const TexelCoords texel = texel_of(source_.layout, at);
+    return builder_.pure_vector(type, fetch_pattern_,
+                                std::array{to_value(texel.x), to_value(texel.y), to_value(texel.layer)});
+  }
+  const auto word = [&](int offset) { return builder_.word(first_word_ + offset, Type::Int); };
+  std::array<Value, 4> pixel = builder_.pure_vector(
+      type, fetch_pattern_, std::array{word(0) + to_value(at[1]), word(1) + word(2) * to_value(at[0])});
+  for (int channel = 0; channel < 3 && source_.srgb; ++channel) {
+    pixel.at(channel) = builder_.pure(Type::Float, "linear_to_srgb({0})", std::array{pixel.at(channel)});
+  }
+  return pixel;
+}
+
+TexelExpression encode_texel(Encoding encoding, const std::array<Value, 4>& lanes) {
+  if (encoding == Encoding::Word) {
+    const bool is_float = lanes[0].type() == Type::Float;
+    return {is_float ? "word_to_rgba8(floatBitsToInt({0}))" : "word_to_rgba8(int({0}))",
+            {lanes.begin(), lanes.end()}};
+  }
+  TexelExpression texel{fmt::format("{}({{0}}, {{1}}, {{2}}, {{3}})", texel_type(encoding))};
+  if (encoding == Encoding::Byte) texel.pattern += " / 255.0";
+  for (const Value& lane : lanes) {
+    texel.arguments.push_back(encoding == Encoding::Float16 ? narrow(lane, DType::Float16) : lane);
+  }
+  return texel;
+}
+
+std::string_view texel_type(Encoding encoding) { return encoding == Encoding::Int32 ? "ivec4" : "vec4"; }
+
+std::string image_declaration(int binding, Encoding encoding, int channels, bool layered) {
+  static constexpr std::array depths{"32f", "16f", "32i", "8", "8"};
+  return fmt::format("layout({0}{1}, binding = {2}) writeonly uniform highp {3}image2D{4} image{2};",
+                     channels == 4 ? "rgba" : "r", depths.at(static_cast<std::size_t>(encoding)), binding,
+                     integer_prefix(encoding), layered ? "Array" : "");
+}
+
+}  // namespace tessera::glsl

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "glsl/accessors.hpp"
+
+namespace tessera::glsl {
+
+/// Inlines the terms of a pass into one another.
+class Evaluator {
+ public:
+  /// Declares the sources, and fills in the shader's `source_words` and samplers.
+  Evaluator(Builder& builder, const Pass& pass, Shader& shader);
+
+  /// An element of the pass's result, which must hold no block kernel.
+  Value result_at(const Index& at);
+  /// All of the block for the first output, then for the next.
+  Values results(const Block& block);
+
+ private:
+  class TermInvocation;
+  using Key = std::vector<std::int64_t>;
+
+  [[nodiscard]] Key key(int term, const Index& at) const;
+  Value evaluate(int term, const Index& at);
+
+  Builder& builder_;
+  const Pass& pass_;
+  std::vector<SourceReader> readers_;
+  std::map<Key, Value> known_;
+};
+
+}  // namespace tessera::glsl

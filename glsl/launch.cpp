@@ -1,0 +1,170 @@
+#include "glsl/launch.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "tex_util/arithmetic.hpp"
+
+namespace tessera::glsl {
+namespace {
+
+/// Every device allows these.
+constexpr std::int64_t default_group_size = 128;
+constexpr std::int64_t max_groups_across = 65535;
+constexpr TextureSize tile{16, 8};
+
+Coord built_in(Builder& builder, std::string_view expression, std::int64_t count) {
+  return to_coord(builder.pure(Type::Int, expression), {0, count - 1});
+}
+
+/// Elements of a block along each axis: whole texels, and no more than the output has.
+Shape block_extent(const Schedule& schedule, const TextureLayout& output) {
+  const int rank = output.shape.rank();
+  Shape extent;
+  for (int axis = 0; axis < rank; ++axis) {
+    const std::int64_t lanes = output.packing.lanes(axis, rank);
+    const bool is_free = schedule.stage == ShaderStage::Compute && schedule.block.rank() == rank;
+    extent.push_back(is_free ? round_up(std::min(schedule.block[axis], output.shape[axis]), lanes)
+                             : lanes * output.planes[axis]);
+  }
+  return extent;
+}
+
+Shape blocks_in(const Shape& shape, const Shape& extent) {
+  Shape blocks;
+  for (int axis = 0; axis < shape.rank(); ++axis) blocks.push_back(ceil_div(shape[axis], extent[axis]));
+  return blocks;
+}
+
+/// Adds the positions along the next axis: `count` from `first`, in runs of `run` that lie `pitch` apart.
+/// Those that are past the edge for every invocation are left out.
+void add_axis(Block& block, const Coord& first, std::int64_t count, std::int64_t run, std::int64_t pitch,
+              std::int64_t size) {
+  std::vector<Coord>& positions = block.along.emplace_back();
+  for (std::int64_t i = 0; i < count && i / run * pitch + i % run < size; ++i) {
+    positions.push_back(first + (i / run * pitch + i % run));
+  }
+}
+
+void place_block(Block& block, const Coord& position, const Shape& shape, const Shape& extent) {
+  const Index at = unflatten(position, blocks_in(shape, extent));
+  for (int axis = 0; axis < shape.rank(); ++axis)
+    add_axis(block, at[axis] * extent[axis], extent[axis], 1, 1, shape[axis]);
+}
+
+Launch launch_fragment(Builder& builder, const TextureLayout& output, const Shape& extent, Shader& shader) {
+  const TextureSize& size = output.size;
+  Coord row = size.height > 1 ? built_in(builder, "int(gl_FragCoord.y)", size.height) : 0;
+  if (size.layers > output.planes.elements()) {
+    shader.layer_word = builder.reserve_words(1);
+    row = row + to_coord(builder.word(*shader.layer_word, Type::Int), {0, size.layers - 1}) * size.height;
+  }
+  const Coord column = size.width > 1 ? built_in(builder, "int(gl_FragCoord.x)", size.width) : 0;
+  Launch result;
+  place_block(result.block, row * size.width + column, output.shape, extent);
+  return result;
+}
+
+/// One texel an invocation, in tiles of the texture, which is how drivers store it.
+Launch launch_tiles(Builder& builder, const TextureLayout& output, const Shape& extent, Shader& shader) {
+  const TextureSize& size = output.size;
+  builder.declare(fmt::format("layout(local_size_x = {}, local_size_y = {}) in;", tile.width, tile.height));
+  shader.groups = {ceil_div(size.width, tile.width), ceil_div(size.height, tile.height), size.layers};
+  const Coord x = built_in(builder, "int(gl_GlobalInvocationID.x)", size.width);
+  const Coord y = built_in(builder, "int(gl_GlobalInvocationID.y)", size.height);
+  const Coord layer = size.layers > 1 ? built_in(builder, "int(gl_GlobalInvocationID.z)", size.layers) : 0;
+  Launch result{.stores = to_value(x) < builder.size(size.width) && to_value(y) < builder.size(size.height),
+                .texel = {{to_value(x), to_value(y), to_value(layer)}}};
+  place_block(result.block, (layer * size.height + y) * size.width + x, output.shape, extent);
+  return result;
+}
+
+/// Starts `count` work groups of `slots` blocks, and returns this invocation's group and its slot there. Some
+/// groups may be spare. None returns early, since its kernel may have barriers.
+std::pair<Coord, Coord> start_groups(Builder& builder, std::int64_t count, std::int64_t slots, Launch& result,
+                                     Shader& shader) {
+  Block& block = result.block;
+  const std::int64_t team = block.schedule.team;
+  block.group_size = slots * team;
+  builder.declare(fmt::format("layout(local_size_x = {}) in;", block.group_size));
+  const std::int64_t rows = ceil_div(count, max_groups_across);
+  shader.groups = {ceil_div(count, rows), rows, 1};
+  Coord group = built_in(builder, "int(gl_WorkGroupID.x)", shader.groups[0]);
+  if (rows > 1) group = group + built_in(builder, "int(gl_WorkGroupID.y)", rows) * shader.groups[0];
+
+  block.local_index = built_in(builder, "int(gl_LocalInvocationID.x)", block.group_size);
+  const bool adjacent = block.schedule.team_is_adjacent;
+  block.team_member = adjacent ? block.local_index % team : block.local_index / slots;
+  result.stores = equal(block.team_member, Coord(0));
+  return {group, adjacent ? block.local_index / team : block.local_index % slots};
+}
+
+Launch launch_runs(Builder& builder, const Schedule& schedule, const Shape& shape, const Shape& extent,
+                   Shader& shader) {
+  Launch result{.block = {.schedule = schedule}};
+  const std::int64_t blocks = blocks_in(shape, extent).elements();
+  const std::int64_t slots = std::max<std::int64_t>(1, default_group_size / schedule.team);
+  const auto [group, slot] = start_groups(builder, ceil_div(blocks, slots), slots, result, shader);
+  const Coord position = group * slots + slot;
+  result.stores = result.stores && to_value(position) < builder.size(blocks);
+  place_block(result.block, position, shape, extent);
+  return result;
+}
+
+Launch launch_groups(Builder& builder, const Schedule& schedule, const TextureLayout& output,
+                     const Shape& extent, Shader& shader) {
+  const int rank = output.shape.rank();
+  Launch result{.block = {.schedule = schedule}};
+  Block& block = result.block;
+  Shape span = extent;
+  for (int axis = 0; axis < rank; ++axis) span[axis] *= schedule.group[axis];
+  const Shape groups = blocks_in(output.shape, span);
+  const auto [group, slot] =
+      start_groups(builder, groups.elements(), schedule.group.elements(), result, shader);
+  block.group_start = unflatten(group, groups);
+  block.in_group = unflatten(slot, schedule.group);
+  for (int axis = 0; axis < rank; ++axis) {
+    // Runs of two at least, so that a kernel finds its pairs whatever the output's packing.
+    const std::int64_t lanes = std::max(2, output.packing.lanes(axis, rank));
+    const std::int64_t run = schedule.interleaved && extent[axis] % lanes == 0 ? lanes : extent[axis];
+    block.group_start[axis] = block.group_start[axis] * span[axis];
+    add_axis(block, block.group_start[axis] + block.in_group[axis] * run, extent[axis], run,
+             run * schedule.group[axis], output.shape[axis]);
+  }
+  return result;
+}
+
+std::vector<Index> combinations(const std::vector<std::vector<Coord>>& along) {
+  std::vector<Index> elements{{}};
+  for (const std::vector<Coord>& positions : along) {
+    std::vector<Index> longer;
+    for (const Index& prefix : elements) {
+      for (const Coord& position : positions) longer.emplace_back(prefix).push_back(position);
+    }
+    elements = std::move(longer);
+  }
+  return elements;
+}
+
+}  // namespace
+
+Launch launch(Builder& builder, const Schedule& schedule, const TextureLayout& output, Shader& shader) {
+  const Shape extent = block_extent(schedule, output);
+  const bool one_texel = schedule.team == 1 && extent == block_extent({}, output);
+  Launch result;
+  if (schedule.stage == ShaderStage::Fragment) {
+    result = launch_fragment(builder, output, extent, shader);
+  } else if (schedule.group.rank() > 0) {
+    result = launch_groups(builder, schedule, output, extent, shader);
+  } else if (one_texel && output.size.width >= tile.width && output.size.height >= tile.height) {
+    result = launch_tiles(builder, output, extent, shader);
+  } else {
+    result = launch_runs(builder, schedule, output.shape, extent, shader);
+  }
+  result.block.schedule = schedule;
+  result.block.elements = combinations(result.block.along);
+  return result;
+}
+
+}  // namespace tessera::glsl

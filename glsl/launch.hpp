@@ -1,0 +1,20 @@
+#pragma once
+
+// Which elements of the output each invocation computes.
+
+#include "glsl/pass.hpp"
+
+namespace tessera::glsl {
+
+struct Launch {
+  Block block;
+  /// Whether this invocation's results are wanted at all. Its block can still reach past the output's edge.
+  Value stores = true;
+  /// Set if the block is one texel, and the invocation's own position is that texel's.
+  std::optional<std::array<Value, 3>> texel;
+};
+
+/// Declares the work group, if there is one, and fills in the shader's `groups` and `layer_word`.
+Launch launch(Builder& builder, const Schedule& schedule, const TextureLayout& output, Shader& shader);
+
+}  // namespace tessera::glsl

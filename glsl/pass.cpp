@@ -1,0 +1,177 @@
+#include "glsl/pass.hpp"
+
+#include <fmt/core.h>
+#include <xxhash.h>
+
+#include <algorithm>
+
+#include "glsl/evaluator.hpp"
+#include "glsl/launch.hpp"
+#include "glsl/surface.hpp"
+
+namespace tessera::glsl {
+namespace {
+
+std::string_view version_header(Dialect dialect, ShaderStage stage) {
+  if (dialect == Dialect::Desktop) return stage == ShaderStage::Compute ? "#version 430\n" : "#version 330\n";
+  return stage == ShaderStage::Compute ? "#version 310 es\nprecision highp float;\nprecision highp int;\n"
+                                       : "#version 300 es\nprecision highp float;\nprecision highp int;\n";
+}
+
+struct Texel {
+  Index first;  ///< The element in its red channel.
+  std::array<Value, 4> lanes{0, 0, 0, 0};
+};
+
+/// Sorts a block's values into the texels of a layout. They come out in the order of its planes.
+std::map<std::int64_t, Texel> gather_texels(const Block& block, const TextureLayout& layout,
+                                            std::span<const Value> values) {
+  const int rank = layout.shape.rank();
+  std::map<std::int64_t, Texel> texels;
+  for (std::size_t element = 0; element < values.size(); ++element) {
+    std::size_t rest = element;
+    std::int64_t number = 0;
+    std::int64_t stride = 1;
+    std::size_t lane = 0;
+    for (int axis = rank - 1; axis >= 0; --axis) {
+      const std::size_t count = block.along[axis].size();
+      const std::size_t lanes = layout.packing.lanes(axis, rank);
+      number += static_cast<std::int64_t>(rest % count / lanes) * stride;
+      stride *= std::max(layout.planes[axis], static_cast<std::int64_t>((count + lanes - 1) / lanes));
+      lane += rest % count % lanes * layout.packing.lane_stride(axis, rank);
+      rest /= count;
+    }
+    if (lane == 0) texels[number].first = block.elements[element];
+    texels[number].lanes.at(lane) = values[element];
+  }
+  return texels;
+}
+
+void write_fragments(Builder& builder, int output, const TextureLayout& layout,
+                     const std::map<std::int64_t, Texel>& texels) {
+  const std::int64_t planes = layout.planes.elements();
+  for (std::int64_t plane = 0; plane < planes; ++plane) {
+    const std::int64_t location = output * planes + plane;
+    builder.declare(
+        fmt::format("layout(location = {0}) out {1} output{0};", location, texel_type(layout.encoding)));
+    const auto texel = texels.find(plane);
+    const TexelExpression value =
+        encode_texel(layout.encoding, texel == texels.end() ? Texel{}.lanes : texel->second.lanes);
+    builder.statement(fmt::format("output{} = {};", location, value.pattern), value.arguments);
+  }
+}
+
+void store_texels(Builder& builder, int output, const TextureLayout& layout, const Launch& where,
+                  const std::map<std::int64_t, Texel>& texels) {
+  const bool layered = layout.size.layers > 1;
+  builder.declare(image_declaration(output, layout.encoding, layout.channels, layered));
+  for (const auto& [number, texel] : texels) {
+    TexelExpression value = encode_texel(layout.encoding, texel.lanes);
+    Value wanted = where.stores;
+    if (where.texel) {
+      value.arguments.insert(value.arguments.end(), where.texel->begin(), where.texel->end());
+    } else {
+      const TexelCoords at = texel_of(layout, texel.first);
+      value.arguments.insert(value.arguments.end(), {to_value(at.x), to_value(at.y), to_value(at.layer)});
+      wanted = wanted && inside(texel.first, layout.shape);
+    }
+    value.arguments.push_back(wanted);
+    const bool always = wanted.is_constant() && wanted.integer() != 0;
+    builder.statement(fmt::format("{}imageStore(image{}, {}, {});", always ? "" : "if ({7}) ", output,
+                                  layered ? "ivec3({4}, {5}, {6})" : "ivec2({4}, {5})", value.pattern),
+                      value.arguments);
+  }
+}
+
+void write_outputs(Builder& builder, const Pass& pass, Evaluator& evaluator, Shader& shader) {
+  const Launch where = launch(builder, pass.schedule, pass.outputs.front(), shader);
+  const Values values = evaluator.results(where.block);
+  const std::size_t count = where.block.elements.size();
+  for (int output = 0; output < std::ssize(pass.outputs); ++output) {
+    const TextureLayout& layout = pass.outputs[output];
+    const auto texels = gather_texels(where.block, layout, std::span(values).subspan(output * count, count));
+    if (pass.schedule.stage == ShaderStage::Fragment) {
+      write_fragments(builder, output, layout, texels);
+    } else {
+      store_texels(builder, output, layout, where, texels);
+    }
+  }
+}
+
+class KeyWriter {
+ public:
+  template <class... Fields>
+  void add(const Fields&... fields) {
+    (add_field(fields), ...);
+  }
+  [[nodiscard]] std::uint64_t hash() const { return hash_bytes(std::as_bytes(std::span(numbers_))); }
+
+ private:
+  template <class Number>
+  void add_field(const Number& number) {
+    numbers_.push_back(static_cast<std::int64_t>(number));
+  }
+  void add_field(const Shape& shape) {
+    add(shape.rank());
+    numbers_.insert(numbers_.end(), shape.begin(), shape.end());
+  }
+  void add_field(const TextureLayout& layout) {
+    const auto& [shape, packing, encoding, channels, planes, size, first_texel] = layout;
+    add(shape, packing.kind, packing.axis, encoding, channels, planes, size.width, size.height, size.layers,
+        first_texel);
+  }
+
+  std::vector<std::int64_t> numbers_;
+};
+
+}  // namespace
+
+std::uint64_t hash_bytes(std::span<const std::byte> bytes, std::uint64_t seed) {
+  return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
+}
+
+// The structured bindings stop compiling when a field is added, so that none can be left out of the key.
+std::uint64_t key_of(const Pass& pass) {
+  const auto& [sources, terms, outputs, surface, schedule, dialect] = pass;
+  KeyWriter key;
+  key.add(sources.size(), terms.size(), outputs.size(), dialect);
+  for (const auto& [kind, dtype, layout, srgb] : sources) key.add(kind, dtype, layout, srgb);
+  for (const auto& [kernel, source, shape, dtype, inputs] : terms) {
+    key.add(kernel != nullptr ? kernel->key : 0, source, shape, dtype, inputs.size());
+    for (const int input : inputs) key.add(input);
+  }
+  for (const TextureLayout& layout : outputs) key.add(layout);
+  if (surface) {
+    const auto& [encoding, encodes_srgb, linear_filter] = *surface;
+    key.add(encoding, encodes_srgb, linear_filter);
+  }
+  const auto& [name, stage, block, group, interleaved, team, team_is_adjacent, literal_sizes, form] =
+      schedule;
+  key.add(stage, block, group, interleaved, team, team_is_adjacent, literal_sizes, form);
+  return key.hash();
+}
+
+Shader generate(const Pass& pass) {
+  Shader shader;
+  Builder builder(pass.schedule.literal_sizes);
+  Evaluator evaluator(builder, pass, shader);
+  if (pass.surface) {
+    write_surface(builder, pass, evaluator, shader);
+  } else {
+    write_outputs(builder, pass, evaluator, shader);
+  }
+  Builder::Text text = builder.finish();
+  shader.text.stage = pass.schedule.stage;
+  shader.text.source = fmt::format("{}\n{}", version_header(pass.dialect, pass.schedule.stage), text.source);
+  shader.text.user_origins = std::move(text.user_origins);
+  shader.words = std::move(text.words);
+  return shader;
+}
+
+std::string vertex_source(Dialect dialect) {
+  return std::string(version_header(dialect, ShaderStage::Fragment)) +
+         "void main() { gl_Position = vec4(gl_VertexID == 1 ? 3.0 : -1.0, gl_VertexID == 2 ? 3.0 : -1.0, "
+         "0.0, 1.0); }\n";
+}
+
+}  // namespace tessera::glsl

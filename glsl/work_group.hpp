@@ -1,0 +1,41 @@
+#pragma once
+
+// What the invocations of a compute work group do together. All of them must reach each call.
+
+#include <array>
+#include <string>
+
+#include "glsl/kernel.hpp"
+
+namespace tessera::glsl {
+
+/// Waits for the whole group, and makes its writes to shared memory visible.
+void barrier(Builder& builder);
+
+/// An array of vec4 in shared memory.
+class SharedTexels {
+ public:
+  SharedTexels(Builder& builder, std::int64_t count);
+  void store(const Coord& position, const std::array<Value, 4>& lanes, const Value& wanted = true) const;
+  [[nodiscard]] std::array<Value, 4> load(const Coord& position) const;
+
+ private:
+  Builder& builder_;
+  std::string name_;
+};
+
+/// Folds the second list into the first.
+using Combiner = std::function<void(Values&, const Values&)>;
+
+enum class Audience : std::uint8_t { FirstMember, WholeTeam };
+
+/// Combines the `values` of a team's members, in a fixed order. Takes 4 bytes of shared memory for each value
+/// and invocation. Without a team it does nothing.
+void combine_team(Invocation& invocation, const Block& block, Values& values, const Combiner& combine,
+                  Audience audience = Audience::FirstMember);
+
+/// The same for the invocations that differ only in their place along `axis` of the work group.
+void combine_along(Invocation& invocation, const Block& block, int axis, Values& values,
+                   const Combiner& combine);
+
+}  // namespace tessera::glsl

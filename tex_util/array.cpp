@@ -1,0 +1,50 @@
+#include <tessera/array.hpp>
+
+#include <algorithm>
+
+#include "tex_util/elements.hpp"
+#include "tex_util/require.hpp"
+
+namespace tessera {
+namespace {
+
+bool widens(DType from, DType to) {
+  if (from == DType::Float16) return to == DType::Float32;
+  if (from == DType::Bool) return is_integer(to);
+  return is_integer(from) && is_integer(to) && element_bytes(to) > element_bytes(from);
+}
+
+}  // namespace
+
+Array Array::zeros(const Shape& shape, DType dtype) {
+  return {shape, dtype,
+          std::vector<std::byte>(static_cast<std::size_t>(shape.elements()) * element_bytes(dtype))};
+}
+
+void Array::validate() const {
+  const auto needed = static_cast<std::size_t>(shape.elements());
+  require(bytes.size() == needed * element_bytes(dtype),
+          "the shape {} needs {} {} values but got {} ({} bytes)", shape, needed, dtype,
+          bytes.size() / element_bytes(dtype), bytes.size());
+}
+
+void Array::widen(std::span<double> out) const {
+  validate();
+  require(dtype != DType::Complex64, "complex64 values cannot be read as double; read std::complex<float>");
+  for (std::size_t i = 0; i < out.size(); ++i) {
+    out[i] =
+        is_float(dtype) ? load_real(bytes, dtype, i) : static_cast<double>(load_integer(bytes, dtype, i));
+  }
+}
+
+void Array::widen(DType wider, std::span<std::byte> out) const {
+  validate();
+  if (wider == dtype) {
+    std::ranges::copy(bytes, out.begin());
+    return;
+  }
+  require(widens(dtype, wider), "{} values cannot be read as {} without loss; cast them first", dtype, wider);
+  convert_elements(bytes, dtype, out, wider);
+}
+
+}  // namespace tessera
