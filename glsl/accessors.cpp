@@ -108,7 +108,7 @@ TexelExpression encode_texel(Encoding encoding, const std::array<Value, 4>& lane
   if (encoding == Encoding::Word) {
     const bool is_float = lanes[0].type() == Type::Float;
     return {is_float ? "word_to_rgba8(floatBitsToInt({0}))" : "word_to_rgba8(int({0}))",
-            {lanes.begin(), lanes.end()}};
+            Values(lanes.begin(), lanes.end())};
   }
   TexelExpression texel{fmt::format("{}({{0}}, {{1}}, {{2}}, {{3}})", texel_type(encoding))};
   if (encoding == Encoding::Byte) texel.pattern += " / 255.0";

@@ -8,6 +8,8 @@ namespace {
 /// Larger teams are combined in two rounds, the first leaving this many partial results.
 constexpr std::int64_t second_round_size = 16;
 
+enum class Audience : std::uint8_t { FirstMember, WholeTeam };
+
 /// Invocations whose local indices lie `stride` apart.
 struct Circle {
   Coord member;
@@ -82,13 +84,18 @@ std::array<Value, 4> SharedTexels::load(const Coord& position) const {
   return builder_.pinned_vector(Type::Float, name_ + "[{0}]", std::array{to_value(position)});
 }
 
-void combine_team(Invocation& invocation, const Block& block, Values& values, const Combiner& combine,
-                  Audience audience) {
+void combine_team(Invocation& invocation, const Block& block, Values& values, const Combiner& combine) {
   const Schedule& schedule = block.schedule;
   if (schedule.team == 1) return;
   const Circle team{block.team_member, schedule.team,
                     schedule.team_is_adjacent ? 1 : block.group_size / schedule.team};
-  combine_circle(invocation.builder(), block, team, values, combine, audience);
+  combine_circle(invocation.builder(), block, team, values, combine, Audience::FirstMember);
+}
+
+void sum_team(Invocation& invocation, const Block& block, Values& values) {
+  combine_team(invocation, block, values, [](Values& ours, const Values& theirs) {
+    for (std::size_t i = 0; i < ours.size(); ++i) ours[i] = ours[i] + theirs[i];
+  });
 }
 
 void combine_along(Invocation& invocation, const Block& block, int axis, Values& values,

@@ -27,14 +27,13 @@ class SharedTexels {
 /// Folds the second list into the first.
 using Combiner = std::function<void(Values&, const Values&)>;
 
-enum class Audience : std::uint8_t { FirstMember, WholeTeam };
+/// Combines the `values` of a team's members for the first of them, in a fixed order. Takes 4 bytes of shared
+/// memory for each value and invocation. Without a team it does nothing.
+void combine_team(Invocation& invocation, const Block& block, Values& values, const Combiner& combine);
+void sum_team(Invocation& invocation, const Block& block, Values& values);
 
-/// Combines the `values` of a team's members, in a fixed order. Takes 4 bytes of shared memory for each value
-/// and invocation. Without a team it does nothing.
-void combine_team(Invocation& invocation, const Block& block, Values& values, const Combiner& combine,
-                  Audience audience = Audience::FirstMember);
-
-/// The same for the invocations that differ only in their place along `axis` of the work group.
+/// The same, with the result going to all, for the invocations that differ only in their place along `axis`
+/// of the work group.
 void combine_along(Invocation& invocation, const Block& block, int axis, Values& values,
                    const Combiner& combine);
 

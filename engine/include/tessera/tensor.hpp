@@ -96,6 +96,7 @@ class TESSERA_API Tensor {
   [[nodiscard]] std::vector<T> read(const ReadOptions& options = {}) const {
     if constexpr (!std::is_same_v<T, double>) {
       if (dtype() == dtype_of<T>) {
+        if (residence() == Residence::Pending) eval();
         std::vector<T> values(static_cast<std::size_t>(shape().elements()));
         read_into(std::as_writable_bytes(std::span(values)), options);
         return values;

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "engine/one_off_run.hpp"
+#include "engine/plan_textures.hpp"
+
+namespace tessera::detail {
+
+/// What a `Plan` is. compiled_plan.cpp builds and prepares it; plan_run.cpp replays it.
+class CompiledPlan {
+ public:
+  /// Called before the last step and after each of its passes, with the number that are done.
+  using Observer = std::function<void(Gpu&, std::size_t done)>;
+
+  /// Plans, with no GL call.
+  CompiledPlan(Core& core, const std::vector<Tensor>& inputs, const std::vector<PlanOutput>& outputs,
+               const PlanOptions& options);
+  CompiledPlan(const CompiledPlan&) = delete;
+  CompiledPlan& operator=(const CompiledPlan&) = delete;
+  ~CompiledPlan() = default;
+
+  /// Without a slice, to the end.
+  bool prepare(std::optional<std::chrono::microseconds> slice = std::nullopt);
+  std::vector<Tensor> run(const std::vector<Argument>& arguments, const std::vector<Target>& targets,
+                          std::int64_t steps, const Observer& observer = {});
+  [[nodiscard]] Tensor state(const Tensor& state);
+  void reset();
+
+  [[nodiscard]] Core& core() const { return *core_; }
+  [[nodiscard]] std::size_t pass_count() const { return replayed_.size(); }
+  [[nodiscard]] const Step& pass(std::size_t position) const { return steps_.steps[replayed_[position]]; }
+  [[nodiscard]] const unstable::PlanMemory& memory() const { return textures_->memory(); }
+  /// A buffer's present contents.
+  [[nodiscard]] NodePtr node_for(int buffer) const;
+
+ private:
+  /// A real part of a result. An empty one has no buffer.
+  struct Part {
+    Shape shape;
+    DType dtype = DType::Float32;
+    std::optional<int> buffer;
+  };
+
+  struct Picture {
+    Shape shape;
+    PixelFormat format = PixelFormat::Rgba8;
+  };
+
+  void declare_inputs(const std::vector<Tensor>& inputs);
+  void declare_outputs(const std::vector<PlanOutput>& outputs, Request& request);
+  void declare_states(const std::vector<StateUpdate>& updates, Request& request);
+  void check_placeholders() const;
+  void choose_steps(const std::vector<StateBuffers>& states);
+  [[nodiscard]] std::optional<int> given_buffer(const Node& placeholder) const;
+  /// Does the next piece of preparation. Returns false if the driver has to be waited for.
+  bool prepare_next(Gpu& gpu, bool may_block);
+  void finish_preparing(Gpu& gpu);
+
+  [[nodiscard]] std::vector<const Argument*> match(const std::vector<Argument>& arguments) const;
+  void bind_tensor(Gpu& gpu, const NodePtr& input, const NodePtr& given);
+  void bind(Gpu& gpu, const NodePtr& input, const Argument::Value& value, Frame& frame);
+  Frame make_frame(Gpu& gpu, const std::vector<Argument>& arguments, const std::vector<Target>& targets);
+  void check_finite(std::size_t position, std::int64_t step) const;
+  [[nodiscard]] std::vector<Tensor> results() const;
+
+  std::shared_ptr<Core> core_;
+  bool checks_finite_;
+  std::vector<NodePtr> inputs_;
+  std::vector<NodePtr> states_;  ///< Real and not empty.
+  std::vector<std::vector<Part>> outputs_;
+  std::vector<Picture> pictures_;
+
+  Steps steps_;
+  std::vector<int> replayed_;
+  std::vector<bool> feeds_state_;  ///< For each replayed step.
+  std::vector<int> constant_steps_;
+  std::unique_ptr<PlanTextures> textures_;
+
+  std::size_t requested_ = 0;
+  std::size_t linked_ = 0;
+  std::unique_ptr<OneOffRun> constant_run_;
+  bool is_ready_ = false;
+};
+
+}  // namespace tessera::detail

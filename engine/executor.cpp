@@ -1,0 +1,125 @@
+#include "engine/executor.hpp"
+
+#include <algorithm>
+
+#include "tex_util/arithmetic.hpp"
+
+namespace tessera::detail {
+namespace {
+
+using Words = std::vector<std::int32_t>;
+
+void set_words(Gpu& gpu, const gl::Program& program, const Words& words) {
+  if (program.words_location < 0) return;
+  gpu.gl.Uniform4iv(program.words_location, static_cast<GLsizei>(words.size() / 4), words.data());
+}
+
+/// Binds the textures that a step reads, and returns its uniform words.
+Words bind_sources(Gpu& gpu, const Step& step, const glsl::Shader& shader, const Frame& frame) {
+  Words words = shader.words;
+  int unit = 0;
+  for (std::size_t source = 0; source < step.bindings.size(); ++source) {
+    const Binding& binding = step.bindings[source];
+    const auto first_word = words.begin() + shader.source_words[source];
+    if (binding.buffer) {
+      const Texture& texture = frame.texture_of(*binding.buffer);
+      gpu.pipeline.bind_input(unit++, texture.spec.target(), texture.name);
+    } else if (binding.placeholder) {
+      const auto argument =
+          std::ranges::find(frame.arguments, binding.placeholder.get(), &BoundArgument::placeholder);
+      std::ranges::copy(argument->words, first_word);
+      if (argument->texture != 0) gpu.pipeline.bind_input(unit++, GL_TEXTURE_2D, argument->texture);
+    } else {
+      std::ranges::copy(binding.words, first_word);
+    }
+  }
+  return words;
+}
+
+void dispatch_outputs(Gpu& gpu, const Step& step, const Frame& frame, const Words& words) {
+  gpu.context->claim_image_units(static_cast<int>(step.outputs.size()));
+  for (GLuint unit = 0; unit < step.outputs.size(); ++unit) {
+    const Texture& texture = frame.texture_of(step.outputs[unit]);
+    gpu.gl.BindImageTexture(unit, texture.name, 0, texture.spec.size.layers > 1 ? GL_TRUE : GL_FALSE, 0,
+                            GL_WRITE_ONLY, gl_format(texture.spec.encoding, texture.spec.channels).internal);
+  }
+  set_words(gpu, *step.program.program, words);
+  const auto [x, y, z] = step.program.shader->groups;
+  gpu.pipeline.dispatch(x, y, z);
+}
+
+void draw_outputs(Gpu& gpu, const Step& step, const Frame& frame, Words& words) {
+  const TextureLayout& layout = step.pass.outputs.front();
+  const auto planes = static_cast<int>(layout.planes.elements());
+  for (int layer = 0; layer < layout.size.layers; layer += planes) {
+    std::vector<Attachment> attachments;
+    for (const int output : step.outputs) {
+      const Texture& texture = frame.texture_of(output);
+      for (int plane = 0; plane < planes; ++plane)
+        attachments.push_back({texture.name, texture.spec.target(), layer + plane});
+    }
+    gpu.pipeline.attach(attachments);
+    if (const auto word = step.program.shader->layer_word) words[*word] = layer;
+    set_words(gpu, *step.program.program, words);
+    gpu.pipeline.draw(0, 0, static_cast<int>(layout.size.width), static_cast<int>(layout.size.height));
+  }
+}
+
+void write_target(Gpu& gpu, const Step& step, const Frame& frame, const CheckedTarget& target) {
+  const Rect& area = target.visible;
+  if (area.width == 0 || area.height == 0) return;
+  const bool computes = step.wants_compute && target.image_format != 0;
+  const auto& [shader, program] = computes ? step.compute_program : step.program;
+  gpu.gl.UseProgram(program->name);
+  Words words = bind_sources(gpu, step, *shader, frame);
+  std::ranges::copy(target.words, words.begin() + shader->surface_words);
+  set_words(gpu, *program, words);
+  if (computes) {
+    gpu.context->claim_image_units(1);
+    gpu.gl.BindImageTexture(0, target.texture, 0, GL_FALSE, 0, GL_WRITE_ONLY, target.image_format);
+    gpu.pipeline.dispatch(ceil_div(area.width, glsl::surface_group[0]),
+                          ceil_div(area.height, glsl::surface_group[1]), 1);
+    return;
+  }
+  if (target.framebuffer) {
+    gpu.gl.BindFramebuffer(GL_DRAW_FRAMEBUFFER, *target.framebuffer);
+  } else {
+    gpu.pipeline.attach(std::array{Attachment{target.texture}});
+  }
+  gpu.pipeline.draw(area.x, area.y, area.width, area.height);
+}
+
+}  // namespace
+
+void request_programs(Gpu& gpu, Step& step) {
+  step.program = gpu.shaders.request(step.pass, gpu.programs);
+  if (!step.wants_compute) return;
+  glsl::Pass pass = step.pass;
+  pass.schedule.stage = glsl::ShaderStage::Compute;
+  step.compute_program = gpu.shaders.request(pass, gpu.programs);
+}
+
+bool programs_are_ready(Gpu& gpu, const Step& step) {
+  return gpu.programs.is_ready(*step.program.program) &&
+         (!step.wants_compute || gpu.programs.is_ready(*step.compute_program.program));
+}
+
+void finish_programs(Gpu& gpu, const Step& step) {
+  for (const auto& program : {step.program.program, step.compute_program.program}) {
+    if (program && !program->is_finished) gpu.programs.finish(*program);
+  }
+}
+
+void execute(Gpu& gpu, const Step& step, const Frame& frame) {
+  ++gpu.passes;
+  if (step.drawing) return write_target(gpu, step, frame, frame.targets[*step.drawing]);
+  gpu.gl.UseProgram(step.program.program->name);
+  Words words = bind_sources(gpu, step, *step.program.shader, frame);
+  if (step.pass.schedule.stage == glsl::ShaderStage::Compute) {
+    dispatch_outputs(gpu, step, frame, words);
+  } else {
+    draw_outputs(gpu, step, frame, words);
+  }
+}
+
+}  // namespace tessera::detail

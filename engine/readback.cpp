@@ -1,0 +1,125 @@
+#include <algorithm>
+#include <cstring>
+
+#include "engine/evaluate.hpp"
+#include "tex_util/require.hpp"
+
+namespace tessera {
+
+/// For each real part of a tensor, either its host values or their download.
+struct detail::ReadbackState {
+  struct Part {
+    std::shared_ptr<const Array> values;
+    std::shared_ptr<Download> download;
+  };
+
+  std::shared_ptr<Core> core;
+  Shape shape;
+  DType dtype = DType::Float32;
+  std::vector<Part> parts;
+};
+
+namespace {
+
+using detail::Access;
+using detail::Gpu;
+using detail::NodePtr;
+
+/// Fills `values` through `read(part, dtype, bytes)`, which reads one real part.
+template <class Read>
+void read_parts(DType dtype, std::span<std::byte> values, const Read& read) {
+  if (dtype != DType::Complex64) return read(0, dtype, values);
+  std::vector<std::byte> reals(values.size() / 2);
+  for (std::size_t part = 0; part < 2; ++part) {
+    read(part, DType::Float32, reals);
+    for (std::size_t byte = 0; byte < reals.size(); byte += sizeof(float)) {
+      std::memcpy(&values[2 * byte + part * sizeof(float)], &reals[byte], sizeof(float));
+    }
+  }
+}
+
+bool is_read_from_host(const NodePtr& part, const ReadOptions& options) {
+  return part->host && (!options.through_rgba8 || part->storages.empty());
+}
+
+/// Computes the parts of a complex tensor together, so that they share their common work.
+void evaluate_pending_parts(const Tensor& tensor) {
+  if (tensor.dtype() == DType::Complex64 && tensor.residence() == Residence::Pending) tensor.eval();
+}
+
+}  // namespace
+
+void Tensor::read_into(std::span<std::byte> bytes, const ReadOptions& options) const {
+  detail::Core& core = *Access::node(*this)->core;
+  core.require_open();
+  const std::size_t needed = static_cast<std::size_t>(shape().elements()) * element_bytes(dtype());
+  require(bytes.size() == needed, "read: {} {} needs {} bytes, but got {}", dtype(), shape(), needed,
+          bytes.size());
+  if (needed == 0) return;
+  const std::vector<NodePtr> parts = real_nodes(node_);
+  evaluate_pending_parts(*this);
+  read_parts(dtype(), bytes, [&](std::size_t part, DType real, std::span<std::byte> values) {
+    if (is_read_from_host(parts[part], options)) {
+      std::ranges::copy(parts[part]->host->bytes, values.begin());
+    } else {
+      core.call([&](Gpu& gpu) {
+        gpu.transfers.download(readable_storage(core, parts[part], options), real, values);
+      });
+    }
+  });
+}
+
+Array Tensor::read_array(const ReadOptions& options) const {
+  // First, so that a result past the budget is refused before the host makes room for it.
+  if (residence() == Residence::Pending) eval();
+  Array values = Array::zeros(shape(), dtype());
+  read_into(values.bytes, options);
+  return values;
+}
+
+Readback Tensor::read_async(const ReadOptions& options) const {
+  const std::shared_ptr<detail::Core>& core = Access::node(*this)->core;
+  core->require_open();
+  auto state = std::make_shared<detail::ReadbackState>(detail::ReadbackState{core, shape(), dtype()});
+  evaluate_pending_parts(*this);
+  for (const NodePtr& part : real_nodes(node_)) {
+    if (is_read_from_host(part, options)) {
+      state->parts.push_back({.values = part->host});
+    } else if (!part->is_empty()) {
+      core->call([&](Gpu& gpu) {
+        state->parts.push_back(
+            {.download = gpu.transfers.start_download(readable_storage(*core, part, options))});
+      });
+    }
+  }
+  return Access::readback(std::move(state));
+}
+
+bool Readback::ready() const {
+  const detail::ReadbackState& state = Access::state(*this);
+  bool arrived = true;
+  state.core->call([&](Gpu& gpu) {
+    arrived = std::ranges::all_of(state.parts, [&](const auto& part) {
+      return !part.download || gpu.transfers.has_arrived(*part.download);
+    });
+  });
+  return arrived;
+}
+
+Array Readback::get() const {
+  const detail::ReadbackState& state = Access::state(*this);
+  Array array = Array::zeros(state.shape, state.dtype);
+  state.core->call([&](Gpu& gpu) {
+    if (array.bytes.empty()) return;
+    read_parts(state.dtype, array.bytes, [&](std::size_t part, DType real, std::span<std::byte> values) {
+      if (state.parts[part].download) {
+        gpu.transfers.finish_download(*state.parts[part].download, real, values);
+      } else {
+        std::ranges::copy(state.parts[part].values->bytes, values.begin());
+      }
+    });
+  });
+  return array;
+}
+
+}  // namespace tessera

@@ -1,0 +1,88 @@
+#include "engine/scheduler.hpp"
+
+#include <algorithm>
+
+#include "engine/layouts.hpp"
+#include "tex_util/arithmetic.hpp"
+
+namespace tessera::detail {
+namespace {
+
+using glsl::Schedule;
+using glsl::ShaderStage;
+
+Schedule plain(ShaderStage stage) {
+  return {.name = stage == ShaderStage::Fragment ? "fragment" : "compute", .stage = stage};
+}
+
+/// ES has no one-channel image formats of fewer than 32 bits.
+bool takes_image_stores(const TextureLayout& layout) {
+  return layout.channels == 4 || layout.texel_bytes() == 4;
+}
+
+bool fits_compute(const Core& core, const Schedule& schedule, const std::vector<TextureLayout>& outputs) {
+  const Limits& limits = core.device().limits;
+  return core.allows(ShaderStage::Compute) && std::ranges::all_of(outputs, takes_image_stores) &&
+         schedule.group.elements() * schedule.team <= limits.group_invocations;
+}
+
+/// The planes with which a fragment writes as much of a block as the draw buffers allow.
+Shape planes_for(const Shape& block, const TextureLayout& output, std::int64_t draw_buffers) {
+  const int rank = output.shape.rank();
+  Shape planes;
+  for (int axis = 0; axis < rank; ++axis) {
+    planes.push_back(ceil_div(std::min(block[axis], output.shape[axis]), output.packing.lanes(axis, rank)));
+  }
+  while (planes.elements() > draw_buffers) {
+    const auto widest = static_cast<int>(std::ranges::max_element(planes) - planes.begin());
+    planes[widest] = ceil_div(planes[widest], 2);
+  }
+  return planes;
+}
+
+std::optional<Choice> with_planes(const Core& core, const Schedule& schedule,
+                                  const std::vector<TextureLayout>& outputs) {
+  const Shape planes =
+      planes_for(schedule.block, outputs.front(), core.device().limits.draw_buffers / std::ssize(outputs));
+  Choice choice{schedule};
+  for (const TextureLayout& output : outputs) {
+    const auto layout = try_layout(core, output.shape, output.packing, output.encoding, planes);
+    if (!layout) return std::nullopt;
+    choice.outputs.push_back(*layout);
+  }
+  return choice;
+}
+
+}  // namespace
+
+ShaderStage usual_stage(const Core& core) {
+  const bool prefers_compute =
+      core.schedule_device().kind == glsl::DeviceClass::Nvidia || !core.allows(ShaderStage::Fragment);
+  return prefers_compute && core.allows(ShaderStage::Compute) ? ShaderStage::Compute : ShaderStage::Fragment;
+}
+
+std::vector<Choice> choices_for(const Core& core, const glsl::Tuning* tuning,
+                                const std::vector<TextureLayout>& outputs, bool allows_planes) {
+  std::vector<Schedule> schedules;
+  if (tuning != nullptr && tuning->schedules) schedules = tuning->schedules(core.schedule_device());
+  auto place = std::ranges::find(schedules, "plain", &Schedule::name);
+  if (place != schedules.end()) place = schedules.erase(place);
+  const ShaderStage usual = usual_stage(core);
+  schedules.insert(place, plain(usual));
+  schedules.push_back(plain(usual == ShaderStage::Compute ? ShaderStage::Fragment : ShaderStage::Compute));
+
+  std::vector<Choice> choices;
+  for (const Schedule& schedule : schedules) {
+    if (schedule.stage == ShaderStage::Compute) {
+      if (fits_compute(core, schedule, outputs)) choices.push_back({schedule, outputs});
+    } else if (core.allows(ShaderStage::Fragment) && schedule.block.rank() == 0) {
+      choices.push_back({schedule, outputs});
+    } else if (core.allows(ShaderStage::Fragment) && allows_planes) {
+      if (auto choice = with_planes(core, schedule, outputs)) choices.push_back(std::move(*choice));
+    }
+  }
+  if (choices.empty()) choices.push_back({plain(ShaderStage::Fragment), outputs});
+  return choices;
+}
+
+}  // namespace tessera::detail

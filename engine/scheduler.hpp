@@ -1,0 +1,26 @@
+#pragma once
+
+// Chooses the stage and variant of a pass.
+
+#include <string>
+#include <vector>
+
+#include "engine/core.hpp"
+
+namespace tessera::detail {
+
+/// A schedule, and the output layouts that go with it.
+struct Choice {
+  glsl::Schedule schedule;
+  std::vector<TextureLayout> outputs;
+};
+
+/// All that a pass can use on this engine, with the table's choice first. `tuning` may be null. Unless
+/// `allows_planes`, the outputs stay as they are.
+std::vector<Choice> choices_for(const Core& core, const glsl::Tuning* tuning,
+                                const std::vector<TextureLayout>& outputs, bool allows_planes);
+
+/// The stage that maps run in where either would do.
+glsl::ShaderStage usual_stage(const Core& core);
+
+}  // namespace tessera::detail

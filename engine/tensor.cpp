@@ -1,0 +1,84 @@
+#include <tessera/tensor.hpp>
+
+#include <algorithm>
+
+#include "engine/evaluate.hpp"
+#include "tex_util/require.hpp"
+
+namespace tessera {
+namespace {
+
+using detail::Access;
+using detail::Node;
+using detail::NodePtr;
+
+const detail::Storage* first_storage(const Tensor& tensor) {
+  const NodePtr part = real_nodes(Access::node(tensor)).front();
+  return part->storages.empty() ? nullptr : &part->storages.front();
+}
+
+}  // namespace
+
+const Shape& Tensor::shape() const { return Access::node(*this)->shape; }
+DType Tensor::dtype() const { return Access::node(*this)->dtype; }
+Engine Tensor::engine() const { return Access::node(*this)->core->engine(); }
+std::string Tensor::name() const { return Access::node(*this)->name; }
+
+Residence Tensor::residence() const {
+  const std::vector<NodePtr> parts = real_nodes(Access::node(*this));
+  if (std::ranges::any_of(parts, [](const NodePtr& part) { return part->operation || part->placeholder; }))
+    return Residence::Pending;
+  return std::ranges::any_of(parts, [](const NodePtr& part) { return part->storages.empty(); })
+             ? Residence::Host
+             : Residence::Gpu;
+}
+
+std::optional<PhysicalType> Tensor::physical_type() const {
+  const detail::Storage* storage = first_storage(*this);
+  return storage != nullptr ? std::optional(storage->layout.physical_type()) : std::nullopt;
+}
+
+std::optional<TextureSize> Tensor::texture_size() const {
+  const detail::Storage* storage = first_storage(*this);
+  return storage != nullptr ? std::optional(storage->layout.size) : std::nullopt;
+}
+
+Tensor Tensor::named(std::string_view name) const {
+  const NodePtr& node = Access::node(*this);
+  for (Node* pending :
+       detail::pending_order(real_nodes(node), [](const Node& behind) { return behind.name.empty(); })) {
+    pending->name = name;
+  }
+  if (node->name.empty()) node->name = name;
+  return *this;
+}
+
+Tensor Tensor::eval() const {
+  detail::evaluate_tensors(*Access::node(*this)->core, {*this});
+  return *this;
+}
+
+Tensor Tensor::on_host() const {
+  Access::node(*this)->core->require_open();
+  return Access::tensor(detail::evaluate_on_host(node_));
+}
+
+LentTexture Tensor::lend() const {
+  const NodePtr& node = Access::node(*this);
+  require(node->parts.empty(), "lend: a complex64 tensor has two textures; lend real() and imag()");
+  require(!node->is_empty(), "lend: the empty tensor {} has no texture", node->shape);
+  detail::Storage storage;
+  node->core->call([&](detail::Gpu& gpu) {
+    storage = detail::evaluate(*node->core, {{node, detail::Wanted::Form::Standard}}).front();
+    // A view or a plan's temporary can lie in a corner of a larger texture.
+    if (storage.texture->spec.size != storage.layout.size)
+      storage = detail::evaluate(*node->core, {{make_copy_node(node)}}).front();
+    gpu.pipeline.await_stores(GL_ALL_BARRIER_BITS);
+  });
+  const TextureLayout& layout = storage.layout;
+  return {storage.texture->name,  storage.texture->spec.target(),
+          layout.physical_type(), layout.size,
+          layout.grid(),          storage.texture};
+}
+
+}  // namespace tessera

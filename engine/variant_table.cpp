@@ -1,0 +1,61 @@
+#include "engine/variant_table.hpp"
+
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
+
+#include "tex_util/require.hpp"
+
+namespace tessera::detail {
+namespace {
+
+constexpr std::string_view header = "tessera-tuning 1";
+constexpr const char* every_pass = "*";
+
+}  // namespace
+
+VariantTable::VariantTable(std::string path) : path_(std::move(path)) {
+  std::ifstream file(path_);
+  std::string line;
+  if (!std::getline(file, line) || line != header) return;
+  while (std::getline(file, line)) {
+    if (const std::size_t tab = line.find('\t'); tab != std::string::npos)
+      force(line.substr(tab + 1), line.substr(0, tab));
+  }
+}
+
+std::string VariantTable::find(const std::string& key) const {
+  auto entry = variants_.find(every_pass);
+  if (entry == variants_.end()) entry = variants_.find(key);
+  return entry == variants_.end() ? std::string() : entry->second;
+}
+
+void VariantTable::force(const std::string& key, const std::string& variant) {
+  if (variant.empty()) {
+    variants_.erase(key);
+  } else {
+    variants_[key] = variant;
+  }
+}
+
+std::string VariantTable::save() const {
+  require(!path_.empty(), "tuning cannot be saved without a cache folder");
+  std::error_code error;
+  std::filesystem::create_directories(std::filesystem::path(path_).parent_path(), error);
+  const std::string draft = fmt::format("{}.{}", path_, getpid());
+  std::ofstream file(draft);
+  file << header << '\n';
+  for (const auto& [key, variant] : variants_) {
+    if (key != every_pass) file << variant << '\t' << key << '\n';
+  }
+  file.close();
+  if (file) std::filesystem::rename(draft, path_, error);
+  if (!file || error) {
+    std::filesystem::remove(draft, error);
+    fail(ErrorCode::Io, "cannot write the tuning file {}", path_);
+  }
+  return path_;
+}
+
+}  // namespace tessera::detail
