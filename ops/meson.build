@@ -12,3 +12,17 @@ core_sources += files(
   'sample.cpp',
   'yuv.cpp',
 )
+
+# Block kernels, with the tables that schedule them.
+core_sources += files(
+  'conv.cpp',
+  'conv_kernel.cpp',
+  'conv_schedules.cpp',
+  'matmul.cpp',
+  'pool.cpp',
+  'reduce.cpp',
+  'reduction.cpp',
+  'softmax.cpp',
+  'transpose.cpp',
+  'window.cpp',
+)

@@ -1,0 +1,120 @@
+#include <fmt/core.h>
+
+#include "ops/conv_kernel.hpp"
+
+namespace tessera::ops {
+namespace {
+
+using glsl::Schedule;
+using glsl::ShaderStage;
+
+/// Variants are named by their block: channels x rows x columns.
+struct Tile {
+  std::int64_t channels = 1;
+  std::int64_t rows = 1;
+  std::int64_t columns = 1;
+};
+
+class ConvTable {
+ public:
+  ConvTable(const glsl::Device& device, const Convolution& conv, const Shape& output)
+      : device_(device), conv_(conv), output_(output) {}
+
+  Schedules for_software() && {
+    for (const Tile& tile : {Tile{4, 2, 2}, Tile{4, 2, 4}, Tile{8, 2, 2}, Tile{16, 2, 2}, Tile{16, 2, 4}})
+      add("registers", tile, ConvForm::Compact);
+    add("team", {8, 2, 2}, ConvForm::WrittenOut);
+    add("shared", {8, 2, 1}, ConvForm::SharedWeights);
+    add("targets", is_depthwise() ? Tile{4, 2, 4} : Tile{8, 2, 2}, ConvForm::Compact);
+    prefer(schedules_, schedules_.back().name);
+    // A larger shader has to earn its time in the compiler.
+    if (work() < 2e5) {
+      prefer(schedules_, "plain");
+    } else if (is_depthwise()) {
+      prefer(schedules_, "registers-4x2x2");
+    } else {
+      prefer(schedules_, work() < 2e7 ? "registers-8x2x2" : "registers-16x2x2");
+    }
+    return std::move(schedules_);
+  }
+
+  Schedules for_gpu() && {
+    for (const Tile& tile :
+         {Tile{4, 1, 1}, Tile{4, 2, 1}, Tile{4, 2, 2}, Tile{8, 2, 1}, Tile{8, 2, 2}, Tile{16, 2, 2}})
+      add("team", tile, ConvForm::WrittenOut);
+    for (const Tile& tile : {Tile{8, 2, 1}, Tile{8, 4, 1}, Tile{8, 8, 1}, Tile{16, 2, 1}, Tile{16, 4, 1},
+                             Tile{16, 2, 2}, Tile{16, 4, 2}, Tile{16, 8, 1}, Tile{32, 2, 1}}) {
+      add("shared", tile, ConvForm::SharedWeights);
+    }
+    add("targets", {8, 2, 2}, ConvForm::Compact);
+    prefer(schedules_, "targets-8x2x2");
+    if (is_depthwise()) {
+      prefer(schedules_, output_.elements() < 16 * busy_invocations ? "team-4x1x1" : "team-4x2x1");
+      return std::move(schedules_);
+    }
+    prefer(schedules_, "team-4x1x1");
+    if (work() > 4e6) prefer(schedules_, "team-4x2x1");
+    if (work() > 3e7) prefer(schedules_, "team-8x2x2");
+    if (output_.elements() >= 16 * busy_invocations) prefer(schedules_, "shared-8x2x1");
+    if (output_.elements() >= 32 * busy_invocations) prefer(schedules_, "shared-16x4x1");
+    return std::move(schedules_);
+  }
+
+ private:
+  [[nodiscard]] bool is_depthwise() const { return conv_.groups > 1 && conv_.group_outputs < 4; }
+  [[nodiscard]] std::int64_t channels() const { return conv_.end_channel - conv_.first_channel; }
+  [[nodiscard]] double work() const {
+    return static_cast<double>(output_.elements()) *
+           static_cast<double>(channels() * conv_.window.taps.elements());
+  }
+
+  [[nodiscard]] Shape along_axes(const Tile& tile) const {
+    const Window& window = conv_.window;
+    Shape sizes = Shape::filled(output_.rank(), 1);
+    sizes[window.channel_axis()] = tile.channels;
+    sizes[window.axis(window.rank() - 1)] = tile.columns;
+    sizes[window.axis(std::max(0, window.rank() - 2))] *= tile.rows;
+    return sizes;
+  }
+
+  void add(std::string_view family, Tile tile, ConvForm form) {
+    Schedule schedule{.name = fmt::format("{}-{}x{}x{}", family, tile.channels, tile.rows, tile.columns),
+                      .stage = family == "targets" ? ShaderStage::Fragment : ShaderStage::Compute,
+                      .literal_sizes = device_.kind != glsl::DeviceClass::Software,
+                      .form = static_cast<int>(form)};
+    // Channels of different groups share no input, and blocks of equal length waste least.
+    const std::int64_t sharing = round_up(conv_.group_outputs, 4);
+    while (conv_.groups > 1 && tile.channels > 4 && sharing % tile.channels != 0) tile.channels /= 2;
+    tile.channels = round_up(ceil_div(sharing, ceil_div(sharing, tile.channels)), 4);
+    schedule.block = along_axes(tile);
+    if (family == "team") {
+      const std::int64_t sums =
+          4 * schedule.block.elements();  // With room for a packing to round the block up.
+      const bool fits = sums * 128 * 4 <= 2 * std::int64_t{device_.shared_memory_bytes};
+      schedule.team =
+          fits ? team_for(block_count(output_, schedule.block), channels() / conv_step_channels, 32) : 1;
+    } else if (family == "shared") {
+      if (is_depthwise() || staged_channels(conv_, tile.channels) == 0) return;
+      const std::int64_t width = ceil_div(output_[conv_.window.axis(conv_.window.rank() - 1)], tile.columns);
+      const std::int64_t across =
+          std::min<std::int64_t>(width % 32 == 0 || width > 128 ? 32 : 16, power_of_two_above(width));
+      schedule.group = along_axes({1, 128 / across, across});
+    }
+    schedules_.push_back(std::move(schedule));
+  }
+
+  const glsl::Device& device_;
+  const Convolution& conv_;
+  const Shape& output_;
+  Schedules schedules_;
+};
+
+}  // namespace
+
+Schedules conv_schedules(const glsl::Device& device, const Convolution& conv, const Shape& output) {
+  ConvTable table(device, conv, output);
+  return device.kind == glsl::DeviceClass::Software ? std::move(table).for_software()
+                                                    : std::move(table).for_gpu();
+}
+
+}  // namespace tessera::ops

@@ -1,0 +1,142 @@
+#include <tessera/ops/reduce.hpp>
+
+#include <tessera/ops/movement.hpp>
+
+#include "ops/reduction.hpp"
+
+namespace tessera {
+namespace {
+
+using glsl::Type;
+using glsl::Value;
+using ops::around_reduction;
+using ops::Fold;
+using ops::Reduction;
+
+Reduction checked(std::string_view op, const Tensor& x, Fold fold, const Axes& axes, bool keep_dims) {
+  ops::require_real(op, x);
+  return {fold, ops::axes_or_all(op, axes, x.shape()), keep_dims};
+}
+
+Tensor fold_axes(const std::string& op, const Tensor& x, Fold fold, const Axes& axes, bool keep_dims,
+                 DType dtype) {
+  return ops::reduce(op, x, checked(op, x, fold, axes, keep_dims), dtype);
+}
+
+Tensor fold_truths(const std::string& op, const Tensor& x, Fold fold, const Axes& axes, bool keep_dims) {
+  const Reduction reduction = checked(op, x, fold, axes, keep_dims);
+  const Tensor truths =
+      around_reduction(op, x, {}, DType::Bool, 1, [](const Value& v, const Value&) { return v; });
+  return ops::reduce(op, truths, reduction, DType::Bool);
+}
+
+/// The sum of `term(x, other)`, in float32.
+template <class Term>
+Tensor sum_terms(const std::string& op, const Tensor& x, const Tensor& other, const Reduction& reduction,
+                 double cost, const Term& term) {
+  const auto of_floats = [term](const Value& a, const Value& b) { return term(convert(a, Type::Float), b); };
+  return ops::reduce(op, around_reduction(op, x, other, DType::Float32, cost, of_floats), reduction,
+                     DType::Float32);
+}
+
+/// Divides by the number of elements that were summed, less `correction`.
+Tensor average(const std::string& op, const Tensor& total, const Shape& summed, const ops::AxisSet& axes,
+               int correction, DType dtype) {
+  double count = 1;
+  for (int axis = 0; axis < summed.rank(); ++axis)
+    count *= axes[axis] ? static_cast<double>(summed[axis]) : 1;
+  const Tensor divisor = graph::scalar(total.engine(), std::max(0.0, count - correction), DType::Float32);
+  return around_reduction(op, total, divisor, dtype, 2,
+                          [](const Value& sum, const Value& n) { return sum / n; });
+}
+
+Tensor mean_as(const std::string& op, const Tensor& x, const Reduction& reduction, DType dtype) {
+  return average(op, ops::reduce(op, x, reduction, DType::Float32), x.shape(), reduction.axes, 0, dtype);
+}
+
+Tensor position_of(const std::string& op, const Tensor& x, Fold fold, int axis, const ArgOptions& options) {
+  Reduction reduction = checked(op, x, fold, {axis}, options.keep_dims);
+  require(x.shape()[axis] > 0, "{}: axis {} of {} is empty", op, axis, x.shape());
+  reduction.gives_position = true;
+  reduction.prefers_last = options.last_index;
+  return ops::reduce(op, x, reduction, DType::Int32);
+}
+
+}  // namespace
+
+Tensor sum(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
+  return fold_axes("sum", x, Fold::Sum, axes, options.keep_dims, ops::sum_dtype(x.dtype()));
+}
+
+Tensor prod(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
+  return fold_axes("prod", x, Fold::Product, axes, options.keep_dims, ops::sum_dtype(x.dtype()));
+}
+
+Tensor min(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
+  return fold_axes("min", x, Fold::Least, axes, options.keep_dims, x.dtype());
+}
+
+Tensor max(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
+  return fold_axes("max", x, Fold::Greatest, axes, options.keep_dims, x.dtype());
+}
+
+Tensor any(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
+  return fold_truths("any", x, Fold::Greatest, axes, options.keep_dims);
+}
+
+Tensor all(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
+  return fold_truths("all", x, Fold::Least, axes, options.keep_dims);
+}
+
+Tensor mean(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
+  return mean_as("mean", x, checked("mean", x, Fold::Sum, axes, options.keep_dims),
+                 ops::float_dtype(x.dtype()));
+}
+
+Tensor l1_norm(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
+  const Tensor total = sum_terms("l1_norm", x, {}, checked("l1_norm", x, Fold::Sum, axes, options.keep_dims),
+                                 1, [](const Value& v, const Value&) { return abs(v); });
+  return around_reduction("l1_norm", total, {}, ops::float_dtype(x.dtype()), 0,
+                          [](const Value& v, const Value&) { return v; });
+}
+
+Tensor l2_norm(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
+  const Tensor total = sum_terms("l2_norm", x, {}, checked("l2_norm", x, Fold::Sum, axes, options.keep_dims),
+                                 1, [](const Value& v, const Value&) { return v * v; });
+  return around_reduction("l2_norm", total, {}, ops::float_dtype(x.dtype()), 4,
+                          [](const Value& v, const Value&) { return sqrt(v); });
+}
+
+Tensor logsumexp(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
+  const std::string op = "logsumexp";
+  const Reduction reduction = checked(op, x, Fold::Sum, axes, options.keep_dims);
+  // An infinite maximum cannot be subtracted from itself, and needs no subtracting.
+  const auto shift = [&](const Tensor& greatest) {
+    return around_reduction(op, greatest, {}, DType::Float32, 2, [](const Value& v, const Value&) {
+      return select(abs(v) <= 0x1.fffffep127F, v, 0.0F);
+    });
+  };
+  const Tensor offset = shift(ops::reduce(op, x, {Fold::Greatest, reduction.axes, true}, DType::Float32));
+  const Tensor total =
+      sum_terms(op, x, offset, reduction, 9, [](const Value& v, const Value& by) { return exp(v - by); });
+  return around_reduction(op, total, reshape(offset, total.shape()), ops::float_dtype(x.dtype()), 9,
+                          [](const Value& v, const Value& by) { return log(v) + by; });
+}
+
+Tensor variance(const Tensor& x, const Axes& axes, const VarianceOptions& options) {
+  const std::string op = "variance";
+  const Reduction reduction = checked(op, x, Fold::Sum, axes, options.keep_dims);
+  const Tensor centre = mean_as(op, x, {Fold::Sum, reduction.axes, true}, DType::Float32);
+  const Tensor total = sum_terms(op, x, centre, reduction, 2,
+                                 [](const Value& v, const Value& c) { return (v - c) * (v - c); });
+  return average(op, total, x.shape(), reduction.axes, options.correction, ops::float_dtype(x.dtype()));
+}
+
+Tensor argmin(const Tensor& x, int axis, const ArgOptions& options) {
+  return position_of("argmin", x, Fold::Least, axis, options);
+}
+Tensor argmax(const Tensor& x, int axis, const ArgOptions& options) {
+  return position_of("argmax", x, Fold::Greatest, axis, options);
+}
+
+}  // namespace tessera

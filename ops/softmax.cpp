@@ -1,0 +1,175 @@
+#include <tessera/ops/reduce.hpp>
+
+#include "glsl/work_group.hpp"
+#include "ops/reduction.hpp"
+#include "ops/remap.hpp"
+#include "ops/schedules.hpp"
+
+namespace tessera {
+namespace {
+
+using glsl::Block;
+using glsl::Coord;
+using glsl::Index;
+using glsl::Invocation;
+using glsl::Value;
+using glsl::Values;
+using ops::Fold;
+
+/// Up to this length, each element can afford to go through its whole row.
+constexpr std::int64_t longest_short_row = 8;
+/// A work group holds its rows in registers, this many elements of each an invocation.
+constexpr std::int64_t most_held_elements = 16;
+constexpr std::int64_t longest_held_row = 8192;
+constexpr int held_form = 1;
+
+struct Softmax {
+  int axis = 0;
+  bool is_log = false;
+};
+
+/// A NaN may be dropped here, since it comes back through the sum.
+Value greater(const Value& a, const Value& b) { return select(a > b, a, b); }
+Value lowest() { return ops::identity_of(Fold::Greatest, DType::Float32); }
+
+Value normalised(bool is_log, const Value& x, const Value& greatest, const Value& total) {
+  return is_log ? x - greatest - log(total) : exp(x - greatest) * (1.0F / total);
+}
+
+/// The elements of a block, by row: those that differ only along the axis.
+class Rows {
+ public:
+  Rows(const Block& block, int axis)
+      : length_(block.along[axis].size()), count_(block.elements.size() / length_) {
+    for (std::size_t inner = axis + 1; inner < block.along.size(); ++inner)
+      stride_ *= block.along[inner].size();
+  }
+  [[nodiscard]] std::size_t count() const { return count_; }
+  [[nodiscard]] std::size_t row_of(std::size_t element) const {
+    return element / (length_ * stride_) * stride_ + element % stride_;
+  }
+  [[nodiscard]] std::size_t first_of(std::size_t row) const {
+    return row / stride_ * stride_ * length_ + row % stride_;
+  }
+
+ private:
+  std::size_t length_;
+  std::size_t count_;
+  std::size_t stride_ = 1;
+};
+
+/// Folds `term(row, x)` over each of the block's rows. A work group that holds the rows does it together.
+template <class Combine, class Term>
+Values fold_rows(Invocation& in, const Block& block, int axis, const Value& identity, const Combine& combine,
+                 const Term& term) {
+  const Rows rows(block, axis);
+  const std::int64_t length = in.output_shape()[axis];
+  Values totals(rows.count(), identity);
+  const auto add = [&](std::size_t row, const Index& at) {
+    totals[row] = combine(
+        totals[row],
+        select(at[axis] < Coord(length), term(row, convert(in.read(0, at), glsl::Type::Float)), identity));
+  };
+  if (block.schedule.form == held_form) {
+    for (std::size_t element = 0; element < block.elements.size(); ++element)
+      add(rows.row_of(element), block.elements[element]);
+    combine_along(in, block, axis, totals, [&](Values& ours, const Values& theirs) {
+      for (std::size_t row = 0; row < ours.size(); ++row) ours[row] = combine(ours[row], theirs[row]);
+    });
+    return totals;
+  }
+  in.loop({0, length, longest_short_row}, totals, [&](const Coord& first) {
+    for (std::int64_t i = 0; i < std::min(length, longest_short_row); ++i) {
+      for (std::size_t row = 0; row < rows.count(); ++row)
+        add(row, ops::with_coord(block.elements[rows.first_of(row)], axis, first + i));
+    }
+  });
+  return totals;
+}
+
+Values softmax_block(const Softmax& softmax, Invocation& in, const Block& block) {
+  const Values greatest =
+      fold_rows(in, block, softmax.axis, lowest(), greater, [](std::size_t, const Value& x) { return x; });
+  const Values totals = fold_rows(in, block, softmax.axis, 0.0F, std::plus{},
+                                  [&](std::size_t row, const Value& x) { return exp(x - greatest[row]); });
+  const Rows rows(block, softmax.axis);
+  Values results;
+  for (std::size_t element = 0; element < block.elements.size(); ++element) {
+    const std::size_t row = rows.row_of(element);
+    results.push_back(normalised(softmax.is_log,
+                                 convert(in.read(0, block.elements[element]), glsl::Type::Float),
+                                 greatest[row], totals[row]));
+  }
+  return results;
+}
+
+/// For rows along the last axis.
+ops::Schedules held_schedules(const glsl::Device& device, const Shape& shape) {
+  ops::Schedules schedules;
+  const std::int64_t largest = ops::power_of_two_below(std::min(device.group_invocations, 1024));
+  for (const std::int64_t rows : {4, 2}) {
+    for (const std::int64_t held : {most_held_elements, most_held_elements / 2}) {
+      Shape block = Shape::filled(shape.rank(), 1);
+      Shape group = block;
+      group[-1] = std::min(largest, ops::power_of_two_above(ceil_div(shape[-1], held)));
+      block[-1] = round_up(ceil_div(shape[-1], group[-1]), 4);
+      if (shape.rank() > 1) {
+        block[-2] = rows;
+        group[-2] = std::max<std::int64_t>(1, 64 / group[-1]);
+      }
+      schedules.push_back({.name = fmt::format("held-{}x{}", rows, held),
+                           .stage = glsl::ShaderStage::Compute,
+                           .block = block,
+                           .group = group,
+                           .interleaved = true,
+                           .form = held_form});
+    }
+  }
+  return schedules;
+}
+
+bool fits_work_group(const Tensor& x, int axis) {
+  const glsl::Device device = graph::device_of(x);
+  const bool is_fast =
+      device.kind != glsl::DeviceClass::Software || x.engine().options().stage == Stage::Compute;
+  return graph::can_compute(x) && is_fast && axis == x.rank() - 1 &&
+         x.shape()[axis] <= std::min(longest_held_row, most_held_elements * device.group_invocations);
+}
+
+Tensor softmax_in_passes(const std::string& op, const Tensor& x, const Softmax& softmax) {
+  const ops::AxisSet axes = ops::AxisSet().set(softmax.axis);
+  const Tensor greatest = ops::reduce(op, x, {Fold::Greatest, axes, true}, DType::Float32);
+  const Tensor terms = ops::around_reduction(op, x, greatest, DType::Float32, 9,
+                                             [](const Value& v, const Value& by) { return exp(v - by); });
+  const Tensor total = ops::reduce(op, terms, {Fold::Sum, axes, true}, DType::Float32);
+  const auto map = [softmax](Invocation& in, const Index& at) {
+    const Index row = ops::with_coord(at, softmax.axis, 0);
+    return normalised(softmax.is_log, in.read(0, at), in.read(1, row), in.read(2, row));
+  };
+  return graph::apply(glsl::map_kernel(op, {.elementwise = true, .cost = 12}, map), {x, greatest, total},
+                      x.shape(), ops::float_dtype(x.dtype()));
+}
+
+Tensor softmax_along(const std::string& op, const Tensor& x, int axis, bool is_log) {
+  ops::require_real(op, x);
+  const Softmax softmax{ops::normalize_axis(op, axis, x.shape()), is_log};
+  const bool is_short = x.shape()[softmax.axis] <= longest_short_row;
+  if (!is_short && !fits_work_group(x, softmax.axis)) return softmax_in_passes(op, x, softmax);
+  const double reads = is_short ? static_cast<double>(x.shape()[softmax.axis]) : 1;
+  glsl::Kernel kernel = glsl::block_kernel(
+      op, {.cost = 20, .reads = reads, .flops = 5},
+      [softmax](Invocation& in, const Block& block) { return softmax_block(softmax, in, block); });
+  if (!is_short) {
+    kernel = ops::tuned(std::move(kernel), {.schedules = [shape = x.shape()](const glsl::Device& device) {
+                          return held_schedules(device, shape);
+                        }});
+  }
+  return graph::apply(std::move(kernel), {x}, x.shape(), ops::float_dtype(x.dtype()));
+}
+
+}  // namespace
+
+Tensor softmax(const Tensor& x, int axis) { return softmax_along("softmax", x, axis, false); }
+Tensor log_softmax(const Tensor& x, int axis) { return softmax_along("log_softmax", x, axis, true); }
+
+}  // namespace tessera
