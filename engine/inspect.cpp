@@ -90,6 +90,8 @@ std::vector<PassInfo> passes(const Plan& plan) {
 
 PlanMemory memory(const Plan& plan) { return Access::compiled(plan).memory(); }
 
+Engine engine_of(const Plan& plan) { return Access::compiled(plan).core().engine(); }
+
 std::vector<double> profile(const Plan& plan, const std::vector<Argument>& arguments,
                             const std::vector<Target>& targets) {
   CompiledPlan& compiled = Access::compiled(plan);
@@ -103,14 +105,20 @@ std::vector<double> profile(const Plan& plan, const std::vector<Argument>& argum
 }
 
 std::vector<std::vector<Tensor>> capture(const Plan& plan, const std::vector<Argument>& arguments,
-                                         const std::vector<Target>& targets) {
+                                         const std::vector<Target>& targets,
+                                         std::vector<double>* milliseconds) {
   CompiledPlan& compiled = Access::compiled(plan);
   std::vector<std::vector<Tensor>> captured;
-  compiled.run(arguments, targets, 1, [&](Gpu&, std::size_t done) {
-    if (done == 0) return;
-    std::vector<Tensor>& outputs = captured.emplace_back();
-    for (const int buffer : compiled.pass(done - 1).outputs)
-      outputs.push_back(Access::tensor(compiled.node_for(buffer)));
+  compiled.core().call([&](Gpu& gpu) {
+    Stopwatch stopwatch(gpu);
+    compiled.run(arguments, targets, 1, [&](Gpu&, std::size_t done) {
+      if (milliseconds != nullptr) stopwatch.mark();
+      if (done == 0) return;
+      std::vector<Tensor>& outputs = captured.emplace_back();
+      for (const int buffer : compiled.pass(done - 1).outputs)
+        outputs.push_back(Access::tensor(compiled.node_for(buffer)));
+    });
+    if (milliseconds != nullptr) *milliseconds = stopwatch.intervals();
   });
   return captured;
 }

@@ -39,14 +39,17 @@ struct PlanMemory {
 /// The passes of one step, in order. Prepares a deferred plan.
 TESSERA_API std::vector<PassInfo> passes(const Plan& plan);
 TESSERA_API PlanMemory memory(const Plan& plan);
+TESSERA_API Engine engine_of(const Plan& plan);
 
 /// Runs one step, and returns the GPU time of each pass in milliseconds. Blocks.
 TESSERA_API std::vector<double> profile(const Plan& plan, const std::vector<Argument>& arguments,
                                         const std::vector<Target>& targets = {});
 
-/// Runs one step, and returns the outputs of each pass in the textures that it wrote.
+/// Runs one step, and returns the outputs of each pass in the textures that it wrote. With
+/// `milliseconds` it also times the passes, as `profile` does.
 TESSERA_API std::vector<std::vector<Tensor>> capture(const Plan& plan, const std::vector<Argument>& arguments,
-                                                     const std::vector<Target>& targets = {});
+                                                     const std::vector<Target>& targets = {},
+                                                     std::vector<double>* milliseconds = nullptr);
 
 struct PhysicalTexture {
   std::uint32_t name = 0;
