@@ -1,6 +1,6 @@
 # In this order, since a function may call those before it.
 library_text = ''
-foreach file : ['core.glsl']
+foreach file : ['core.glsl', 'math.glsl']
   library_text += fs.read('library' / file) + '\n'
 endforeach
 

@@ -98,6 +98,13 @@ Shape sub_shape(const Shape& shape, int first, int last) {
   return Shape(std::span(shape.begin() + first, shape.begin() + last));
 }
 
+Shape replace_axes(const Shape& shape, int first, int last, const Shape& sizes) {
+  Shape result = sub_shape(shape, 0, first);
+  for (const std::int64_t size : sizes) result.push_back(size);
+  for (int axis = last; axis < shape.rank(); ++axis) result.push_back(shape[axis]);
+  return result;
+}
+
 Shape with_size(Shape shape, int axis, std::int64_t size) {
   shape[axis] = size;
   return shape;

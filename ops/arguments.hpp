@@ -40,6 +40,8 @@ Shape broadcast_shapes(std::string_view op, const Shape& a, const Shape& b);
 bool broadcasts_to(const Shape& from, const Shape& to);
 /// Axes `first` up to but not including `last`.
 Shape sub_shape(const Shape& shape, int first, int last);
+/// `shape` with `sizes` in the place of those axes.
+Shape replace_axes(const Shape& shape, int first, int last, const Shape& sizes);
 /// `shape` with another size along one axis.
 Shape with_size(Shape shape, int axis, std::int64_t size);
 

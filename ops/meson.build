@@ -1,4 +1,12 @@
-core_sources += files('arguments.cpp')
+core_sources += files(
+  'activations.cpp',
+  'arguments.cpp',
+  'creation.cpp',
+  'elementwise.cpp',
+  'movement.cpp',
+  'reshape.cpp',
+  'scalar_math.cpp',
+)
 core_sources += files(
   'custom/file.cpp',
   'custom/kernel.cpp',
