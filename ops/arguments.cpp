@@ -17,10 +17,7 @@ int normalize_axis(std::string_view op, int axis, const Shape& shape) {
 }
 
 int normalize_new_axis(std::string_view op, int axis, int result_rank) {
-  if (result_rank > max_rank) {
-    fail(ErrorCode::LimitExceeded, "{}: the result would have rank {}, and the limit is {}", op, result_rank,
-         max_rank);
-  }
+  check_rank(op, result_rank);
   require(axis >= -result_rank && axis < result_rank, "{}: axis {} is out of range for a result of rank {}",
           op, axis, result_rank);
   return axis < 0 ? axis + result_rank : axis;
@@ -41,6 +38,13 @@ std::string to_string(const Axes& axes) {
   std::string text;
   for (const int axis : axes) text += (text.empty() ? "" : ", ") + std::to_string(axis);
   return "[" + text + "]";
+}
+
+void check_rank(std::string_view op, int result_rank) {
+  if (result_rank > max_rank) {
+    fail(ErrorCode::LimitExceeded, "{}: the result would have rank {}, and the limit is {}", op, result_rank,
+         max_rank);
+  }
 }
 
 void check_shape(std::string_view op, const Shape& shape) {

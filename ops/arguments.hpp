@@ -30,6 +30,8 @@ AxisSet axes_or_all(std::string_view op, const Axes& axes, const Shape& shape);
 /// "[1, 0]", for messages.
 std::string to_string(const Axes& axes);
 
+/// Refuses a result of more than `max_rank` axes.
+void check_rank(std::string_view op, int result_rank);
 /// Refuses negative sizes and more than `max_elements`, also along one axis of an empty shape.
 void check_shape(std::string_view op, const Shape& shape);
 /// Arithmetic on sizes that refuses to overflow.

@@ -2,10 +2,15 @@ core_sources += files(
   'activations.cpp',
   'arguments.cpp',
   'creation.cpp',
+  'cumsum.cpp',
+  'einsum.cpp',
   'elementwise.cpp',
+  'indexing.cpp',
   'movement.cpp',
+  'normalization.cpp',
   'reshape.cpp',
   'scalar_math.cpp',
+  'top_k.cpp',
 )
 core_sources += files(
   'custom/file.cpp',
