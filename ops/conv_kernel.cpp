@@ -1,6 +1,9 @@
 #include "ops/conv_kernel.hpp"
 
+#include <map>
+
 #include "glsl/work_group.hpp"
+#include "ops/winograd.hpp"
 
 namespace tessera::ops {
 namespace {
@@ -16,6 +19,13 @@ constexpr std::int64_t written_out_body = 2400;
 /// Every device has 16 KB of shared memory.
 constexpr std::int64_t most_staged_weights = 4096;
 
+/// The window as the staged weights see it.
+Shape staged_taps(const Window& window, ConvForm form) {
+  Shape taps = window.taps;
+  if (form == ConvForm::Winograd) taps[0] = winograd::products;
+  return taps;
+}
+
 class ConvWriter {
  public:
   ConvWriter(const Convolution& conv, glsl::Invocation& in, const glsl::Block& block)
@@ -25,13 +35,14 @@ class ConvWriter {
         block_(block),
         form_(static_cast<ConvForm>(block.schedule.form)),
         channels_(block.along[window_.channel_axis()]),
-        sums_(block.elements.size(), 0.0F) {
-    for (std::size_t inner = window_.channel_axis() + 1; inner < block.along.size(); ++inner)
-      channel_stride_ *= block.along[inner].size();
-  }
+        channel_stride_(stride_along(window_.channel_axis())),
+        row_stride_(stride_along(window_.axis(0))),
+        sums_(block.elements.size(), 0.0F) {}
 
   Values write() {
-    if (form_ == ConvForm::SharedWeights) {
+    if (form_ == ConvForm::Winograd) {
+      sum_by_winograd();
+    } else if (form_ == ConvForm::SharedWeights) {
       sum_with_shared_weights();
     } else {
       sum_channels(conv_.first_channel, conv_.end_channel - conv_.first_channel,
@@ -54,6 +65,17 @@ class ConvWriter {
   /// The weights of one input channel and tap, for each of the block's output channels.
   using WeightSource = std::function<Values(const Coord& channel, const Index& tap)>;
 
+  /// How far apart two neighbours along an axis are among the block's elements.
+  [[nodiscard]] std::size_t stride_along(int axis) const {
+    std::size_t stride = 1;
+    for (std::size_t inner = axis + 1; inner < block_.along.size(); ++inner)
+      stride *= block_.along[inner].size();
+    return stride;
+  }
+
+  [[nodiscard]] std::size_t channel_of(std::size_t element) const {
+    return element / channel_stride_ % channels_.size();
+  }
   [[nodiscard]] Coord group_of(const Coord& output) const {
     return conv_.groups == 1 ? Coord() : output / conv_.group_outputs;
   }
@@ -80,7 +102,8 @@ class ConvWriter {
         continue;
       }
       position = window_.position(spatial, position, tap[spatial]);
-      if (window_.before[spatial] > 0 || window_.after[spatial] > 0)
+      // Without padding only unwanted outputs reach outside, unless a transform mixes them with the others.
+      if (window_.before[spatial] > 0 || window_.after[spatial] > 0 || form_ == ConvForm::Winograd)
         exists = exists && inside(position, size);
     }
     if (exists.is_constant() && exists.integer() == 0) return std::nullopt;
@@ -93,15 +116,15 @@ class ConvWriter {
     const Values weights = source(channel, tap);
     std::vector<std::optional<Value>> inputs(sums_.size());
     for (std::size_t i = 0; i < sums_.size(); ++i) {
-      const std::size_t output = i / channel_stride_ % channels_.size();
-      inputs[i] = output > 0 && conv_.groups == 1 ? inputs[i - channel_stride_]
-                                                  : input(block_.elements[i], channel, tap);
+      inputs[i] = channel_of(i) > 0 && conv_.groups == 1 ? inputs[i - channel_stride_]
+                                                         : input(block_.elements[i], channel, tap);
       if (const std::optional<Value>& x = inputs[i])
-        sums_[i] = sums_[i] + select(counts, *x * weights[output], 0.0F);
+        sums_[i] = sums_[i] + select(counts, *x * weights[channel_of(i)], 0.0F);
     }
   }
 
   void add_step(const Coord& first, std::int64_t count, const Value& counts, const WeightSource& source) {
+    if (form_ == ConvForm::Winograd) return add_winograd_step(first, count, source);
     const std::int64_t body = form_ == ConvForm::Compact ? compact_body : written_out_body;
     for_each_tap(in_, block_, window_, body / (count * std::ssize(sums_)), sums_, [&](const Index& tap) {
       for (std::int64_t channel = 0; channel < count; ++channel)
@@ -116,30 +139,52 @@ class ConvWriter {
     if (whole < count) add_step(first + whole, count - whole, equal(block_.team_member, Coord(0)), source);
   }
 
-  /// All invocations of the work group have the same output channels.
+  // ---- Weights in shared memory. All invocations of the work group have the same output channels.
+
+  /// What is staged for a tap or, under Winograd, for the column of taps that starts with it.
+  Values staged_weights(const Coord& output, const Coord& channel, const Index& tap) {
+    if (form_ != ConvForm::Winograd) return {weight(output, channel, tap)};
+    std::array<Value, winograd::taps> column;
+    for (int row = 0; row < winograd::taps; ++row) column.at(row) = weight(output, channel, {row, tap[1]});
+    const auto transformed = winograd::transform_weights(column);
+    return Values(transformed.begin(), transformed.end());
+  }
+
+  /// The shared array is [quads of outputs, `count` channels, taps].
+  void stage(const glsl::SharedTexels& shared, const Coord& first, std::int64_t count) {
+    const Shape taps = staged_taps(window_, form_);
+    Shape shares = window_.taps;
+    if (form_ == ConvForm::Winograd) shares[0] = 1;
+    const Shape items{ceil_div(std::ssize(channels_), 4), count, shares.elements()};
+    Values none;
+    barrier(in_.builder());
+    in_.loop({block_.local_index, items.elements(), block_.group_size}, none, [&](const Coord& item) {
+      const Index at = unflatten(item, items);
+      std::array<Values, 4> lanes;
+      for (int lane = 0; lane < 4; ++lane)
+        lanes.at(lane) =
+            staged_weights(channels_[0] + at[0] * 4 + lane, first + at[1], unflatten(at[2], shares));
+      for (std::int64_t row = 0; row < std::ssize(lanes[0]); ++row) {
+        shared.store((at[0] * count + at[1]) * taps.elements() + at[2] + row * shares.elements(),
+                     {lanes[0][row], lanes[1][row], lanes[2][row], lanes[3][row]});
+      }
+    });
+    barrier(in_.builder());
+  }
+
   void sum_with_shared_weights() {
     const std::int64_t quads = ceil_div(std::ssize(channels_), 4);
-    const std::int64_t taps = window_.taps.elements();
-    const std::int64_t chunk = staged_channels(conv_, 4 * quads);
-    const glsl::SharedTexels shared(in_.builder(), chunk * taps * quads);
+    const Shape taps = staged_taps(window_, form_);
+    const std::int64_t chunk = staged_channels(conv_, form_, 4 * quads);
+    const glsl::SharedTexels shared(in_.builder(), chunk * taps.elements() * quads);
     const auto sum_chunk = [&](const Coord& first, std::int64_t count) {
-      barrier(in_.builder());
-      Values none;
-      in_.loop({block_.local_index, count * taps * quads, block_.group_size}, none,
-               [&](const Coord& position) {
-                 const Index at = unflatten(position, {quads, count, taps});
-                 std::array<Value, 4> lanes;
-                 for (int lane = 0; lane < 4; ++lane)
-                   lanes.at(lane) =
-                       weight(channels_[0] + at[0] * 4 + lane, first + at[1], unflatten(at[2], window_.taps));
-                 shared.store(position, lanes);
-               });
-      barrier(in_.builder());
+      stage(shared, first, count);
       sum_channels(first, count, [&](const Coord& channel, const Index& tap) {
         Values weights;
         for (std::int64_t quad = 0; quad < quads; ++quad) {
-          std::ranges::copy(shared.load((channel - first + quad * count) * taps + flatten(tap, window_.taps)),
-                            std::back_inserter(weights));
+          std::ranges::copy(
+              shared.load((channel - first + quad * count) * taps.elements() + flatten(tap, taps)),
+              std::back_inserter(weights));
         }
         return weights;
       });
@@ -150,21 +195,76 @@ class ConvWriter {
     if (rest > 0) sum_chunk(conv_.end_channel - rest, rest);
   }
 
+  // ---- Winograd's transform down the columns. Until the end, there are six sums for each run of four rows.
+
+  /// The elements at which those runs start.
+  [[nodiscard]] std::vector<std::size_t> run_starts() const {
+    std::vector<std::size_t> starts;
+    for (std::size_t i = 0; i < block_.elements.size(); ++i) {
+      if (i / row_stride_ % winograd::outputs == 0) starts.push_back(i);
+    }
+    return starts;
+  }
+
+  void add_winograd_step(const Coord& first, std::int64_t count, const WeightSource& source) {
+    const std::vector<std::size_t> starts = run_starts();
+    for (std::int64_t column = 0; column < window_.taps[1]; ++column) {
+      for (std::int64_t channel = 0; channel < count; ++channel) {
+        std::map<std::size_t, std::array<Value, winograd::products>> inputs;
+        for (const std::size_t start : starts) {
+          if (channel_of(start) > 0) continue;
+          for (int row = 0; row < winograd::products; ++row)
+            inputs[start].at(row) =
+                input(block_.elements[start], first + channel, {row, column}).value_or(0.0F);
+          inputs[start] = winograd::transform_inputs(inputs[start]);
+        }
+        for (int row = 0; row < winograd::products; ++row) {
+          const Values weights = source(first + channel, {row, column});
+          for (std::size_t run = 0; run < starts.size(); ++run) {
+            const std::size_t output = channel_of(starts[run]);
+            Value& sum = sums_[run * winograd::products + row];
+            sum = sum + inputs.at(starts[run] - output * channel_stride_).at(row) * weights[output];
+          }
+        }
+      }
+    }
+  }
+
+  void sum_by_winograd() {
+    const std::vector<std::size_t> starts = run_starts();
+    sums_.assign(starts.size() * winograd::products, 0.0F);
+    sum_with_shared_weights();
+    Values results(block_.elements.size());
+    for (std::size_t run = 0; run < starts.size(); ++run) {
+      const auto rows = winograd::transform_sums(std::span(sums_).subspan(run * winograd::products));
+      for (std::size_t row = 0; row < rows.size(); ++row)
+        results[starts[run] + row * row_stride_] = rows.at(row);
+    }
+    sums_ = std::move(results);
+  }
+
   const Convolution& conv_;
   const Window& window_;
   glsl::Invocation& in_;
   const glsl::Block& block_;
   ConvForm form_;
   const std::vector<Coord>& channels_;
-  std::size_t channel_stride_ = 1;
+  std::size_t channel_stride_;
+  std::size_t row_stride_;
   Values sums_;
 };
 
 }  // namespace
 
-std::int64_t staged_channels(const Convolution& conv, std::int64_t outputs) {
+bool suits_winograd(const Convolution& conv) {
+  const Window& window = conv.window;
+  return window.rank() == 2 && window.taps == Shape{winograd::taps, winograd::taps} &&
+         window.stride[0] == 1 && window.dilation[0] == 1 && conv.groups == 1 && !conv.is_transposed;
+}
+
+std::int64_t staged_channels(const Convolution& conv, ConvForm form, std::int64_t outputs) {
   const std::int64_t channels = conv.end_channel - conv.first_channel;
-  const std::int64_t fitting = most_staged_weights / (outputs * conv.window.taps.elements());
+  const std::int64_t fitting = most_staged_weights / (outputs * staged_taps(conv.window, form).elements());
   if (channels <= fitting) return channels;
   // A chunk that divides the channels spares the shader a second copy of its loop.
   const std::int64_t largest = fitting - fitting % conv_step_channels;

@@ -25,13 +25,16 @@ enum class ConvForm : std::uint8_t {
   Compact,        ///< Loops over most taps, for drivers on which compiling costs more than running.
   WrittenOut,     ///< Overlapping windows then share their fetches.
   SharedWeights,  ///< The same, with the work group's weights staged in shared memory.
+  Winograd,       ///< The same, with half the products. The block's rows are a multiple of four.
 };
+
+bool suits_winograd(const Convolution& conv);
 
 glsl::Values conv_block(const Convolution& conv, glsl::Invocation& in, const glsl::Block& block);
 
 /// Input channels whose weights are staged at one time, for `outputs` output channels. 0 if not even one step
 /// fits.
-std::int64_t staged_channels(const Convolution& conv, std::int64_t outputs);
+std::int64_t staged_channels(const Convolution& conv, ConvForm form, std::int64_t outputs);
 
 Schedules conv_schedules(const glsl::Device& device, const Convolution& conv, const Shape& output);
 

@@ -25,6 +25,7 @@ class ConvTable {
       add("registers", tile, ConvForm::Compact);
     add("team", {8, 2, 2}, ConvForm::WrittenOut);
     add("shared", {8, 2, 1}, ConvForm::SharedWeights);
+    add("winograd", {4, 4, 1}, ConvForm::Winograd);
     add("targets", is_depthwise() ? Tile{4, 2, 4} : Tile{8, 2, 2}, ConvForm::Compact);
     prefer(schedules_, schedules_.back().name);
     // A larger shader has to earn its time in the compiler.
@@ -46,6 +47,8 @@ class ConvTable {
                              Tile{16, 2, 2}, Tile{16, 4, 2}, Tile{16, 8, 1}, Tile{32, 2, 1}}) {
       add("shared", tile, ConvForm::SharedWeights);
     }
+    for (const Tile& tile : {Tile{8, 4, 1}, Tile{8, 4, 2}, Tile{8, 8, 1}, Tile{12, 4, 2}, Tile{16, 4, 1}})
+      add("winograd", tile, ConvForm::Winograd);
     add("targets", {8, 2, 2}, ConvForm::Compact);
     prefer(schedules_, "targets-8x2x2");
     if (is_depthwise()) {
@@ -93,8 +96,10 @@ class ConvTable {
       const bool fits = sums * 128 * 4 <= 2 * std::int64_t{device_.shared_memory_bytes};
       schedule.team =
           fits ? team_for(block_count(output_, schedule.block), channels() / conv_step_channels, 32) : 1;
-    } else if (family == "shared") {
-      if (is_depthwise() || staged_channels(conv_, tile.channels) == 0) return;
+    } else if (form == ConvForm::SharedWeights || form == ConvForm::Winograd) {
+      if (is_depthwise() || staged_channels(conv_, form, tile.channels) == 0) return;
+      if (form == ConvForm::Winograd && (!suits_winograd(conv_) || output_[conv_.window.axis(0)] < tile.rows))
+        return;
       const std::int64_t width = ceil_div(output_[conv_.window.axis(conv_.window.rank() - 1)], tile.columns);
       const std::int64_t across =
           std::min<std::int64_t>(width % 32 == 0 || width > 128 ? 32 : 16, power_of_two_above(width));
