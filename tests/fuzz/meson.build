@@ -1,6 +1,9 @@
 # libFuzzer targets: NAME_fuzzer.cpp and what it links. `tools/dev fuzz` builds and runs them.
 # Seeds, where a target has any, lie in corpus/NAME.
 fuzzers = {}
+if have_onnx
+  fuzzers += {'onnx': tessera_onnx_dep}
+endif
 
 foreach name, dependencies : fuzzers
   if get_option('fuzzers')

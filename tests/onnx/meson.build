@@ -1,0 +1,46 @@
+# The comparison of outputs and the model step are part of the tools.
+if not have_onnx or not get_option('tools')
+  subdir_done()
+endif
+
+onnx_test_data = '/usr/share/libonnx-testdata/data'
+onnx_test_dependencies = [pipeline_dep, tessera_onnx_dep]
+
+test_programs += {
+  'name': 'onnx',
+  'sources': files(
+    'loading_test.cpp',
+    'network_test.cpp',
+    'operator_test.cpp',
+    'receptive_field_test.cpp',
+    'step_test.cpp',
+    'text_models.cpp',
+  ),
+  # libonnx has the parser of the text syntax.
+  'dependencies': [onnx_test_dependencies, onnx_messages_dep, cpp.find_library('onnx')],
+}
+test_programs += {
+  'name': 'pretrained',
+  'sources': files('pretrained_test.cpp'),
+  'dependencies': onnx_test_dependencies,
+  'profiles': ['es32', 'es30'],
+}
+
+# One test for each configuration, so that they run side by side.
+conformance = executable(
+  'test_conformance',
+  'conformance_test.cpp',
+  cpp_args: '-DONNX_TEST_DATA="@0@"'.format(onnx_test_data),
+  dependencies: [test_support_dep, onnx_test_dependencies],
+  override_options: test_options,
+)
+foreach configuration : ['packed-fragment', 'packed-compute', 'unpacked-fragment', 'unpacked-compute']
+  test(
+    'conformance-' + configuration,
+    conformance,
+    args: configuration,
+    env: {'TESSERA_TEST_PROFILE': 'es32'},
+    suite: ['conformance', 'es32'],
+    timeout: 900,
+  )
+endforeach

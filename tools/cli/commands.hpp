@@ -7,6 +7,7 @@ namespace tessera::cli {
 using namespace pipeline;
 
 Command run_command();
+Command check_command();
 Command info_command();
 Command ops_command();
 Command profile_command();

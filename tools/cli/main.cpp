@@ -11,8 +11,8 @@ int main(int argc, char** argv) {
   tessera run --help
 
 Exit status: 0 done, 1 some work failed, 2 wrong usage.)"};
-  return run_program(
-      program,
-      {run_command(), info_command(), ops_command(), profile_command(), tune_command(), bench_command()},
-      argc, argv);
+  return run_program(program,
+                     {run_command(), info_command(), ops_command(), check_command(), profile_command(),
+                      tune_command(), bench_command()},
+                     argc, argv);
 }

@@ -24,7 +24,7 @@ cli_dep = declare_dependency(link_with: cli_lib, dependencies: pipeline_dep)
 
 tessera_cli = executable(
   'tessera',
-  files('info.cpp', 'main.cpp', 'measure.cpp'),
+  files('check.cpp', 'info.cpp', 'main.cpp', 'measure.cpp'),
   dependencies: [cli_dep, tessera_bench_dep],
   install: true,
 )

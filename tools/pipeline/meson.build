@@ -11,7 +11,12 @@ pipeline_sources = files(
   'pipeline.cpp',
 )
 pipeline_dependencies = [tessera_io_dep, fmt_dep]
-pipeline_sources += files('model_step_absent.cpp')
+if have_onnx
+  pipeline_sources += files('backend_case.cpp', 'model_picture.cpp', 'model_step.cpp')
+  pipeline_dependencies += tessera_onnx_dep
+else
+  pipeline_sources += files('model_step_absent.cpp')
+endif
 
 # It runs once for each plan, so optimising it would only slow the build.
 pipeline_lib = static_library(

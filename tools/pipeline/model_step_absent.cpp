@@ -1,5 +1,6 @@
 // Takes the place of the model step in a build without the `onnx` feature.
 
+#include "tools/pipeline/backend_case.hpp"
 #include "tools/pipeline/model_step.hpp"
 
 namespace tessera::pipeline {
@@ -17,6 +18,11 @@ FlagGroup model_flags(const std::function<ModelOptions&()>& /*current*/) { retur
 std::unique_ptr<Step> make_model_step(const Engine& /*engine*/, const std::string& path,
                                       const ModelOptions& /*options*/) {
   fail_without_onnx(path);
+}
+
+Comparison run_backend_case(const Engine& /*engine*/, const std::string& folder,
+                            const Tolerance& /*tolerance*/) {
+  fail_without_onnx(folder);
 }
 
 int print_model_info(const std::string& path) { fail_without_onnx(path); }

@@ -1,0 +1,50 @@
+// Pretrained models against ONNX Runtime's outputs. They are in $TESSERA_SHARED_DIR/models, where that is
+// set.
+
+#include <cstdlib>
+
+#include <tessera/unstable/inspect.hpp>
+#include <tessera/unstable/onnx.hpp>
+
+#include "tests/support/support.hpp"
+#include "tools/pipeline/backend_case.hpp"
+
+namespace tessera::testing {
+namespace {
+
+TEST_CASE("pretrained models match their references, within the bound on memory") {
+  const char* const shared = std::getenv("TESSERA_SHARED_DIR");
+  if (shared == nullptr || *shared == '\0') {
+    WARN("TESSERA_SHARED_DIR is not set, so no pretrained model is run");
+    return;
+  }
+  const std::string name = GENERATE("espcn_x3", "lyt_net_lowlight", "mnist", "realesr_animevideov3_x4",
+                                    "sinet_portrait", "tcmonodepth_small", "ultraface_rfb320", "yunet_n");
+  INFO(name);
+  const std::string folder = std::string(shared) + "/models/" + name;
+  const auto data = [&](const std::string& file) {
+    return unstable::load_onnx_tensor(folder + "/test_data_set_0/" + file + ".pb");
+  };
+
+  const Engine engine = make_engine();
+  const onnx::Network network(engine, onnx::Model::load(folder + "/model.onnx"));
+  const Tensor picture = engine.tensor(data("input_0"));
+  const Tensor input = engine.input(picture.shape());
+  const std::vector<Tensor> pending = network.apply({input});
+  const Plan plan = engine.compile({input}, {pending.begin(), pending.end()});
+  const std::vector<Tensor> outputs = plan.run({picture});
+
+  const unstable::PlanMemory memory = unstable::memory(plan);
+  CAPTURE(memory.constant_bytes, memory.working_bytes, memory.live_bytes);
+  CHECK(engine.statistics().peak_texture_bytes <= memory.constant_bytes + memory.live_bytes * 3 / 2);
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    CAPTURE(i);
+    const Array want = data("output_" + std::to_string(i));
+    CHECK(
+        pipeline::compare(outputs[i].read_array(), want, {.rtol = 1e-3, .relative_to_max = true}).mismatch ==
+        "");
+  }
+}
+
+}  // namespace
+}  // namespace tessera::testing

@@ -1,0 +1,142 @@
+#include "tools/pipeline/model_picture.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include <tessera/ops.hpp>
+
+namespace tessera::pipeline {
+namespace {
+
+bool is_channel_count(std::optional<std::int64_t> size) { return size == 1 || size == 3 || size == 4; }
+
+bool has_channels_first(ImageLayout layout) { return layout == ImageLayout::Nchw || layout == ImageLayout::Chw; }
+
+Tensor resized(const Tensor& picture, std::int64_t height, std::int64_t width) {
+  const Shape& shape = picture.shape();
+  if (shape[0] == height && shape[1] == width) return picture;
+  return resize(picture, {.axes = {0, 1}, .sizes = {height, width}, .antialias = true});
+}
+
+/// Whether a result of this size has about the proportions of the picture that the model took.
+bool has_proportions(std::int64_t height, std::int64_t width, std::int64_t fed_height, std::int64_t fed_width) {
+  const double ratio = static_cast<double>(height * fed_width) / static_cast<double>(width * fed_height);
+  return std::abs(ratio - 1) < 0.1;
+}
+
+/// An output as [H, W, C], or no tensor if it is not like an image.
+Tensor as_rows_and_columns(const Tensor& output, const PicturePort& port, const Shape& fed, bool any_channels) {
+  const int rank = output.rank();
+  if (rank < 2 || rank > 4 || (rank == 4 && output.shape()[0] != 1) || output.shape().elements() == 0) return {};
+  const Tensor planes = rank == 4 ? squeeze(output, {0}) : rank == 2 ? unsqueeze(output, {0}) : output;
+  const Shape& shape = planes.shape();
+  const std::int64_t fed_height = fed[port.row_axis()];
+  const std::int64_t fed_width = fed[port.row_axis() + 1];
+
+  for (const bool channels_first : {has_channels_first(port.layout), !has_channels_first(port.layout)}) {
+    const int row_axis = channels_first ? 1 : 0;
+    const std::int64_t height = shape[row_axis];
+    const std::int64_t width = shape[row_axis + 1];
+    const std::int64_t channels = shape[channels_first ? 0 : 2];
+    // Lists of scores and boxes have few columns too, so the proportions decide.
+    const bool proportional = has_proportions(height, width, fed_height, fed_width) && (height * width > 1 || fed_height == 1);
+    const bool plainly_a_picture = rank == 4 && std::min(height, width) > 4;
+    if ((channels <= 4 || any_channels) && (proportional || plainly_a_picture)) {
+      return channels_first ? transpose(planes, {1, 2, 0}) : planes;
+    }
+  }
+  return {};
+}
+
+Tensor to_unit_range(const Tensor& values, const ModelOptions& options) {
+  const Tensor x = cast(values, DType::Float32);
+  if (options.auto_range) {
+    const Tensor least = min(x);
+    return (x - least) / maximum(max(x) - least, std::numeric_limits<float>::min());
+  }
+  if (!options.out_range.empty()) return (x - options.out_range[0]) / (options.out_range[1] - options.out_range[0]);
+  return values.dtype() == DType::UInt8 ? x / 255 : x;
+}
+
+}  // namespace
+
+int PicturePort::row_axis() const {
+  return layout == ImageLayout::Nchw ? 2 : layout == ImageLayout::Hwc ? 0 : 1;
+}
+
+PicturePort picture_port(const onnx::Port& port) {
+  PicturePort picture{.dtype = port.dtype};
+  if (!port.shape) return picture;
+  const std::vector<onnx::Dimension>& axes = *port.shape;
+  const std::size_t rank = axes.size();
+  if (rank == 3 || rank == 4) {
+    const std::optional<std::int64_t> first = axes[rank - 3].size;
+    const std::optional<std::int64_t> last = axes[rank - 1].size;
+    const bool channels_last = !is_channel_count(first) && (is_channel_count(last) || (first && !last));
+    // With nothing to go by, rank 4 is a batch of colour pictures and rank 3 a batch of grey ones.
+    const std::int64_t channels = (channels_last ? last : first).value_or(rank == 4 || channels_last ? 3 : 1);
+    if (is_channel_count(channels)) {
+      picture.layout = rank == 4 ? (channels_last ? ImageLayout::Nhwc : ImageLayout::Nchw)
+                                 : (channels_last ? ImageLayout::Hwc : ImageLayout::Chw);
+      picture.channels = static_cast<int>(channels);
+      picture.height = axes[picture.row_axis()].size;
+      picture.width = axes[picture.row_axis() + 1].size;
+      return picture;
+    }
+  }
+  throw Error(ErrorCode::InvalidArgument,
+              fmt::format("the model takes {}, which is not a picture of 1, 3 or 4 channels; give it an .npy file",
+                          to_string(port)));
+}
+
+Tensor to_model(const Tensor& picture, const PicturePort& port, const ModelOptions& options) {
+  const auto channels = static_cast<std::size_t>(port.channels);
+  for (const auto& [flag, list] : {std::pair{"--mean", &options.mean}, {"--std", &options.deviation}}) {
+    if (list->size() != 1 && list->size() != channels) {
+      fail_usage("{} has {} numbers, but the model takes {} channel(s)", flag, list->size(), channels);
+    }
+  }
+  const bool bgr = options.bgr && channels > 1;
+  const float scale = options.scale.value_or(is_float(port.dtype) ? 1.0F / 255 : 1);
+  ImageOptions image{.layout = port.layout};
+  if (bgr) image.order = channels == 4 ? ChannelOrder::Bgra : ChannelOrder::Bgr;
+  for (std::size_t colour = 0; colour < channels; ++colour) {
+    const std::size_t channel = bgr && colour < 3 ? 2 - colour : colour;
+    const float deviation = options.deviation[channel % options.deviation.size()];
+    image.pixels.scale.push_back(deviation / scale);
+    image.pixels.bias.push_back(-options.mean[channel % options.mean.size()] / deviation);
+  }
+
+  const Shape& shape = picture.shape();
+  const Tensor sized = options.keep_size ? picture : resized(picture, port.height.value_or(shape[0]), port.width.value_or(shape[1]));
+  const Tensor values = from_image(sized, image);
+  if (is_float(port.dtype)) return values;
+  return cast(round(port.dtype == DType::UInt8 ? clip(values, 0, 255) : values), port.dtype);
+}
+
+Value from_model(const Tensor& output, const PicturePort& port, const Shape& fed, const Shape& original,
+                 const ModelOptions& options) {
+  Tensor picture = as_rows_and_columns(output, port, fed, options.channel.has_value());
+  if (!picture) return {output};
+  if (const std::int64_t channels = picture.shape()[2]; options.channel) {
+    if (*options.channel >= channels) {
+      fail_usage("--channel {}: the output {} has channels 0 to {}", *options.channel, to_string(output.shape()), channels - 1);
+    }
+    picture = slice(picture, 2, {*options.channel, *options.channel + 1});
+  } else if (options.bgr && channels >= 3) {
+    const Tensor rgb = slice(picture, 2, {.start = 2, .step = -1});
+    picture = channels == 3 ? rgb : concat({rgb, slice(picture, 2, {.start = 3})}, 2);
+  }
+
+  // Wide integers are labels, unless they are given a range.
+  const bool labels = is_integer(output.dtype()) && output.dtype() != DType::UInt8 && options.out_range.empty() && !options.auto_range;
+  if (!labels) picture = to_unit_range(picture, options);
+  if (options.resize_back) {
+    picture = labels ? resize(picture, {.axes = {0, 1}, .sizes = {original[0], original[1]}, .interpolation = Interpolation::Nearest})
+                     : resized(picture, original[0], original[1]);
+  }
+  return {picture, !labels && is_channel_count(picture.shape()[2])};
+}
+
+}  // namespace tessera::pipeline

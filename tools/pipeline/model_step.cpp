@@ -1,0 +1,207 @@
+#include "tools/pipeline/model_step.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include <tessera/unstable/onnx.hpp>
+
+#include "tools/pipeline/colour.hpp"
+#include "tools/pipeline/input.hpp"
+#include "tools/pipeline/model_picture.hpp"
+
+namespace tessera::pipeline {
+namespace {
+
+std::size_t find_port(const std::vector<onnx::Port>& ports, std::string_view flag, const std::string& name) {
+  std::vector<std::string> names;
+  for (const onnx::Port& port : ports) {
+    if (port.name == name) return names.size();
+    names.push_back(port.name);
+  }
+  fail_usage("{} {}: the model has only {}", flag, name, join(names, ", "));
+}
+
+class ModelStep : public Step {
+ public:
+  ModelStep(const Engine& engine, std::string path, ModelOptions options)
+      : path_(std::move(path)),
+        options_(std::move(options)),
+        network_(engine, onnx::Model::load(path_), {.any_size = options_.keep_size}),
+        given_(inputs().size()) {
+    for (const auto& [input, file] : options_.inputs) {
+      const std::size_t index = find_port(inputs(), "--input", input);
+      if (given_[index]) fail_usage("--input {} is given twice", input);
+      given_[index] = load(engine, file, inputs()[index]);
+    }
+    std::vector<std::string> open;
+    for (std::size_t i = 0; i < given_.size(); ++i) {
+      if (given_[i]) continue;
+      if (open.empty()) piped_ = i;
+      open.push_back(inputs()[i].name);
+    }
+    if (open.empty()) fail_usage("{} has no input left for INPUT", name());
+    if (open.size() > 1) {
+      fail_usage("{} takes {}; give each but one a file with --input NAME=FILE", name(), join(open, ", "));
+    }
+
+    for (const std::string& output : options_.outputs) chosen_.push_back(find_port(outputs(), "--output", output));
+    if (chosen_.empty()) {
+      chosen_.resize(outputs().size());
+      std::iota(chosen_.begin(), chosen_.end(), 0);
+    }
+  }
+
+  [[nodiscard]] std::string name() const override { return file_name(path_); }
+
+  [[nodiscard]] std::vector<Value> apply(const Value& input) const override {
+    if (!input.picture) {
+      if (!options_.channel && !options_.auto_range && options_.out_range.empty()) return results(input.tensor);
+      return pictures(input.tensor, picture_port(inputs()[piped_]), {});
+    }
+    const PicturePort port = picture_port(inputs()[piped_]);
+    return apply_to_channels(input.tensor, port.channels, [&](const Tensor& picture) {
+      return pictures(to_model(picture, port, options_), port, picture.shape());
+    });
+  }
+
+  [[nodiscard]] Footprint footprint(const Value& input) const override {
+    const PicturePort port = picture_port(inputs()[piped_]);
+    if ((port.height || port.width) && !options_.keep_size) {
+      fail_usage("--patch: {} takes one size only; if it is fully convolutional, add --keep-size", name());
+    }
+    if (options_.auto_range) fail_usage("--patch: --out-range auto depends on the whole picture");
+    if (options_.resize_back) fail_usage("--patch cannot be used with --resize-back");
+
+    const Shape& shape = input.tensor.shape();
+    const Tensor picture = input.tensor.engine().input({shape[0], shape[1], port.channels});
+    const auto [obstacle, rows, columns] =
+        unstable::receptive_field(network_, to_model(picture, port, options_).shape(), port.row_axis(),
+                                  port.row_axis() + 1, static_cast<int>(chosen_.front()));
+    if (!obstacle.empty()) fail_usage("--patch: {} cannot run in patches: {}", name(), obstacle);
+    if (rows.upscale != columns.upscale || rows.downscale != columns.downscale || columns.output_axis != rows.output_axis + 1) {
+      fail_usage("--patch: {} does not treat rows and columns alike", name());
+    }
+    return {.radius = std::max(rows.radius, columns.radius),
+            .scale = static_cast<double>(rows.upscale) / static_cast<double>(rows.downscale),
+            .alignment = std::lcm(rows.alignment, columns.alignment)};
+  }
+
+  [[nodiscard]] std::vector<std::string> files() const override {
+    std::vector<std::string> paths = unstable::external_files(network_.model());
+    paths.insert(paths.begin(), path_);
+    for (const Assignment& input : options_.inputs) paths.push_back(input.value);
+    return paths;
+  }
+
+ private:
+  [[nodiscard]] const std::vector<onnx::Port>& inputs() const { return network_.model().inputs(); }
+  [[nodiscard]] const std::vector<onnx::Port>& outputs() const { return network_.model().outputs(); }
+
+  [[nodiscard]] Tensor load(const Engine& engine, const std::string& file, const onnx::Port& input) const {
+    Input loaded = load_input(file);
+    const Value value = to_value(engine.tensor(std::move(loaded.values)), loaded.picture);
+    if (!value.picture) return value.tensor;
+    const PicturePort port = picture_port(input);
+    const auto convert = [&](const Tensor& picture) { return std::vector<Value>{{to_model(picture, port, options_)}}; };
+    return apply_to_channels(value.tensor, port.channels, convert).front().tensor;
+  }
+
+  /// The chosen outputs, as the model gives them.
+  [[nodiscard]] std::vector<Value> results(const Tensor& fed) const {
+    std::vector<Tensor> arguments = given_;
+    arguments[piped_] = fed;
+    std::vector<Tensor> all;
+    try {
+      all = network_.apply(arguments);
+    } catch (const Error& error) {
+      throw Error(error.code(), name() + ": " + error.what());
+    }
+    std::vector<Value> values;
+    values.reserve(chosen_.size());
+    for (const std::size_t i : chosen_) values.push_back({.tensor = all[i], .name = outputs()[i].name});
+    return values;
+  }
+
+  /// The same, with those that are like images turned into pictures. An array has no `original` picture.
+  [[nodiscard]] std::vector<Value> pictures(const Tensor& fed, const PicturePort& port, std::optional<Shape> original) const {
+    std::vector<Value> values = results(fed);
+    if (!original) original = {fed.shape()[port.row_axis()], fed.shape()[port.row_axis() + 1]};
+    bool any_changed = false;
+    for (Value& value : values) {
+      const Value converted = from_model(value.tensor, port, fed.shape(), *original, options_);
+      any_changed = any_changed || converted.picture || converted.tensor.shape() != value.tensor.shape();
+      value = {converted.tensor, converted.picture, value.name};
+    }
+    if (!any_changed && (options_.channel || options_.auto_range || !options_.out_range.empty() || options_.resize_back)) {
+      fail_usage("--channel, --out-range and --resize-back need an output that is like an image, and {} gives {}",
+                 name(), to_string(values.front().tensor.shape()));
+    }
+    return values;
+  }
+
+  std::string path_;
+  ModelOptions options_;
+  onnx::Network network_;
+  std::vector<Tensor> given_;  ///< For each input, its file's values.
+  std::size_t piped_ = 0;      ///< The input that has no file.
+  std::vector<std::size_t> chosen_;
+};
+
+std::vector<float> parse_divisors(const std::string& text) {
+  std::vector<float> numbers = parse_numbers(text);
+  if (std::ranges::find(numbers, 0.0F) != numbers.end()) fail_usage("'{}' must not be or hold 0", text);
+  return numbers;
+}
+
+void parse_out_range(const std::string& text, ModelOptions& options) {
+  options.auto_range = text == "auto";
+  options.out_range = options.auto_range ? std::vector<float>{} : parse_numbers(text);
+  if (!options.auto_range && (options.out_range.size() != 2 || options.out_range[0] == options.out_range[1])) {
+    fail_usage("'{}' is neither two different numbers nor 'auto'", text);
+  }
+}
+
+}  // namespace
+
+FlagGroup model_flags(const std::function<ModelOptions&()>& current) {
+  using Text = const std::string&;
+  const auto set_scale = [current](Text text) {
+    current().scale = static_cast<float>(parse_number(text));
+    if (current().scale == 0) fail_usage("'{}' must not be 0", text);
+  };
+  return {
+      "For the --model before them, which gets (pixel * scale - mean) / std with pixels in 0..255",
+      {
+          {"--scale", "X", "By default 1/255", set_scale},
+          {"--mean", "X[,X,X]", "In the order of the model's channels (0)", [current](Text text) { current().mean = parse_numbers(text); }},
+          {"--std", "X[,X,X]", "Likewise (1)", [current](Text text) { current().deviation = parse_divisors(text); }},
+          {"--bgr", "", "The model takes, and gives, blue first", [current](Text) { current().bgr = true; }},
+          {"--keep-size", "", "Do not resize the picture to the size that the model declares", [current](Text) { current().keep_size = true; }},
+          {"--input", "NAME=FILE", "An image or an .npy for one of the model's inputs", [current](Text text) { current().inputs.push_back(parse_assignment(text)); }},
+          {"--output", "NAME", "Keep this output; may be repeated (all)", [current](Text text) { current().outputs.push_back(text); }},
+          {"--channel", "N", "Keep this channel of an image-like output, from 0", [current](Text text) { current().channel = parse_integer(text, 0, max_elements); }},
+          {"--out-range", "LOW,HIGH|auto", "The output's values for black and white (0,1)", [current](Text text) { parse_out_range(text, current()); }},
+          {"--resize-back", "", "Resize an image-like output to the size of the picture", [current](Text) { current().resize_back = true; }},
+      }};
+}
+
+std::unique_ptr<Step> make_model_step(const Engine& engine, const std::string& path, const ModelOptions& options) {
+  return std::make_unique<ModelStep>(engine, path, options);
+}
+
+int print_model_info(const std::string& path) {
+  const unstable::ModelSummary model = unstable::summarise_model(path);
+  const auto print = [](std::string_view label, const std::string& text) { fmt::print("{:<12} {}\n", label, text); };
+  print("model", path);
+  if (!model.producer.empty()) print("producer", model.producer);
+  print("format", fmt::format("opset {}, IR version {}", model.opset, model.ir_version));
+  print("size", fmt::format("{} nodes, {} weights", model.nodes, model.weights));
+  for (const onnx::Port& port : model.inputs) print("input", to_string(port) + (port.decides_shapes ? ", decides shapes" : ""));
+  for (const onnx::Port& port : model.outputs) print("output", to_string(port));
+  print("operators", join(model.operators, ", "));
+  if (model.unsupported.empty()) return exit_done;
+  print("unsupported", join(model.unsupported, ", "));
+  return exit_failed;
+}
+
+}  // namespace tessera::pipeline
