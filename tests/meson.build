@@ -2,6 +2,7 @@
 #   name, sources, dependencies   make the program tests/test_NAME
 #   profiles                      the drivers that it runs on, from support/engines.cpp; by default es32
 #   filters                       a Catch2 test specification for some of those profiles
+#   validate_shaders              whether glslangValidator must pass every shader that the driver got
 #   cpp_args, env, depends        as meson has them
 test_programs = []
 driver_profiles = ['es32', 'es30', 'half', 'gl33']
@@ -16,6 +17,7 @@ subdir('io')
 subdir('onnx')
 subdir('cli')
 subdir('viewer')
+subdir('limits')
 subdir('fuzz')
 subdir('structure')
 
@@ -27,11 +29,12 @@ foreach program : test_programs
     dependencies: [test_support_dep, program['dependencies']],
     override_options: test_options,
   )
+  validate = program.get('validate_shaders', false)
   foreach profile : program.get('profiles', ['es32'])
     test(
       program['name'] + '-' + profile,
-      binary,
-      args: program.get('filters', {}).get(profile, []),
+      validate ? validate_shaders : binary,
+      args: [validate ? binary : [], program.get('filters', {}).get(profile, [])],
       env: program.get('env', {}) + {'TESSERA_TEST_PROFILE': profile},
       depends: program.get('depends', []),
       suite: [program['name'], profile],

@@ -1,0 +1,265 @@
+#include <algorithm>
+#include <cmath>
+
+#include <tessera/ops.hpp>
+#include <tessera/unstable/inspect.hpp>
+
+#include "tests/support/support.hpp"
+#include "tests/support/values.hpp"
+
+namespace tessera::testing {
+namespace {
+
+Engine rotated_engine(std::string_view name) {
+  return shared_engine(GENERATE_COPY(from_range(rotated_configurations(name))));
+}
+
+std::int64_t passes_to_evaluate(const Tensor& tensor) {
+  const auto before = tensor.engine().statistics().passes;
+  tensor.eval();
+  return tensor.engine().statistics().passes - before;
+}
+
+TEST_CASE("maps fuse into one pass", "[quick]") {
+  const Engine engine = rotated_engine("maps fuse");
+  const Tensor a = counting(engine, {5, 7}, -2, 0.125);
+  const Tensor chain = tanh(sigmoid(relu(a * filled(engine, {7}, 2) + filled(engine, {5, 1}, 1))));
+  CHECK(passes_to_evaluate(chain) == 1);
+  CHECK(values_of(chain)[20] == Approx(std::tanh(1 / (1 + std::exp(-2.0)))).epsilon(1e-3));
+
+  const Statistics before = engine.statistics();
+  CHECK(passes_to_evaluate(tile(transpose(a), {2, 3})) == 1);
+  const Statistics after = engine.statistics();
+  CHECK(after.textures_created + after.textures_reused ==
+        before.textures_created + before.textures_reused + 1);
+}
+
+TEST_CASE("convolution, bias, residual and activation are one pass") {
+  const Engine engine = rotated_engine("convolution fuses");
+  const Tensor x = engine.input({1, 8, 9, 9});
+  const Tensor y = relu(
+      conv(x, filled(engine, {8, 8, 3, 3}, 1), {.bias = filled(engine, {8}, -40), .padding = {{1, 1}}}) + x);
+  const Plan plan = engine.compile({x}, {y});
+  CHECK(unstable::passes(plan).size() == 1);
+  const Values values = values_of(plan.run({filled(engine, x.shape(), 1)})[0]);
+  CHECK(Values{values[0], values[1], values[10]} == Values{0, 9, 33});
+}
+
+TEST_CASE("fusion repeats no costly work") {
+  const Engine engine = shared_engine();
+  const Tensor x = engine.input({9, 9});
+  const Tensor product = matmul(x, x);
+  std::int64_t products = 0;
+  for (const auto& pass :
+       unstable::passes(engine.compile({x}, {tile(product, {4, 4}), product + transpose(product)}))) {
+    products += std::ranges::count(pass.ops, "matmul");
+  }
+  CHECK(products == 1);
+
+  // Inlined, each step would double the fetches.
+  Tensor y = x;
+  for (int i = 0; i < 24; ++i) y = (y + concat({slice(y, 1, {1}), slice(y, 1, {0, 1})}, 1)) * 0.5;
+  const Plan plan = engine.compile({x}, {y});
+  for (const auto& pass : unstable::passes(plan)) CHECK(pass.glsl.size() < 100'000);
+  CHECK(values_of(plan.run({filled(engine, {9, 9}, 3)})[0]) == Values(81, 3));
+}
+
+TEST_CASE("a replay compiles nothing and creates nothing", "[quick]") {
+  const Engine engine = rotated_engine("replay");
+  const Tensor x = engine.input({5, 5});
+  const Tensor gain = engine.scalar_input();
+  const Plan plan = engine.compile({x, gain}, {sum(matmul(x, filled(engine, {5, 3}, 1)) * gain, {1})});
+  const Tensor argument = filled(engine, {5, 5}, 1).eval();
+  const Statistics before = engine.statistics();
+  for (int i = 0; i < 5; ++i)
+    CHECK(plan.run({argument, static_cast<float>(i)})[0].residence() == Residence::Gpu);
+  const Statistics after = engine.statistics();
+  CHECK(after.shaders_generated == before.shaders_generated);
+  CHECK(after.programs_compiled == before.programs_compiled);
+  CHECK(after.textures_created == before.textures_created);
+  CHECK(after.uploads + after.downloads == before.uploads + before.downloads);
+  CHECK(after.passes - before.passes == 5 * std::ssize(unstable::passes(plan)));
+  CHECK(values_of(plan.run({argument, 2.0F})[0]) == Values(5, 30));
+}
+
+TEST_CASE("a result that is held never changes") {
+  const Engine engine = rotated_engine("held results");
+  const Tensor x = engine.input({3, 5});
+  const Tensor constant = counting(engine, {3});
+  const Tensor next = x + 1;
+  const Plan plan = engine.compile({x}, {next, x, constant, next, reshape(next, {1, 3, 5})});
+  const std::vector<Tensor> first = plan.run({counting(engine, {3, 5})});
+  const Tensor pending = plan.run({first[0]})[0] * 1;
+  const Tensor third = plan.run({plan.run({first[0] + 10})[0]})[0];
+  CHECK(values_of(third) == sequence(15, 13));
+  CHECK(values_of(pending) == sequence(15, 2));
+  CHECK(values_of(first[1]) == sequence(15));
+  CHECK(values_of(first[2]) == sequence(3));
+  for (const int output : {0, 3, 4}) CHECK(values_of(first[output]) == sequence(15, 1));
+  CHECK(values_of(plan.run({slice(counting(engine, {7, 5}).eval(), 0, {2, 5})})[0]) == sequence(15, 11));
+}
+
+TEST_CASE("arguments go by position or by name") {
+  const Engine engine = rotated_engine("arguments");
+  const Tensor x = engine.input({2, 3}, DType::Int32, "x");
+  const Tensor gain = engine.scalar_input("gain");
+  const Tensor tint = engine.vector_input(3, "tint");
+  const Plan plan = engine.compile({x, gain, tint}, {x * gain + tint});
+  const Tensor values = engine.tensor({2, 3}, {0, 1, 2, 3, 4, 5});
+  const std::vector<float> colour{10, 20, 30};
+  const Values expected{10, 22, 34, 16, 28, 40};
+  CHECK(values_of(plan.run({values, 2.0F, colour})[0]) == expected);
+  CHECK(values_of(plan.run({{"tint", colour}, {"x", values}, {"gain", 2.0F}})[0]) == expected);
+
+  CHECK_ERROR(plan.run({values, 2.0F}), InvalidArgument, "tint");
+  CHECK_ERROR(plan.run({values, 2.0F, colour, 1.0F}), InvalidArgument);
+  CHECK_ERROR(plan.run({values, 2.0F, {"tnit", colour}}), InvalidArgument, "tnit");
+  CHECK_ERROR(plan.run({values, 2.0F, {"gain", 3.0F}}), InvalidArgument, "gain");
+  CHECK_ERROR(plan.run({values, 2.0F, std::vector<float>{1, 2}}), InvalidArgument, "tint", "3");
+  CHECK_ERROR(plan.run({transpose(values), 2.0F, colour}), InvalidArgument, "[3, 2]", "[2, 3]");
+  CHECK_ERROR(plan.run({counting(engine, {2, 3}), 2.0F, colour}), InvalidArgument, "float32", "int32");
+  CHECK_ERROR(plan.run({1.0F, 2.0F, colour}), InvalidArgument, "x");
+  CHECK_ERROR(plan.run({values, 2.0F, colour}, {}, -1), InvalidArgument, "-1");
+  CHECK_ERROR(engine.compile({x}, {x * gain}), InvalidArgument, "gain");
+  CHECK_ERROR(engine.compile({values}, {values + 1}), InvalidArgument);
+  CHECK_ERROR(engine.vector_input(17), InvalidArgument, "17");
+  CHECK(values_of(plan.run({values, 2.0F, colour})[0]) == expected);
+}
+
+TEST_CASE("plans take and give complex and empty tensors") {
+  const Engine engine = rotated_engine("complex plan");
+  const Tensor z = engine.input({3}, DType::Complex64);
+  const Tensor nothing = engine.input({0, 3});
+  const Plan plan = engine.compile({z, nothing}, {z * z, nothing + 1});
+  const auto results = plan.run({complex(counting(engine, {3}), 1), zeros(engine, {0, 3})});
+  CHECK(values_of(real(results[0])) == Values{-1, 0, 3});
+  CHECK(values_of(imag(results[0])) == Values{0, 2, 4});
+  CHECK(results[1].read_array().shape == Shape{0, 3});
+}
+
+TEST_CASE("state is carried from step to step, read and reset", "[quick]") {
+  const Engine engine = rotated_engine("state");
+  const Tensor initial = filled(engine, {3, 3}, 1);
+  const Tensor older = engine.state(zeros(engine, {3, 3}));
+  const Tensor newer = engine.state(initial);
+  const Tensor next = older + newer;
+  const Plan fibonacci = engine.compile({}, {next}, {.updates = {{older, newer}, {newer, next}}});
+  CHECK(values_of(fibonacci.state(newer)) == Values(9, 1));
+  CHECK(values_of(fibonacci.run({}, {}, 5)[0]) == Values(9, 8));
+  const Tensor held = fibonacci.state(older);
+  const Tensor result = fibonacci.run()[0];
+  CHECK(values_of(fibonacci.run({}, {}, 4)[0]) == Values(9, 89));
+  CHECK(values_of(held) == Values(9, 5));
+  CHECK(values_of(result) == Values(9, 13));
+  fibonacci.reset();
+  CHECK(values_of(fibonacci.run({}, {}, 3)[0]) == Values(9, 3));
+  CHECK(values_of(initial) == Values(9, 1));
+
+  CHECK_ERROR(fibonacci.state(next), InvalidArgument);
+  CHECK_ERROR(engine.compile({}, {}, {.updates = {{newer, sum(newer)}}}), InvalidArgument, "[3, 3]");
+  CHECK_ERROR(engine.compile({}, {}, {.updates = {{initial, initial + 1}}}), InvalidArgument, "state");
+}
+
+TEST_CASE("a step of a simulation is one pass, and reads only the step before") {
+  const Engine engine = rotated_engine("simulation");
+  const Tensor field = engine.state(counting(engine, {3, 5}));
+  const Plan plan = engine.compile({}, {}, {.updates = {{field, flip(field) + 1}}});
+  const Statistics before = engine.statistics();
+  plan.run({}, {}, 1000);
+  CHECK(engine.statistics().passes - before.passes == 1000);
+  CHECK(engine.statistics().textures_created == before.textures_created);
+  CHECK(values_of(plan.state(field)) == sequence(15, 1000));
+}
+
+TEST_CASE("states swap") {
+  const Engine engine = rotated_engine("swap");
+  const Tensor a = engine.state(filled(engine, {5}, 1));
+  const Tensor b = engine.state(filled(engine, {5}, 2));
+  const Plan plan = engine.compile({}, {a}, {.updates = {{a, b}, {b, a}}});
+  CHECK(values_of(plan.run({}, {}, 3)[0]) == Values(5, 1));
+  CHECK(values_of(plan.state(a)) == Values(5, 2));
+  CHECK(values_of(plan.state(b)) == Values(5, 1));
+}
+
+TEST_CASE("plans for other sizes share their weights") {
+  const Engine engine = rotated_engine("shared weights");
+  const Tensor weights = filled(engine, {6, 5, 3, 3}, 4) * 0.25;
+  const auto plan_for = [&](const Shape& shape) {
+    const Tensor x = engine.input(shape);
+    return engine.compile({x}, {conv(x, weights)});
+  };
+  const Plan small = plan_for({1, 5, 5, 5});
+  const auto uploads = engine.statistics().uploads;
+  const Plan large = plan_for({5, 5, 7, 9});
+  CHECK(engine.statistics().uploads == uploads);
+  CHECK(unstable::passes(large).size() == unstable::passes(small).size());
+  CHECK(values_of(large.run({filled(engine, {5, 5, 7, 9}, 2)})[0]) == Values(5 * 6 * 5 * 7, 90));
+  CHECK(values_of(small.run({filled(engine, {1, 5, 5, 5}, 1)})[0]) == Values(6 * 3 * 3, 45));
+}
+
+TEST_CASE("a plan reuses textures by lifetime") {
+  const Engine engine = shared_engine();
+  const Tensor x = engine.input({64, 64});
+  Tensor y = x;
+  for (int i = 0; i < 30; ++i) y = y + 1;
+  const Plan plan = engine.compile({x}, {y}, {.fuse = false});
+  const auto passes = unstable::passes(plan);
+  REQUIRE(passes.size() == 30);
+  CHECK(unstable::memory(plan).working_bytes <= 4 * passes[0].outputs.at(0).bytes());
+  CHECK(values_of(plan.run({filled(engine, {64, 64}, 1)})[0]) == Values(64 * 64, 31));
+}
+
+TEST_CASE("check_finite names the first step, pass and index that is not finite") {
+  const Engine engine = rotated_engine("check_finite");
+  const Tensor field = engine.state(engine.tensor({3, 3}, {9.F, 9.F, 9.F, 9.F, 9.F, 2.F, 9.F, 9.F, 9.F}));
+  const Tensor inverse = (1 / field).named("inverse");
+  const Plan plan = engine.compile({}, {sum(inverse, {0}), inverse},
+                                   {.updates = {{field, field - 1}}, .check_finite = true});
+  // Padding lanes divide by zero all along, and must not count.
+  CHECK(values_of(plan.run({}, {}, 2)[1])[5] == 1);
+  plan.reset();
+  CHECK_ERROR(plan.run({}, {}, 5), NotFinite, "step 3", "inverse", "[1, 2]");
+  plan.reset();
+  CHECK(values_of(plan.run()[1])[5] == 0.5);
+}
+
+TEST_CASE("a deferred plan compiles in slices") {
+  const Engine engine = make_engine();
+  const Tensor x = engine.input({5, 5});
+  const auto deferred = [&](const Tensor& y) { return engine.compile({x}, {y}, {.deferred = true}); };
+  const Plan plan = deferred(max(sum(matmul(x, filled(engine, {5, 5}, 1)), {0})));
+  const Statistics idle = engine.statistics();
+  CHECK(idle.programs_compiled + idle.textures_created + idle.uploads == 0);
+  int slices = 1;
+  while (!plan.prepare(std::chrono::microseconds(0))) ++slices;
+  CHECK(slices > 1);
+  const Tensor argument = filled(engine, {5, 5}, 1).eval();
+  const auto compiled = engine.statistics().programs_compiled;
+  const Tensor result = plan.run({argument})[0];
+  CHECK(engine.statistics().programs_compiled == compiled);
+  CHECK(values_of(result) == Values{25});
+  CHECK(values_of(deferred(x + 1).run({argument})[0]) == Values(25, 2));
+}
+
+TEST_CASE("a plan lists, times and captures its passes") {
+  for (const Configuration& configuration : precise_configurations()) {
+    CAPTURE(configuration);
+    const Engine engine = shared_engine(configuration);
+    const Tensor x = engine.input({3, 5});
+    const std::string name = "{0} */ \"quoted\"\n#error";
+    const Plan plan = engine.compile({x}, {transpose((x + 1).named(name))}, {.fuse = false});
+    const auto passes = unstable::passes(plan);
+    REQUIRE(passes.size() == 2);
+    CHECK(passes[0].name == name);
+    CHECK(passes[1].ops == std::vector<std::string>{"transpose"});
+    CHECK(passes[1].shape == Shape{5, 3});
+    CHECK(passes[1].stage == configuration.stage);
+    CHECK(passes[1].glsl.starts_with("#version"));
+    const std::vector<Argument> arguments{counting(engine, {3, 5})};
+    CHECK(values_of(unstable::capture(plan, arguments).at(0).at(0)) == sequence(15, 1));
+    CHECK(std::ranges::count_if(unstable::profile(plan, arguments), [](double ms) { return ms >= 0; }) == 2);
+  }
+}
+
+}  // namespace
+}  // namespace tessera::testing

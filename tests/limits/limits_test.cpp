@@ -1,0 +1,158 @@
+// Each limit in docs/limits.md is refused within a second of processor time, under a 1 GB memory cap.
+
+#include <sys/resource.h>
+
+#include <ctime>
+
+#include <tessera/io.hpp>
+#include <tessera/ops.hpp>
+#if TESSERA_TEST_ONNX
+#include <tessera/onnx.hpp>
+#endif
+
+#include "tests/support/support.hpp"
+#include "tests/support/values.hpp"
+
+namespace tessera::testing {
+namespace {
+
+// Sanitizers reserve terabytes, and slow everything down.
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+constexpr bool is_sanitized = true;
+#else
+constexpr bool is_sanitized = false;
+#endif
+
+void check_refusal(ErrorCode code, std::string_view words, const std::function<void()>& call) {
+  constexpr rlimit cap{1'000'000'000, 1'000'000'000};
+  if (!is_sanitized) REQUIRE(setrlimit(RLIMIT_DATA, &cap) == 0);
+  const std::clock_t start = std::clock();
+  const std::string mismatch = error_mismatch(call, code, {words});
+  INFO(mismatch);
+  CHECK(mismatch.empty());
+  if (!is_sanitized) CHECK(std::clock() - start < CLOCKS_PER_SEC);
+}
+
+#define CHECK_REFUSAL(code, words, ...)                                             \
+  do {                                                                              \
+    INFO(#__VA_ARGS__);                                                             \
+    check_refusal(ErrorCode::code, words, [&] { static_cast<void>(__VA_ARGS__); }); \
+  } while (false)
+
+std::span<const std::byte> bytes_of(const std::string& text) { return std::as_bytes(std::span(text)); }
+
+TEST_CASE("rank and elements") {
+  const Engine engine = shared_engine();
+  const Tensor rank8 = zeros(engine, Shape::filled(8, 1));
+  const Tensor row = zeros(engine, {1 << 16});
+  CHECK_REFUSAL(LimitExceeded, "8", Shape::filled(9, 1));
+  CHECK_REFUSAL(LimitExceeded, "8", unsqueeze(rank8, {0}));
+  CHECK_REFUSAL(LimitExceeded, "8", stack({rank8, rank8}));
+  CHECK_REFUSAL(LimitExceeded, "2147483647", Array::zeros({1 << 16, 1 << 15}, DType::UInt8));
+  CHECK_REFUSAL(LimitExceeded, "2147483647", engine.input({INT64_MAX, INT64_MAX}));
+  CHECK_REFUSAL(LimitExceeded, "2147483647", tile(row, {1 << 15}));
+  CHECK_REFUSAL(LimitExceeded, "2147483647", row + unsqueeze(row, {1}));
+  CHECK_REFUSAL(LimitExceeded, "2147483647", pad(row, {{INT64_MAX, INT64_MAX}}));
+  CHECK_REFUSAL(LimitExceeded, "2147483647", arange(engine, 0, 1e30));
+  CHECK_REFUSAL(LimitExceeded, "2147483647", matmul(unsqueeze(row, {1}), unsqueeze(row, {0})));
+}
+
+TEST_CASE("memory") {
+  const Engine engine = shared_engine();
+  const Tensor huge = tile(counting(engine, {4, 4}), {10'000, 10'000});
+  const Tensor x = engine.input({4, 4});
+  CHECK_REFUSAL(OutOfMemory, "budget", huge.eval());
+  CHECK_REFUSAL(OutOfMemory, "budget", huge.read<float>());
+  CHECK_REFUSAL(OutOfMemory, "budget", huge.read_array());
+  CHECK_REFUSAL(OutOfMemory, "budget", engine.compile({x}, {tile(x, {10'000, 10'000})}));
+  CHECK(values_of(counting(engine, {3, 3}) + 1) == sequence(9, 1));
+}
+
+TEST_CASE("kernels and filters") {
+  const KernelDefinition copy{
+      .name = "copy", .inputs = {{"a"}}, .outputs = {{"b"}}, .source = "void main() { b = a; }"};
+  KernelDefinition inputs = copy;
+  for (int i = 0; i < 12; ++i) inputs.inputs.push_back({"a" + std::to_string(i)});
+  KernelDefinition outputs = copy;
+  for (int i = 0; i < 4; ++i) outputs.outputs.push_back({"b" + std::to_string(i)});
+  KernelDefinition steps = copy;
+  steps.max_steps = 16001;
+  CHECK_REFUSAL(LimitExceeded, "12", CustomKernel(inputs));
+  CHECK_REFUSAL(LimitExceeded, "4", CustomKernel(outputs));
+  CHECK_REFUSAL(LimitExceeded, "16000", CustomKernel(steps));
+  CHECK_REFUSAL(LimitExceeded, "1048576", CustomKernel::parse(std::string((1 << 20) + 1, ' ')));
+  CHECK_REFUSAL(LimitExceeded, "50000", CustomKernel::parse(std::string(50'001, '\n')));
+  CHECK_REFUSAL(LimitExceeded, "7999", gaussian_blur(zeros(shared_engine(), {9, 9, 3}), 1e6));
+}
+
+TEST_CASE("arrays in files") {
+  const auto npy = [](const std::string& shape) {
+    const std::string header = "{'descr': '<f4', 'fortran_order': False, 'shape': (" + shape + "), }\n";
+    return std::string("\x93NUMPY\x01") + '\0' + static_cast<char>(header.size()) + '\0' + header;
+  };
+  CHECK_REFUSAL(LimitExceeded, "8", io::decode_npy(bytes_of(npy("1, 1, 1, 1, 1, 1, 1, 1, 1"))));
+  CHECK_REFUSAL(LimitExceeded, "2147483647", io::decode_npy(bytes_of(npy("65536, 65536"))));
+  CHECK_REFUSAL(BadFormat, "bytes", io::decode_npy(bytes_of(npy("40000, 40000"))));
+}
+
+#if TESSERA_TEST_IMAGES
+TEST_CASE("pixels") {
+  io::Bytes png = io::png_bytes(Array::zeros({1, 1, 3}, DType::UInt8));
+  const auto put = [&](int offset, std::uint32_t word) {
+    for (int i = 0; i < 4; ++i) png[offset + i] = static_cast<std::byte>(word >> (24 - 8 * i));
+  };
+  // The header's width and height, and then its checksum.
+  put(16, 25'000);
+  put(20, 20'001);
+  std::uint32_t crc = ~0U;
+  for (int i = 12; i < 29; ++i) {
+    crc ^= std::to_integer<std::uint32_t>(png[i]);
+    for (int bit = 0; bit < 8; ++bit) crc = (crc >> 1) ^ (crc % 2 * 0xedb88320);
+  }
+  put(29, ~crc);
+  CHECK_REFUSAL(LimitExceeded, "500000000", io::decode_image(png));
+}
+#endif
+
+#if TESSERA_TEST_ONNX
+// Protocol buffers by hand, with the field numbers of onnx.proto.
+
+std::string varint(std::size_t value) {
+  return value < 128 ? std::string(1, static_cast<char>(value))
+                     : static_cast<char>(value | 128) + varint(value >> 7);
+}
+std::string number(std::size_t id, std::size_t value) { return varint(id * 8) + varint(value); }
+std::string field(std::size_t id, const std::string& bytes) {
+  return varint(id * 8 + 2) + varint(bytes.size()) + bytes;
+}
+
+/// A model whose functions are nested `depth` deep, each calling the next `calls` times.
+std::string nested_functions(int depth, int calls) {
+  const auto call = [&](int level, const std::string& input, const std::string& output) {
+    const std::string op =
+        level == depth ? field(4, "Relu") : field(4, "f" + std::to_string(level)) + field(7, "local");
+    return field(1, input) + field(2, output) + op;
+  };
+  const auto port = [](const std::string& name) { return field(1, name) + field(2, field(1, number(1, 1))); };
+  std::string model = number(1, 8) + field(8, number(2, 17)) + field(8, field(1, "local") + number(2, 1)) +
+                      field(7, field(1, call(0, "x", "y")) + field(11, port("x")) + field(12, port("y")));
+  for (int level = 0; level < depth; ++level) {
+    std::string function = field(1, "f" + std::to_string(level)) + field(10, "local") + field(4, "v0") +
+                           field(5, "v" + std::to_string(calls));
+    for (int i = 0; i < calls; ++i) {
+      function += field(7, call(level + 1, "v" + std::to_string(i), "v" + std::to_string(i + 1)));
+    }
+    model += field(25, function);
+  }
+  return model;
+}
+
+TEST_CASE("nodes and nesting of a model") {
+  CHECK(onnx::Model::parse(bytes_of(nested_functions(64, 1))).outputs().size() == 1);
+  CHECK_REFUSAL(LimitExceeded, "64", onnx::Model::parse(bytes_of(nested_functions(66, 1))));
+  CHECK_REFUSAL(LimitExceeded, "1000000", onnx::Model::parse(bytes_of(nested_functions(40, 2))));
+}
+#endif
+
+}  // namespace
+}  // namespace tessera::testing
