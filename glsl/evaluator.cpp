@@ -67,7 +67,9 @@ Value Evaluator::evaluate(int term, const Index& at) {
   const Term& described = pass_.terms[term];
   if (described.kernel == nullptr) return entry->second = readers_[described.source].read(at);
   TermInvocation invocation(*this, described);
-  return entry->second = convert(described.kernel->map(invocation, at), type_of(described.dtype));
+  // The key leaves out axes of size 1, so a read past such an axis must not give another value.
+  const Index pinned = broadcast_index(at, described.shape);
+  return entry->second = convert(described.kernel->map(invocation, pinned), type_of(described.dtype));
 }
 
 }  // namespace tessera::glsl
