@@ -129,7 +129,7 @@ std::vector<Tensor> CompiledPlan::run(const std::vector<Argument>& arguments,
     for (std::int64_t step = 1; step <= last_step; ++step) {
       if (observer && step == last_step) observer(gpu, 0);
       for (std::size_t position = 0; position < pass_count(); ++position) {
-        if (step < last_step && !feeds_state_[position]) continue;
+        if (step < last_step && !feeds_state_[position] && !checks_finite_) continue;
         for (const int output : pass(position).outputs) textures_->writable(gpu, output);
         execute(gpu, pass(position), frame);
         if (checks_finite_) check_finite(position, step);
