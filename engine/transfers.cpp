@@ -73,8 +73,10 @@ void require_gpu_range(const Array& values) {
   if (values.dtype != DType::Int64) return;
   for (std::size_t i = 0; i < values.bytes.size() / sizeof(std::int64_t); ++i) {
     const auto value = load<std::int64_t>(values.bytes, i);
-    require(std::in_range<std::int32_t>(value),
-            "the int64 value {} at element {} does not fit the GPU's int32", value, i);
+    if (!std::in_range<std::int32_t>(value)) {
+      fail(ErrorCode::LimitExceeded, "the int64 value {} at element {} does not fit the GPU's int32", value,
+           i);
+    }
   }
 }
 
