@@ -1,5 +1,7 @@
 #include <tessera/ops/reduce.hpp>
 
+#include <cmath>
+
 #include <tessera/ops/movement.hpp>
 
 #include "ops/reduction.hpp"
@@ -46,8 +48,10 @@ Tensor average(const std::string& op, const Tensor& total, const Shape& summed, 
   for (int axis = 0; axis < summed.rank(); ++axis)
     count *= axes[axis] ? static_cast<double>(summed[axis]) : 1;
   const Tensor divisor = graph::scalar(total.engine(), std::max(0.0, count - correction), DType::Float32);
-  return around_reduction(op, total, divisor, dtype, 2,
-                          [](const Value& sum, const Value& n) { return sum / n; });
+  // Drivers fold a literal 0 over anything to 0.
+  return around_reduction(op, total, divisor, dtype, 2, [](const Value& sum, const Value& n) {
+    return select(n > 0.0F || sum > 0.0F, sum / n, NAN);
+  });
 }
 
 Tensor mean_as(const std::string& op, const Tensor& x, const Reduction& reduction, DType dtype) {
