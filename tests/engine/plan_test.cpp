@@ -111,7 +111,7 @@ TEST_CASE("arguments go by position or by name") {
   CHECK(values_of(plan.run({values, 2.0F, colour})[0]) == expected);
   CHECK(values_of(plan.run({{"tint", colour}, {"x", values}, {"gain", 2.0F}})[0]) == expected);
 
-  CHECK_ERROR(plan.run({values, 2.0F}), InvalidArgument, "tint");
+  CHECK_ERROR(plan.run({values, 2.0F}), InvalidArgument, "3 inputs");
   CHECK_ERROR(plan.run({values, 2.0F, colour, 1.0F}), InvalidArgument);
   CHECK_ERROR(plan.run({values, 2.0F, {"tnit", colour}}), InvalidArgument, "tnit");
   CHECK_ERROR(plan.run({values, 2.0F, {"gain", 3.0F}}), InvalidArgument, "gain");

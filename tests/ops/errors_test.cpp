@@ -62,7 +62,7 @@ TEST_CASE("movement ops refuse bad arguments") {
   check_refusals({
       REFUSAL("[4, 5]", reshape(x.matrix, {3, 7})),
       REFUSAL("-1", reshape(x.matrix, {-1, -1})),
-      REFUSAL("[4, 5]", reshape(x.matrix, {0, -1})),
+      REFUSAL("[0, -1]", reshape(x.matrix, {0, -1})),
       REFUSAL("[4, 5]", squeeze(x.matrix, {0})),
       REFUSAL("7", unsqueeze(x.matrix, {7})),
       REFUSAL("[4, 6]", broadcast_to(x.matrix, {4, 6})),
@@ -100,7 +100,7 @@ TEST_CASE("reductions and products refuse bad arguments") {
       REFUSAL("6", top_k(x.matrix, 6)),
       REFUSAL("[4, 5]", matmul(x.matrix, x.matrix)),
       REFUSAL("[]", matmul(x.matrix, zeros(x.engine, {}))),
-      REFUSAL("[2, 5, 4]", matmul(zeros(x.engine, {3, 4, 5}), zeros(x.engine, {2, 5, 4}))),
+      REFUSAL("[3] and [2]", matmul(zeros(x.engine, {3, 4, 5}), zeros(x.engine, {2, 5, 4}))),
       REFUSAL("complex64", matmul(x.complex, x.row)),
       REFUSAL("ij,jk", einsum("ij,jk", {x.matrix})),
       REFUSAL("5", einsum("ij,j", {x.matrix, x.row})),

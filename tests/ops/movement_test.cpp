@@ -94,6 +94,7 @@ TEST_CASE("joining") {
       {OP(concat({a, b}, -1)), Exact, {floats({4, 6}), floats({4, 2})}},
       {OP(concat({a, b})), Exact, {typed(UInt8, {5}), typed(Int32, {3})}},
       {OP(concat({a, b}, 4)), Exact, {rank8(), rank8()}},
+      {OP(concat({slice(a, 1, {1}), slice(a, 1, {0, 1})}, 1)), Exact, {floats({3, 9})}},
       {OP(stack({a, b, a})), Exact, {floats({}), floats({})}},
       {OP(stack({a, b, c}, -1)), Exact, {odd(), odd(), odd()}},
   });
@@ -153,7 +154,7 @@ TEST_CASE("scatters, where the last update wins and an index out of range does n
       {OP(scatter_elements(a, b, c, 1, ScatterMode::Add)), Summed, elements},
       {OP(scatter_elements(a, b, c, 1, ScatterMode::Multiply)), Summed, elements},
       {OP(scatter_elements(a, b, c, 1, ScatterMode::Min)), Exact, elements},
-      {OP(scatter_elements(a, b, c, -1, ScatterMode::Max)), Exact, elements},
+      {OP(scatter_elements(a, b, c, -2, ScatterMode::Max)), Exact, elements},
       {OP(scatter_elements(a, b, c)), Exact, {typed(Int32, {5}), integers({9}, 0, 3), typed(Int32, {9})}},
       {OP(scatter_elements(a, b, c)),
        Exact,
