@@ -3,9 +3,11 @@
 #   profiles                      the drivers that it runs on, from support/engines.cpp; by default es32
 #   filters                       a Catch2 test specification for some of those profiles
 #   validate_shaders              whether glslangValidator must pass every shader that the driver got
+#   glx_filters                   profiles, with their specifications, that run again under Xvfb and GLX
 #   cpp_args, env, depends        as meson has them
 test_programs = []
 driver_profiles = ['es32', 'es30', 'half', 'gl33']
+xvfb_run = find_program('xvfb-run')
 
 subdir('support')
 subdir('tex_util')
@@ -37,6 +39,16 @@ foreach program : test_programs
       args: [validate ? binary : [], program.get('filters', {}).get(profile, [])],
       env: program.get('env', {}) + {'TESSERA_TEST_PROFILE': profile},
       depends: program.get('depends', []),
+      suite: [program['name'], profile],
+      timeout: 900,
+    )
+  endforeach
+  foreach profile, filter : program.get('glx_filters', {})
+    test(
+      program['name'] + '-glx-' + profile,
+      xvfb_run,
+      args: ['-a', binary, filter],
+      env: {'TESSERA_TEST_PROFILE': profile, 'TESSERA_TEST_GLX': '1'},
       suite: [program['name'], profile],
       timeout: 900,
     )

@@ -1,6 +1,6 @@
 # libFuzzer targets: NAME_fuzzer.cpp and what it links. `tools/dev fuzz` builds and runs them.
 # Seeds, where a target has any, lie in corpus/NAME.
-fuzzers = {}
+fuzzers = {'cache': tessera_static_dep}
 if have_onnx
   fuzzers += {'onnx': tessera_onnx_dep}
 endif

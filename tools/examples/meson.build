@@ -1,0 +1,11 @@
+headless_example = executable('headless', 'headless.cpp', dependencies: tessera_dep)
+
+trails_dependencies = [
+  tessera_dep,
+  dependency('glfw3', required: get_option('viewer')),
+  dependency('glesv2', required: get_option('viewer')),
+]
+have_trails = trails_dependencies[1].found() and trails_dependencies[2].found()
+if have_trails
+  trails_example = executable('trails', 'trails.cpp', dependencies: trails_dependencies)
+endif

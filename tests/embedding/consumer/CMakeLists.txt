@@ -1,0 +1,11 @@
+cmake_minimum_required(VERSION 3.16)
+project(consumer CXX)
+
+find_package(tessera 0.1 REQUIRED COMPONENTS io OPTIONAL_COMPONENTS onnx)
+add_executable(consumer main.cpp)
+target_link_libraries(consumer PRIVATE tessera::io)
+target_compile_definitions(consumer PRIVATE WITH_IO)
+if(tessera_onnx_FOUND)
+  target_link_libraries(consumer PRIVATE tessera::onnx)
+  target_compile_definitions(consumer PRIVATE WITH_ONNX)
+endif()
