@@ -120,7 +120,10 @@ void Engine::finish() const {
 }
 
 void Engine::trim() const {
-  Access::core(*this).call([](Gpu& gpu) { gpu.pool.free_idle(); });
+  Access::core(*this).call([](Gpu& gpu) {
+    gpu.pool.free_idle();
+    gpu.transfers.free_spare_buffers();
+  });
 }
 
 void Engine::release_thread() const { Access::core(*this).release_thread(); }

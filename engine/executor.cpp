@@ -86,7 +86,11 @@ void write_target(Gpu& gpu, const Step& step, const Frame& frame, const CheckedT
   } else {
     gpu.pipeline.attach(std::array{Attachment{target.texture}});
   }
+  // A draw leaves undefined values in the draw buffers that its shader does not write.
+  const auto buffer_count = static_cast<GLsizei>(target.draw_buffers.size());
+  if (buffer_count > 1) gpu.gl.DrawBuffers(1, target.draw_buffers.data());
   gpu.pipeline.draw(area.x, area.y, area.width, area.height);
+  if (buffer_count > 1) gpu.gl.DrawBuffers(buffer_count, target.draw_buffers.data());
 }
 
 }  // namespace

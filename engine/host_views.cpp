@@ -24,10 +24,14 @@ GLint level_parameter(Gpu& gpu, GLenum name) {
   return value;
 }
 
-/// Textures made with an unsized format report that.
+/// Textures made with an unsized format report that. One that ES stores as BGRA reads as RGBA.
 bool is_format(GLenum internal, const FormatDescription& format) {
   static constexpr std::array<GLenum, 4> unsized{GL_RED, GL_RG, GL_RGB, GL_RGBA};
-  return internal == format.internal || internal == unsized.at(format.channels - 1);
+  constexpr GLenum bgra8 = 0x93A1;
+  if (internal == format.internal) return true;
+  if (format.is_srgb) return internal == (format.channels == 3 ? GL_SRGB : GL_SRGB_ALPHA);
+  if (internal == GL_BGRA || internal == bgra8) return format.internal == GL_RGBA8;
+  return internal == unsized.at(format.channels - 1);
 }
 
 /// Leaves the texture bound to unit 0.
@@ -54,7 +58,9 @@ void check_texture_target(Gpu& gpu, const TextureView& view, PixelFormat compile
                           CheckedTarget& checked) {
   check_texture(gpu, view);
   checked.texture = view.name;
-  if (gpu.context->info().limits.compute && view.format == compiled_for && takes_image_stores(view.format)) {
+  if (gpu.context->info().limits.compute && view.format == compiled_for && takes_image_stores(view.format) &&
+      static_cast<GLenum>(level_parameter(gpu, GL_TEXTURE_INTERNAL_FORMAT)) ==
+          describe(view.format).internal) {
     GLint is_immutable = GL_FALSE;
     gpu.gl.GetTexParameteriv(GL_TEXTURE_2D, GL_TEXTURE_IMMUTABLE_FORMAT, &is_immutable);
     if (is_immutable == GL_TRUE) {
@@ -69,6 +75,14 @@ void check_texture_target(Gpu& gpu, const TextureView& view, PixelFormat compile
   }
 }
 
+/// Those of the bound framebuffer, up to the last that is in use.
+std::vector<GLenum> draw_buffers(Gpu& gpu) {
+  std::vector<GLenum> buffers(gl::get_integer(gpu.gl, GL_MAX_DRAW_BUFFERS));
+  for (GLenum i = 0; i < buffers.size(); ++i) buffers[i] = gl::get_name(gpu.gl, GL_DRAW_BUFFER0 + i);
+  while (buffers.size() > 1 && buffers.back() == GL_NONE) buffers.pop_back();
+  return buffers;
+}
+
 void check_framebuffer_target(Gpu& gpu, const FramebufferView& view, CheckedTarget& checked) {
   require(view.name == 0 || gpu.gl.IsFramebuffer(view.name) == GL_TRUE,
           "framebuffer {} does not exist in this context", view.name);
@@ -79,16 +93,26 @@ void check_framebuffer_target(Gpu& gpu, const FramebufferView& view, CheckedTarg
           status);
   checked.framebuffer = view.name;
   if (view.name == 0) return;
-  GLint attachment = GL_NONE;
-  gpu.gl.GetIntegerv(GL_DRAW_BUFFER0, &attachment);
+  checked.draw_buffers = draw_buffers(gpu);
+  const GLenum attachment = checked.draw_buffers.front();
   require(attachment != GL_NONE, "framebuffer {} has no draw buffer 0", view.name);
   const auto parameter = [&](GLenum name) {
     GLint value = 0;
     gpu.gl.GetFramebufferAttachmentParameteriv(GL_DRAW_FRAMEBUFFER, attachment, name, &value);
     return static_cast<GLuint>(value);
   };
-  if (parameter(GL_FRAMEBUFFER_ATTACHMENT_OBJECT_TYPE) == GL_TEXTURE)
-    checked.texture = parameter(GL_FRAMEBUFFER_ATTACHMENT_OBJECT_NAME);
+  const GLenum object_type = parameter(GL_FRAMEBUFFER_ATTACHMENT_OBJECT_TYPE);
+  require(object_type != GL_NONE, "framebuffer {} has nothing attached to its draw buffer 0", view.name);
+  if (object_type == GL_TEXTURE) checked.texture = parameter(GL_FRAMEBUFFER_ATTACHMENT_OBJECT_NAME);
+
+  // What would silently give other values: integers, floats taken for bytes, and an unexpected encoding.
+  const FormatDescription& format = describe(view.format);
+  const GLenum components = format.encoding == Encoding::Byte ? GL_UNSIGNED_NORMALIZED : GL_FLOAT;
+  require(parameter(GL_FRAMEBUFFER_ATTACHMENT_COMPONENT_TYPE) == components &&
+              (gpu.context->features().raw_srgb_writes ||
+               (parameter(GL_FRAMEBUFFER_ATTACHMENT_COLOR_ENCODING) == GL_SRGB) == format.is_srgb),
+          "the format of framebuffer {} is not {}, but its view says {}", view.name, kind_of(view.format),
+          format.name);
 }
 
 /// The scale and offset from a pixel's number to where its centre lies in a picture `size` long.

@@ -35,6 +35,7 @@ CheckedSource check_source(Gpu& gpu, const TextureView& view, const Shape& shape
 
 struct CheckedTarget {
   std::optional<GLuint> framebuffer;  ///< The host's. Otherwise the texture is attached to the engine's.
+  std::vector<GLenum> draw_buffers;   ///< Of the host's framebuffer, unless that is the window.
   GLuint texture = 0;
   GLenum image_format = 0;  ///< Set if a compute pass can store into the texture.
   Rect visible;             ///< What of its rectangle lies inside the target.

@@ -41,7 +41,9 @@ PassInfo describe(const detail::Step& step) {
 class Stopwatch {
  public:
   explicit Stopwatch(Gpu& gpu)
-      : gl_(gpu.gl), has_timestamps_(gpu.context->features().timestamps && !gpu.context->info().software) {}
+      : gl_(gpu.gl), has_timestamps_(gpu.context->features().timestamps && !gpu.context->info().software) {
+    gpu.context->claim_transfers();
+  }
   Stopwatch(const Stopwatch&) = delete;
   Stopwatch& operator=(const Stopwatch&) = delete;
   ~Stopwatch() { gl_.DeleteQueries(static_cast<GLsizei>(queries_.size()), queries_.data()); }

@@ -222,14 +222,18 @@ void Transfers::recycle_dropped() {
   }
 }
 
+void Transfers::free_spare_buffers() {
+  for (const Download& spare : spare_buffers_) gl_.DeleteBuffers(1, &spare.buffer);
+  spare_buffers_.clear();
+}
+
 void Transfers::free_all() {
   for (const auto& download : started_) {
     gl_.DeleteSync(download->fence);
     gl_.DeleteBuffers(1, &download->buffer);
   }
-  for (const Download& spare : spare_buffers_) gl_.DeleteBuffers(1, &spare.buffer);
   started_.clear();
-  spare_buffers_.clear();
+  free_spare_buffers();
 }
 
 std::span<std::byte> Transfers::staging(std::size_t bytes) {

@@ -42,6 +42,7 @@ class Transfers {
 
   /// Takes back the buffers of downloads that were dropped.
   void recycle_dropped();
+  void free_spare_buffers();
   void free_all();
 
   [[nodiscard]] std::int64_t upload_count() const { return uploads_; }
