@@ -161,7 +161,9 @@ class Recorder {
       const std::string_view name = names.substr(0, names.find(','));
       names.remove_prefix(std::min(names.size(), name.size() + 2));
       std::vector<float>& state = snapshot[std::string(name) + "[" + std::to_string(index) + "]"];
-      if (!is_indexed) {
+      if (value >= GL_CLIP_DISTANCE0 && value <= GL_CLIP_DISTANCE7) {
+        state.push_back(glIsEnabled(value));
+      } else if (!is_indexed) {
         state.resize(4);
         glGetFloatv(value, state.data());
       } else if (value == GL_BLEND || value == GL_SCISSOR_TEST) {

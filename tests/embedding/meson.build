@@ -74,12 +74,18 @@ endif
 
 # Programs outside this build cannot link to instrumented objects.
 if get_option('default_library') == 'both' and get_option('b_sanitize') == 'none' and not get_option('fuzzers')
+  installed = [tessera_lib, tessera_io_lib] + (have_onnx ? [tessera_onnx_lib] : [])
+  foreach library : installed
+    installed += library.get_static_lib()
+  endforeach
+  installed += [get_variable('tessera_cli', []), get_variable('tessera_view', [])]
   foreach way : ['pkg-config', 'cmake', 'wrap']
     test(
       'install-' + way,
       find_program('install_test.sh'),
       args: [way, meson.project_source_root(), meson.project_build_root(), cpp.cmd_array()],
       env: {'TESSERA_IMAGES': have_images ? 'enabled' : 'disabled'},
+      depends: installed,
       suite: 'install',
       timeout: 900,
     )

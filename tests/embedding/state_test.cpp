@@ -175,6 +175,7 @@ TEST_CASE("bad textures and targets are refused, and the state is kept") {
   glGenTextures(1, &integers.name);
   glBindTexture(GL_TEXTURE_2D, integers.name);
   glTexStorage2D(GL_TEXTURE_2D, 1, GL_RGBA8UI, 4, 4);
+  const FramebufferView onto_integers = make_framebuffer(integers);
   set_hostile_state();
   const StateSnapshot hostile = snapshot_state();
 
@@ -196,16 +197,17 @@ TEST_CASE("bad textures and targets are refused, and the state is kept") {
   KEEPS_STATE(CHECK_ERROR(plan.run({source}, {missing}), InvalidArgument, "4321"));
   KEEPS_STATE(CHECK_ERROR(engine.snapshot(missing), InvalidArgument, "4321"));
   KEEPS_STATE(CHECK_ERROR(plan.run({rectangle}, {target}), Unsupported, "GL_TEXTURE_2D"));
-  KEEPS_STATE(CHECK_ERROR(engine.snapshot(unknown), InvalidArgument, "format"));
-  KEEPS_STATE(CHECK_ERROR(plan.run({floats}, {target}), InvalidArgument, "format"));
-  KEEPS_STATE(CHECK_ERROR(plan.run({source}, {floats}), InvalidArgument, "format"));
+  KEEPS_STATE(CHECK_ERROR(engine.snapshot(unknown), Unsupported, "format"));
+  KEEPS_STATE(CHECK_ERROR(plan.run({floats}, {target}), InvalidArgument, "RGBA8", "RGBA32F"));
+  KEEPS_STATE(CHECK_ERROR(plan.run({source}, {floats}), InvalidArgument, "8-bit", "RGBA32F"));
   KEEPS_STATE(CHECK_ERROR(plan.run({wider}, {target}), InvalidArgument, "6x4", "4x4"));
-  KEEPS_STATE(CHECK_ERROR(plan.run({outside}, {target}), InvalidArgument, "rectangle"));
-  KEEPS_STATE(CHECK_ERROR(plan.run({source}, {negative}), InvalidArgument, "rectangle"));
+  KEEPS_STATE(CHECK_ERROR(plan.run({outside}, {target}), InvalidArgument, "4x4 at (1, 0)"));
+  KEEPS_STATE(CHECK_ERROR(plan.run({source}, {negative}), InvalidArgument, "-1x4"));
   KEEPS_STATE(CHECK_ERROR(plan.run({source}, {incomplete}), InvalidArgument, "incomplete"));
   KEEPS_STATE(CHECK_ERROR(plan.run({source}, {FramebufferView{4321, 4, 4}}), InvalidArgument, "4321"));
   KEEPS_STATE(CHECK_ERROR(plan.run({source}, {source}), InvalidArgument, "both"));
   KEEPS_STATE(CHECK_ERROR(plan.run({source}, {onto_source}), InvalidArgument, "both"));
+  KEEPS_STATE(CHECK_ERROR(plan.run({source}, {onto_integers}), InvalidArgument, "format", "8-bit"));
   if (has_version(31, 33)) {
     // Here the engine can ask a texture whether its view tells the truth.
     const TextureView misstated = with(wider, [](TextureView& view) { view.width = 4; });

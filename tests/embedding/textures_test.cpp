@@ -149,6 +149,35 @@ TEST_CASE("the window shows row 0 at the top, scaled, whatever framebuffer is bo
   CHECK(stored_values(other) == Floats(4, 0));
 }
 
+TEST_CASE("a framebuffer's other draw buffers are left alone") {
+  const Host host;
+  const Engine engine = Host::attach();
+  const TextureView first = make_texture(R8, 1, 1);
+  const TextureView third = make_texture(R8, 1, 1, {9});
+  const FramebufferView framebuffer = make_framebuffer(first);
+  glBindFramebuffer(GL_FRAMEBUFFER, framebuffer.name);
+  glFramebufferTexture2D(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT2, GL_TEXTURE_2D, third.name, 0);
+  glDrawBuffers(3, std::array<GLenum, 3>{GL_COLOR_ATTACHMENT0, GL_NONE, GL_COLOR_ATTACHMENT2}.data());
+  draw(byte_tensor(engine, {1, 1}, {5}), framebuffer);
+  GLint attachment = 0;
+  glGetIntegerv(GL_DRAW_BUFFER2, &attachment);
+  CHECK(attachment == GL_COLOR_ATTACHMENT2);
+  CHECK(stored_values(first) == Floats{5});
+  CHECK(stored_values(third) == Floats{9});
+}
+
+TEST_CASE("a texture made from unsized or BGRA pixels counts as RGBA8, and not as sRGB") {
+  const Host host;
+  const Engine engine = Host::attach();
+  TextureView texture = make_texture(Rgba8, 1, 1);
+  glBindTexture(GL_TEXTURE_2D, texture.name);
+  glTexImage2D(GL_TEXTURE_2D, 0, is_desktop_gl() ? GL_RGBA : GL_BGRA, 1, 1, 0, GL_BGRA, GL_UNSIGNED_BYTE,
+               "\1\2\3\4");
+  CHECK(as_floats(engine.snapshot(texture).read_array()) == Floats{3, 2, 1, 4});
+  texture.format = Srgb8Alpha8;
+  if (has_version(31, 33)) CHECK_ERROR(engine.snapshot(texture), InvalidArgument, "format");
+}
+
 TEST_CASE("a rectangle that leaves the target is clipped") {
   const Host host;
   const Engine engine = Host::attach();
@@ -317,8 +346,7 @@ TEST_CASE("a lent texture holds the layout that it describes, and outlives its t
   CHECK(lent.type == PhysicalType::Packed2x2Float32);
   CHECK(lent.texel_grid == Shape{1, 2});
   CHECK(lent.size == TextureSize{2, 1});
-  CHECK(stored_values(TextureView{lent.name, 2, 1, Rgba32F}) ==
-        Floats{1, 2, 5, 6, 3, 4, 7, 8});
+  CHECK(stored_values(TextureView{lent.name, 2, 1, Rgba32F}) == Floats{1, 2, 5, 6, 3, 4, 7, 8});
 }
 
 }  // namespace
