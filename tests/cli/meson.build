@@ -1,0 +1,19 @@
+if not get_option('tools') or not have_images
+  subdir_done()
+endif
+
+cli_test_sources = files('batch_test.cpp', 'run_test.cpp', 'shell.cpp', 'steps_test.cpp', 'video_test.cpp')
+cli_test_dependencies = [cli_dep, dependency('nlohmann_json', include_type: 'system')]
+if have_onnx
+  cli_test_sources += files('model_test.cpp')
+  # libonnx has the parser of the text syntax.
+  cli_test_dependencies += [onnx_messages_dep, cpp.find_library('onnx')]
+endif
+
+test_programs += {
+  'name': 'cli',
+  'sources': cli_test_sources,
+  'dependencies': cli_test_dependencies,
+  'cpp_args': '-DTESSERA_PROGRAM_FOLDER="@0@"'.format(fs.parent(tessera_cli.full_path())),
+  'depends': tessera_cli,
+}

@@ -1,6 +1,9 @@
 # libFuzzer targets: NAME_fuzzer.cpp and what it links. `tools/dev fuzz` builds and runs them.
 # Seeds, where a target has any, lie in corpus/NAME.
-fuzzers = {'cache': tessera_static_dep}
+fuzzers = {'cache': tessera_static_dep, 'npy': tessera_io_dep}
+if get_option('tools')
+  fuzzers += {'op_step': pipeline_dep, 'y4m': cli_dep}
+endif
 if have_onnx
   fuzzers += {'onnx': tessera_onnx_dep}
 endif

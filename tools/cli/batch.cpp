@@ -198,7 +198,11 @@ class Batch::File : public Item {
     try {
       if (error) std::rethrow_exception(error);
     } catch (const Error& failure) {
-      return deliver_failure(failure.what(), ends_the_run(failure.code()), error);
+      const bool patches_help =
+          failure.code() == ErrorCode::OutOfMemory && input_.picture && options_.patch == no_patches;
+      return deliver_failure(
+          failure.what() + std::string(patches_help ? "; see --memory-budget and --patch" : ""),
+          ends_the_run(failure.code()), error);
     } catch (const std::bad_alloc&) {
       return deliver_failure("out of host memory", false, error);
     } catch (const Stopped&) {

@@ -1,0 +1,164 @@
+#include <algorithm>
+#include <random>
+
+#include "tests/cli/shell.hpp"
+
+namespace tessera::testing {
+namespace {
+
+using Texts = std::vector<std::string>;
+
+const std::string turn = " --op transpose=1,0,2 ";
+
+struct Batch : Shell {
+  void write_frames(int count) const {
+    for (int i = 0; i < count; ++i) {
+      write("in/" + std::to_string(i % 3) + "/" + std::to_string(i) + ".png", noise({24, 32 + i % 2, 3}, i));
+    }
+  }
+  [[nodiscard]] std::ptrdiff_t count(const std::string& report, const std::string& status) const {
+    return std::ranges::count(json_members(text(report), "/status"), status);
+  }
+  /// Sends a signal to a resumed run once it has done this many more files, and returns the run's status.
+  [[nodiscard]] int interrupt(const std::string& signal, int files) const {
+    // Without job control, a background command would ignore SIGINT.
+    return run("set -m; : >log; tessera run in" + turn + "-o out --resume --report log &\n" +
+               "while kill -0 $! && (( $(grep -c '\"done\"' log) < " + std::to_string(files) +
+               " )); do :; done\n" + "kill -" + signal + " $!; wait $!")
+        .status;
+  }
+};
+
+TEST_CASE_METHOD(Batch, "images as people save them give the same result as a clean PNG") {
+  const Array pixels = noise({10, 14, 3});
+  write("in/clean.png", pixels);
+  for (const char* name :
+       {"UPPER.PNG", "wrong.jpg", "no extension", "sub folder/café ü[1].png", "-dash {}.png"}) {
+    write(std::string("in/") + name, text("in/clean.png"));
+  }
+  for (const char* name : {".DS_Store", "._clean.png", ".git/a.png", "Thumbs.db", "notes.txt"}) {
+    write(std::string("in/") + name, "stray");
+  }
+  write("in/float.exr", pixels);
+  write("in/deep.png", values("in/float.exr"));
+  ok("ffmpeg -i in/clean.png in/tiff.tif -lossless 1 -pix_fmt bgra in/webp.webp");
+
+  for (int pass = 0; pass < 2; ++pass) {
+    // The second time, the output folder inside the input is full.
+    ok("tessera run in/" + turn + "-o in/out --depth 8");
+    CHECK(files("in/out") ==
+          "-dash {}.png UPPER.png clean.png deep.png float.png no extension.png sub folder/café ü[1].png "
+          "tiff.png webp.png wrong.png");
+  }
+  CHECK(difference(values("in/out/clean.png"), transposed(pixels)) == 0);
+  ok("find in/out -name '*.png' -print0 | xargs -0 -n1 cmp in/out/clean.png");
+}
+
+TEST_CASE_METHOD(Batch, "outputs that would clash are refused before any work") {
+  write("in/IMG_1.JPG", noise({8, 8, 3}));
+  write("in/IMG_1.PNG", noise({8, 8, 3}));
+  write("other/IMG_1.png", noise({8, 8, 3}));
+  fails("tessera run in -o out", 2, {"IMG_1.JPG", "IMG_1.PNG", "--keep-extension"});
+  fails("ln -s other link; tessera run other -o link", 2, {"IMG_1.png", "overwritten"});
+  fails("tessera run other -o out --report other/IMG_1.png", 2, {"overwritten"});
+  fails("mkdir empty; tessera run empty -o out", 1, {"no image", "empty"});
+  CHECK(files("out").empty());
+  ok("tessera run in -o out --keep-extension --format WEBP --quality 50");
+  CHECK(files("out") == "IMG_1.JPG.webp IMG_1.PNG.webp");
+}
+
+TEST_CASE_METHOD(Batch, "a list comes from a file or stdin, and --root mirrors its paths") {
+  write_frames(3);
+  write("list.txt", "in/0/0.png\r\n\r\nin/2\r\n");
+  ok("tessera run --list list.txt -o flat; find \"$PWD/in\" -type f | tessera run --list - --root in/ -o "
+     "deep");
+  CHECK(files("flat") == "0.png 2.png");
+  CHECK(files("deep") == "0/0.png 1/1.png 2/2.png");
+}
+
+TEST_CASE_METHOD(Batch, "a bad file is reported and skipped") {
+  write_frames(4);
+  write("in/0/\"cut\"\xFF.png", text("in/0/0.png").substr(0, 1000));
+  fails("tessera run in absent.png -o out --report log -j1", 1,
+        {"llvmpipe", "truncated", "absent.png", "4 done", "2 failed"});
+  CHECK(files("out") == "0/0.png 0/3.png 1/1.png 2/2.png");
+  CHECK(json_members(text("log"), "/status") == Texts{"failed", "done", "done", "done", "done", "failed"});
+  CHECK(json_members(text("log"), "/input").at(0) == "in/0/\"cut\"\uFFFD.png");
+  CHECK(json_members(text("log"), "/outputs/0").at(1) == "out/0/0.png");
+}
+
+TEST_CASE_METHOD(Batch, "a full disk stops the run") {
+  write_frames(9);
+  fails("mkdir -p out/0; ln -s /dev/full out/0/3.png; tessera run in -o out -j1", 1,
+        {"out/0/3.png", "the disk is full"});
+  CHECK(files("out") == "0/0.png 0/3.png");
+}
+
+TEST_CASE_METHOD(Batch, "more sizes than there are plans, within a budget that holds few of them") {
+  for (int i = 0; i < 9; ++i) write("in/" + std::to_string(i) + ".png", noise({100 + i, 100, 4}, i));
+  for (const std::string budget : {"4G", "300K"}) {
+    ok("tessera run in" + turn + "-o out --memory-budget " + budget);
+    for (int i = 0; i < 9; ++i)
+      CHECK(difference(values("out/" + std::to_string(i) + ".png"),
+                       transposed(noise({100 + i, 100, 4}, i))) == 0);
+  }
+}
+
+TEST_CASE_METHOD(Batch, "--resume skips only what this pipeline made of these inputs") {
+  write_frames(3);
+  write("gain.npy", Array::of<float>({}, std::vector{0.5F}));
+  const std::string command = "tessera run in --op mul=gain.npy -o out --report log --resume";
+  ok(command + "; rm out/0/0.png; touch in/1/1.png; " + command + " -j1");
+  CHECK(json_members(text("log"), "/status") == Texts{"skipped", "done", "done"});
+
+  fails(command + " --op relu", 2, {"pipeline has changed", "relu"});
+  fails(command + " --precision f16", 2, {"f32", "f16"});
+  write("gain.npy", Array::of<float>({}, std::vector{0.25F}));
+  fails(command, 2, {"pipeline has changed", "gain.npy"});
+
+  // A new pipeline that got through one file leaves the others to be redone.
+  ok("tessera run in/0 --root in --op mul=gain.npy -o out; " + command);
+  CHECK(json_members(text("log"), "/status") == Texts{"skipped", "done", "done"});
+}
+
+TEST_CASE_METHOD(Batch, "several results go in a folder for each input, which --resume knows") {
+  write("a.npy", Array::of<float>({3}, std::vector<float>{1, 3, 2}));
+  ok("for i in 1 2; do tessera run a.npy --op top_k=2 -o out --resume --report log; done");
+  CHECK(files("out") == "a/indices.npy a/values.npy");
+  CHECK(values("out/a/indices.npy").values<int>() == std::vector{1, 2});
+  CHECK(count("log", "skipped") == 1);
+}
+
+TEST_CASE_METHOD(Batch, "interrupted and sharded runs give the bytes of one clean run") {
+  constexpr int frames = 400;
+  write_frames(frames);
+  ok("tessera run in" + turn + "-o clean");
+  CHECK(difference(values("clean/0/399.png"), transposed(values("in/0/399.png"))) == 0);
+
+  std::mt19937 random(7);
+  CHECK(interrupt("INT", 1) == 130);
+  CHECK(count("log", "done") < frames);
+  CHECK(files("out").find(".part") == std::string::npos);
+  for (int i = 0; i < 4; ++i) CHECK(interrupt("KILL", 1 + static_cast<int>(random() % 20)) == 137);
+  ok("tessera run in" + turn + "-o out --resume --report log; diff -r clean out");
+  CHECK(count("log", "skipped") > 0);
+  CHECK(count("log", "skipped") + count("log", "done") == frames);
+
+  // The recipe in docs/batch.md, with a cache that all three fill at once.
+  ok("parallel --will-cite -j3 tessera run in" + turn +
+     "-o sharded --cache-dir cache --resume --shard {}/3 --report log{} ::: 0 1 2\n"
+     "diff -r clean sharded; cat log0 log1 log2 >log");
+  CHECK(count("log", "done") == frames);
+  for (const char* report : {"log0", "log1", "log2"}) CHECK(count(report, "done") > frames / 5);
+}
+
+TEST_CASE_METHOD(Batch, "a terminal gets a bar, and a log plain lines") {
+  write_frames(3);
+  const std::string screen = ok("script -qec 'tessera run in -o out' /dev/null").out;
+  CHECK(screen.find("\r[########  ") != std::string::npos);
+  CHECK(screen.find(" left") != std::string::npos);
+  CHECK(ok("tessera run in -o out").err.find_first_of("\r\33") == std::string::npos);
+}
+
+}  // namespace
+}  // namespace tessera::testing

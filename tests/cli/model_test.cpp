@@ -1,0 +1,116 @@
+// Patches, colour and boxes, which need models.
+
+#include <onnx/defs/parser.h>
+
+#include <cstdlib>
+
+#include "tests/cli/shell.hpp"
+
+namespace tessera::testing {
+namespace {
+
+struct Models : Shell {
+  void write_model(const std::string& name, const std::string& graph) const {
+    ::onnx::ModelProto model;
+    const std::string text = "<ir_version: 8, opset_import: [\"\": 16]> test " + graph;
+    const auto status = ::onnx::OnnxParser::Parse(model, text.c_str());
+    INFO(status.ErrorMessage());
+    REQUIRE(status.IsOK());
+    write(name, model.SerializeAsString());
+  }
+};
+
+/// The initializer of a convolution's weights, which add up to about 1 for each output.
+std::string weights(const std::string& name, const Shape& shape) {
+  std::string values;
+  for (const int value : noise(shape).values<int>()) {
+    values += (values.empty() ? "" : ",") + std::to_string(value / 128.0 * shape[0] / shape.elements());
+  }
+  return "float" + to_string(shape) + " " + name + " = {" + values + "}";
+}
+
+TEST_CASE_METHOD(Models, "patches match the whole, with strides, scaling and odd sizes") {
+  write_model("net.onnx", "(float[1, 3, H, W] x) => (float[] y) <" + weights("a", {4, 3, 3, 3}) + ", " +
+                              weights("b", {48, 4, 3, 3}) + R"(> {
+    half = Conv<pads = [1, 1, 1, 1], strides = [2, 2]>(x, a)
+    wide = Conv<pads = [2, 2, 2, 2], dilations = [2, 2]>(half, b)
+    y = DepthToSpace<blocksize = 4>(wide) })");
+  write("in.png", noise({47, 54, 3}));
+  write("large.png", noise({300, 400, 3}));
+  ok("run() { tessera run --op blur=0.6 --model net.onnx --op sqrt \"$@\"; }\n"
+     "run in.png -o whole.npy; run in.png --patch 9 -o patched.npy\n"
+     "run large.png -o whole.png; run large.png --patch auto --memory-budget 2M -o patched.png");
+  CHECK(values("whole.npy").shape == Shape{96, 108, 3});
+  CHECK(difference(values("patched.npy"), values("whole.npy")) < 1e-6);
+  CHECK(difference(values("patched.png"), values("whole.png")) <= 1);
+  fails("tessera run large.png --model net.onnx --memory-budget 2M -o out.png", 1, {"budget", "--patch"});
+}
+
+TEST_CASE_METHOD(Models, "patches refuse what looks at the whole image") {
+  write_model("net.onnx", "(float[1, 3, H, W] x) => (float[] y) { m = GlobalAveragePool(x) y = Sub(x, m) }");
+  write("in.png", noise({20, 20, 3}));
+  fails("tessera run in.png --model net.onnx --patch 8 -o out.png", 2, {"GlobalAveragePool"});
+  fails("tessera run in.png --op flip=0 --patch 8 -o out.png", 2, {"flip"});
+}
+
+TEST_CASE_METHOD(Models, "colour and alpha survive a model that sees only luma") {
+  write_model(
+      "net.onnx",
+      R"((float[1, 1, H, W] x) => (float[] y) <float[4, 1, 1, 1] w = {1, 1, 1, 1}, float[4] b = {0.2, 0.2, 0.2, 0.2}> {
+    four = Conv(x, w, b)
+    y = DepthToSpace<blocksize = 2>(four) })");
+  const auto flat = [](std::int64_t side, const std::vector<int>& colour) {
+    Array pixels = Array::zeros({side, side, 4}, DType::UInt8);
+    for (std::size_t i = 0; i < pixels.bytes.size(); ++i)
+      pixels.bytes[i] = static_cast<std::byte>(colour[i % 4]);
+    return pixels;
+  };
+  write("flat.png", flat(10, {200, 100, 30, 77}));
+  write("noise.png", noise({10, 10, 4}));
+  ok("tessera run flat.png noise.png --model net.onnx -o out; tessera run noise.png --model net.onnx --patch "
+     "3 -o patched.png");
+  CHECK(difference(values("out/flat.png"), flat(20, {251, 151, 81, 77})) == 0);
+  CHECK(difference(values("patched.png"), values("out/noise.png")) <= 1);
+}
+
+TEST_CASE_METHOD(Models,
+                 "boxes are thresholded, suppressed within a class, and given in the image's pixels") {
+  write_model("net.onnx", R"((float[1, 3, 4, 4] x) => (float[] scores, float[] boxes) <
+    float[1, 4, 3] s = {0.9, 0.6, 0.0,  0.0, 0.8, 0.0,  0.0, 0.0, 0.7,  0.9, 0.3, 0.0},
+    float[1, 4, 4] b = {0.1, 0.1, 0.5, 0.5,  0.1, 0.2, 0.5, 0.5,  0.1, 0.2, 0.5, 0.5,  0.6, 0.6, 1.5, 0.9}> {
+    least = ReduceMin<keepdims = 0>(x)
+    scores = Add(s, least)
+    boxes = Add(b, least) })");
+  write("in.png", Array::zeros({50, 200, 3}, DType::UInt8));
+  const std::string command = "tessera run in.png --model net.onnx --boxes scores,boxes";
+  CHECK(ok(command).out == R"({"input":"in.png","width":200,"height":50,"boxes":[)"
+                           R"({"class":1,"score":0.8000,"x1":20.0,"y1":10.0,"x2":100.0,"y2":25.0},)"
+                           R"({"class":2,"score":0.7000,"x1":20.0,"y1":10.0,"x2":100.0,"y2":25.0}]})"
+                           "\n");
+  ok(command + " --threshold 0.2 --iou 0.8 -o out");
+  CHECK(json_members(text("out/in.jsonl"), "/boxes/2/score").at(0) == "0.6");
+  CHECK(json_members(text("out/in.jsonl"), "/boxes/3/x2").at(0) == "200.0");
+  fails("tessera run in.png --model net.onnx --boxes score,boxes", 2, {"'score'", "scores, boxes"});
+  fails("tessera run in.png --model net.onnx --boxes boxes,scores", 2, {"[N, 4]"});
+}
+
+TEST_CASE_METHOD(Models, "ultraface finds the one face of the astronaut") {
+  if (std::getenv("TESSERA_SHARED_DIR") == nullptr) {
+    WARN("not run: TESSERA_SHARED_DIR does not name the pretrained models");
+    return;
+  }
+  const std::string line = ok("cd \"$TESSERA_SHARED_DIR\"; tessera run images/astronaut.png --model "
+                              "models/ultraface_rfb320/model.onnx "
+                              "--scale 1 --mean 127 --std 128 --boxes scores,boxes")
+                               .out;
+  CHECK(json_members(line, "/boxes/1").at(0) == "null");
+  const auto edge = [&](const std::string& name) {
+    return std::stod(json_members(line, "/boxes/0/" + name).at(0));
+  };
+  // The eyes are at (204, 101) and (246, 103), and the mouth at (224, 145).
+  CHECK((edge("x1") > 160 && edge("x1") < 195 && edge("x2") > 255 && edge("x2") < 290));
+  CHECK((edge("y1") > 40 && edge("y1") < 90 && edge("y2") > 155 && edge("y2") < 200));
+}
+
+}  // namespace
+}  // namespace tessera::testing

@@ -1,0 +1,127 @@
+// How text becomes steps. What the ops compute is tested with the ops.
+
+#include "tests/cli/shell.hpp"
+#include "tools/cli/jobs.hpp"
+#include "tools/pipeline/op_step.hpp"
+#include "tools/pipeline/op_table.hpp"
+
+namespace tessera::testing {
+namespace {
+
+using namespace pipeline;
+
+Tensor apply_op(const std::string& op, const Shape& shape, const std::vector<float>& values) {
+  const Engine engine = shared_engine();
+  return make_op_step(engine, op)->apply({engine.tensor(shape, values)}).front().tensor;
+}
+
+TEST_CASE_METHOD(Shell, "an op's arguments reach it") {
+  write("w.npy", Array::of<float>({3, 1}, std::vector<float>{1, 10, 100}));
+  struct Row {
+    std::string op;
+    Shape shape;
+    std::vector<double> values;
+  };
+  for (const Row& row : std::vector<Row>{
+           {"mul=1/2", {2, 3}, {0.5, 1, 1.5, 2, 2.5, 3}},
+           {"clip = 2, 5", {2, 3}, {2, 2, 3, 4, 5, 5}},
+           {"sum=-1,keep_dims", {2, 1}, {6, 15}},
+           {"slice=1:,::-2", {1, 2}, {6, 4}},
+           {"pad=0,-1,1,0,value=9", {1, 4}, {9, 1, 2, 3}},
+           {"pad=0,-1,1,0,mode=wrap", {1, 4}, {3, 1, 2, 3}},
+           {"resize=scale=0.5x2,mode=nearest", {1, 6}, {1, 1, 2, 2, 3, 3}},
+           {"matmul=" + *this / "w.npy", {2, 1}, {321, 654}},
+           {"einsum=ij,jk->ki," + *this / "w.npy", {1, 2}, {321, 654}},
+       }) {
+    INFO(row.op);
+    const Tensor result = apply_op(row.op, {2, 3}, {1, 2, 3, 4, 5, 6});
+    CHECK(result.shape() == row.shape);
+    CHECK(read_computed(result).values<double>() == row.values);
+  }
+}
+
+TEST_CASE("every op in the table can be called") {
+  const Engine engine = shared_engine();
+  const Tensor x = engine.input({4, 4, 4, 4}, DType::Float32);
+  const Tensor whole = engine.input({4, 4, 4, 4}, DType::Int32);
+  const std::map<std::string, Tensor> files{{"x", x},
+                                            {"i", whole},
+                                            {"row", engine.input({4})},
+                                            {"points", engine.input({4, 4}, DType::Int32)},
+                                            {"grid", engine.input({4, 2, 2, 2})}};
+  const auto load = [&](const std::string& name) { return files.at(name); };
+  const std::map<std::string_view, std::string> arguments{{"cast", "int32"},
+                                                          {"tile", "1,2,1,2"},
+                                                          {"reshape", "-1"},
+                                                          {"broadcast_to", "2,4,4,4,4"},
+                                                          {"slice", "1:"},
+                                                          {"pad", "0,0,0,0,1,1,1,1"},
+                                                          {"concat", "x"},
+                                                          {"stack", "x"},
+                                                          {"split", "1,3"},
+                                                          {"gather", "i"},
+                                                          {"gather_elements", "i"},
+                                                          {"gather_nd", "i"},
+                                                          {"scatter_elements", "i,x"},
+                                                          {"scatter_nd", "points,row"},
+                                                          {"matmul", "x"},
+                                                          {"einsum", "abcd->da"},
+                                                          {"conv", "x,padding=1"},
+                                                          {"conv_transpose", "x,stride=2"},
+                                                          {"batch_norm", "row,row"},
+                                                          {"resize", "3,3"},
+                                                          {"grid_sample", "grid"}};
+  for (const OpFamily& family : op_families()) {
+    for (const Op& op : family.ops) {
+      INFO(op.names);
+      std::vector<std::string> twos;
+      for (const std::string& word : split(op.usage, ' ')) {
+        if (word[0] >= 'A' && word[0] <= 'Z') twos.emplace_back("2");
+      }
+      const std::string text = arguments.contains(op.names) ? arguments.at(op.names) : join(twos, ",");
+      const bool needs_integers =
+          op.names.starts_with("bitwise") || op.names.ends_with("shift") || op.names == "one_hot";
+      const Tensor input = op.names.ends_with("_image") ? engine.input({4, 4, 4})
+                           : needs_integers             ? whole
+                                                        : x;
+      CHECK_NOTHROW(op.apply(input, OpArguments(op.usage, text, load)));
+    }
+  }
+}
+
+TEST_CASE("a wrong argument is named, with the op's usage") {
+  for (const auto& [op, words] : std::vector<std::pair<std::string, std::string>>{
+           {"relu=1", "'1' is one argument too many; it is written relu"},
+           {"mul", "VALUE is missing; it is written mul=VALUE"},
+           {"sum=one", "'one' is not a number"},
+           {"sum=0,", "an argument is empty"},
+           {"sum=99999999999", "not between"},
+           {"sum=axis=1", "no option 'axis'; it is written sum=[AXIS...],keep_dims"},
+           {"sum=keep_dims=1", "'keep_dims' takes no value"},
+           {"cast=double", "not one of float32"},
+           {"slice=1", "START:STOP"}}) {
+    INFO(op);
+    std::string message;
+    try {
+      apply_op(op, {1}, {0});
+    } catch (const UsageError& error) {
+      message = error.what();
+    }
+    INFO(message);
+    CHECK(message.find(words) != std::string::npos);
+  }
+}
+
+TEST_CASE("sizes and lists are read as people write them") {
+  CHECK(parse_bytes("1.5 GiB") == std::size_t{3} << 29);
+  CHECK(parse_bytes("512m") == 512 << 20);
+  CHECK(parse_bytes("100") == 100);
+  for (const char* wrong : {"", "G", "0", "-1G", "1Q"}) CHECK_THROWS_AS(parse_bytes(wrong), UsageError);
+
+  const std::vector<std::string> paths{"a b.png", "é.jpg", "c.png", "d.png"};
+  CHECK(cli::parse_list("\xEF\xBB\xBF\"a b.png\"\r\n\r\n  é.jpg \nc.png\rd.png", "list") == paths);
+  CHECK_THROWS_AS(cli::parse_list({"\xFF\xFEx\0", 4}, "list"), UsageError);
+}
+
+}  // namespace
+}  // namespace tessera::testing

@@ -1,0 +1,109 @@
+#!/bin/bash
+# Benchmarks of `tessera run` as a whole. docs/batch.md explains the figures.
+set -euo pipefail
+export LC_ALL=C
+
+usage() {
+  cat >&2 <<'END'
+usage: batch.sh TESSERA PART [FLAG...]
+  TESSERA  the program, such as build/tools/cli/tessera
+  PART     frames   raw 1080p frames through a transpose, pipe to pipe; needs only coreutils
+           overlap  a folder of images, against its stages alone; needs ffmpeg and GNU time
+           memory   peak memory for 1,000 and 10,000 images; needs ffmpeg and GNU time
+  FLAG     goes to tessera, such as --device 1
+FRAMES and IMAGES set the counts for the first two parts.
+END
+  exit 2
+}
+
+(($# >= 2)) || usage
+tessera=$(realpath "$1")
+part=$2
+shift 2
+flags=("$@")
+turn=(--op "transpose=1,0,2")
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+
+now_ms() { echo $(($(date +%s%N) / 1000000)); }
+
+frames() {
+  local count=${FRAMES:-2000} format channels bytes start
+  for format in rgb24 rgba; do
+    channels=$([[ $format == rgba ]] && echo 4 || echo 3)
+    bytes=$((1920 * 1080 * channels))
+    local run=("$tessera" run - -o - --pixel-format "$format" "${flags[@]}")
+
+    # A transpose changes the frames, and a second one brings them back.
+    head -c $((3 * bytes)) /dev/urandom >sample
+    "${run[@]}" --size 1920x1080 "${turn[@]}" <sample >turned 2>log || { cat log >&2; exit 1; }
+    "${run[@]}" --size 1080x1920 "${turn[@]}" <turned >back 2>log
+    if [[ $(cksum <sample) == "$(cksum <turned)" || $(cksum <sample) != "$(cksum <back)" ]]; then
+      echo "$format: the frames are wrong" >&2
+      exit 1
+    fi
+
+    start=$(now_ms)
+    dd if=/dev/zero bs="$bytes" count="$count" iflag=fullblock status=none |
+      "${run[@]}" --size 1920x1080 "${turn[@]}" --report report 2>log |
+      dd of=/dev/null bs=1M 2>sink
+    local elapsed=$(($(now_ms) - start))
+    [[ $(tail -n 1 sink) == "$((count * bytes)) bytes"* ]] || { echo "$format: frames are missing" >&2; exit 1; }
+    echo "$format: $((count * 1000 / elapsed)) frames/s over $count frames, start-up included"
+    echo "  $(<report)"
+  done
+}
+
+# Runs a folder, and sets seconds, cpu_seconds and peak_kib.
+timed_run() {
+  rm -rf out
+  command time -f '%e %U %S %M' -o times "$tessera" run "$@" -o out "${flags[@]}" 2>log || { cat log >&2; exit 1; }
+  read -r seconds cpu_seconds peak_kib < <(awk '{ print $1, $2 + $3, $4 }' times)
+}
+
+overlap() {
+  local count=${IMAGES:-300} steps=(in "${turn[@]}" --op blur=1 --format jpg)
+  mkdir in
+  ffmpeg -v error -nostdin -f lavfi -i testsrc2=s=1280x720,noise=alls=12:allf=t -frames "$count" -q 3 in/%05d.jpg
+  "$tessera" run in/00001.jpg "${steps[@]:1}" -o warm.jpg "${flags[@]}" 2>log
+  # With one job nothing overlaps, so the report has each stage's time alone.
+  timed_run "${steps[@]}" --jobs 1 --report alone
+  local serial_cpu=$cpu_seconds
+  timed_run "${steps[@]}"
+  head -n 1 log
+  awk -F '[:,]' -v whole="$seconds" -v cpu="$serial_cpu" -v cores="$(nproc)" '
+    { for (i = 1; i < NF; ++i) if ($i ~ /Ms"$/) sum[$i] += $(i + 1) / 1000 }
+    END {
+      gpu = sum["\"gpuMs\""]
+      printf "%d images, alone: decode %.2f s, GPU %.2f s, encode %.2f s; %.2f s of CPU on %d cores\n",
+        NR, sum["\"decodeMs\""], gpu, sum["\"encodeMs\""], cpu, cores
+      bound = gpu > cpu / cores ? gpu : cpu / cores
+      printf "whole: %.2f s, which is %.0f%% of the speed that %s allows\n",
+        whole, 100 * bound / whole, (gpu > cpu / cores ? "the GPU stage" : "the CPU total")
+    }' alone
+}
+
+memory() {
+  local count sizes size
+  for sizes in 1 500; do
+    rm -rf in
+    mkdir in
+    for count in 1000 10000; do
+      # Frame n is 16 to 40 pixels wide and 16 to 35 high.
+      size="w=16+mod(mod(n\,$sizes)\,25):h=16+floor(mod(n\,$sizes)/25)"
+      ffmpeg -v error -nostdin -y -f lavfi -i testsrc=s=64x64 -frames "$sizes" -vf "scale=$size:eval=frame" \
+        -autoscale 0 -f image2 -start_number 0 seed%d.png
+      for ((i = 0; i < count; ++i)); do echo "seed$((i % sizes)).png in/$i.png"; done | xargs -n 2 ln -f
+      # Compiling shaders takes memory too, so both measured runs find them cached.
+      ((count > 1000)) || timed_run in "${turn[@]}"
+      timed_run in "${turn[@]}"
+      echo "$count images of $sizes sizes: peak $peak_kib KiB, $seconds s"
+    done
+  done
+}
+
+case $part in
+  frames | overlap | memory) "$part" ;;
+  *) usage ;;
+esac
