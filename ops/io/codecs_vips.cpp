@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <cmath>
 #include <fstream>
 #include <memory>
@@ -34,6 +33,17 @@ void start_vips() {
     // A cached operation would outlive the memory that it borrows.
     vips_cache_set_max(0);
   });
+}
+
+/// Whether `recognises` holds for a trusted loader. Asking libvips to find one would also show the bytes to
+/// those that are blocked, ImageMagick among them.
+template <class Test>
+bool any_trusted_loader(const char* suffix, const Test& recognises) {
+  const bool found = std::ranges::any_of(
+      std::array{"png", "jpeg", "webp", "tiff", "gif", "heif"},
+      [&](const char* format) { return recognises(fmt::format("{}load_{}", format, suffix).c_str()) != 0; });
+  if (!found) vips_error_clear();
+  return found;
 }
 
 /// Takes the first line of what libvips has to say.
@@ -138,8 +148,10 @@ Array widen_to_floats(const Shape& shape, const Bytes& samples) {
 
 Picture open_image(std::span<const std::byte> bytes, const DecodeOptions& options) {
   if (bytes.empty()) fail(ErrorCode::BadFormat, "the file is empty");
-  if (vips_foreign_find_load_buffer(bytes.data(), bytes.size()) == nullptr) {
-    vips_error_clear();
+  const auto recognises = [&](const char* loader) {
+    return vips_foreign_is_a_buffer(loader, bytes.data(), bytes.size());
+  };
+  if (!any_trusted_loader("buffer", recognises)) {
     fail(ErrorCode::BadFormat,
          "this is not a whole PNG, JPEG, WebP, TIFF, GIF, HEIF, AVIF or EXR image, nor an .npy file");
   }
@@ -227,9 +239,9 @@ bool is_image_file(const std::string& path) {
   if (is_exr(std::as_bytes(std::span(start)))) return true;
   start_vips();
   const Object<VipsSource> source(vips_source_new_from_file(path.c_str()));
-  const bool found = source && vips_foreign_find_load_source(source.get()) != nullptr;
-  vips_error_clear();
-  return found;
+  return source && any_trusted_loader("source", [&](const char* loader) {
+           return vips_foreign_is_a_source(loader, source.get());
+         });
 }
 
 Image decode_image(std::span<const std::byte> bytes, const DecodeOptions& options) {
