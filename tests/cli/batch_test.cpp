@@ -24,7 +24,7 @@ struct Batch : Shell {
     // Without job control, a background command would ignore SIGINT.
     return run("set -m; : >log; tessera run in" + turn + "-o out --resume --report log &\n" +
                "while kill -0 $! && (( $(grep -c '\"done\"' log) < " + std::to_string(files) +
-               " )); do :; done\n" + "kill -" + signal + " $!; wait $!")
+               " )); do sleep 0.005; done\n" + "kill -" + signal + " $!; wait $!")
         .status;
   }
 };

@@ -32,7 +32,8 @@ Ran Shell::run(const std::string& script) const {
   // All tests share one cache of shaders.
   static const TemporaryFolder home;
   std::ofstream(home / "script") << "set -eo pipefail; cd " << path() << "\nexport HOME=" << home.path()
-                                 << " XDG_CACHE_HOME= PATH='" TESSERA_PROGRAM_FOLDER "':$PATH\n"
+                                 << " XDG_CACHE_HOME=" << home.path()
+                                 << " PATH='" TESSERA_PROGRAM_FOLDER "':$PATH\n"
                                  << "ffmpeg() { command ffmpeg -v error -y \"$@\"; }\n"
                                  << script << '\n';
   const int status = std::system(

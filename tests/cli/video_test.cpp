@@ -56,7 +56,7 @@ TEST_CASE_METHOD(Video, "a bad stream is named, and leaves no file") {
   fails("head -c -1 good.y4m | tessera run - -o out.y4m", 1, {"frame 2 is truncated"});
   fails("echo YUV4MPEG2 W99999 H99999 | tessera run - -o out.y4m", 1, {"99999x99999", "limit"});
   fails("echo YUV4MPEG2 W16 | tessera run - -o out.y4m", 1, {"height"});
-  fails("tessera run - -o out.y4m", 1, {"stdin"});
+  fails("tessera run - -o out.y4m", 1, {"stdin is empty"});
   fails("head -c 1000 /dev/zero | tessera run - --size 16x16 -o - >part", 1, {"frame 1", "--size"});
   fails("tessera run good.y4m -o out.mp4", 2, {"y4m"});
   fails("tessera run good.y4m -o good.y4m", 2, {"overwritten"});

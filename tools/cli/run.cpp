@@ -166,6 +166,7 @@ int run(RunOptions& options) {
   try {
     if (!reads_stream) return run_batch(options, nullptr);
     InputStream stream(options.inputs[0]);
+    if (stream.peek(1).empty()) throw Error(ErrorCode::BadFormat, stream.name() + " is empty");
     if (options.raw_size || options.inputs[0] != "-" || stream.starts_with(y4m_magic))
       return run_video(options, stream);
     return run_batch(options, &stream);

@@ -40,11 +40,11 @@ InputStream::InputStream(const std::string& path)
 
 InputStream::~InputStream() { close(descriptor_); }
 
-bool InputStream::starts_with(std::string_view text) {
-  std::string start(text.size(), '\0');
+std::string InputStream::peek(std::size_t count) {
+  std::string start(count, '\0');
   start.resize(read(std::as_writable_bytes(std::span(start))));
   ahead_.insert(0, start);
-  return start == text;
+  return start;
 }
 
 std::size_t InputStream::read_some(std::span<std::byte> bytes) {

@@ -20,8 +20,9 @@ class InputStream {
   ~InputStream();
 
   [[nodiscard]] const std::string& name() const { return name_; }
-  /// Looks ahead, and consumes nothing.
-  bool starts_with(std::string_view text);
+  /// Up to `count` bytes, which it does not consume.
+  std::string peek(std::size_t count);
+  bool starts_with(std::string_view text) { return peek(text.size()) == text; }
   /// Returns how many bytes it filled, which is all of them unless the stream ends.
   std::size_t read(std::span<std::byte> bytes);
   /// With its newline, which it lacks only at the end of the stream or at `most` bytes.
