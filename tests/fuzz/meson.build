@@ -4,6 +4,7 @@ fuzzers = {'cache': tessera_static_dep, 'npy': tessera_io_dep}
 if get_option('tools')
   fuzzers += {'op_step': pipeline_dep, 'y4m': cli_dep}
 endif
+fuzzers += {'dump': tessera_io_dep}
 if have_onnx
   fuzzers += {'onnx': tessera_onnx_dep}
 endif
