@@ -1,0 +1,157 @@
+#include <fmt/core.h>
+
+#include <stdexcept>
+
+#include "tools/viewer/saving.hpp"
+#include "tools/viewer/ui/screen.hpp"
+
+namespace tessera::viewer {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Dear ImGui sizes tables and dialogs from the frames before.
+constexpr int frames_to_settle = 3;
+constexpr auto file_poll_interval = 250ms;
+
+struct Options {
+  Request request;
+  std::string select;
+  std::string screenshot;
+  std::string transcript;
+  glm::ivec2 window_size{1280, 720};
+};
+
+pipeline::FlagGroup viewer_flags(Options& options) {
+  Request& request = options.request;
+  const auto set_input = [&](const std::string& path) {
+    if (!request.input.empty())
+      throw pipeline::UsageError("the window shows one input; drop others on it later");
+    request.input = path;
+  };
+  const auto set_size = [&](const std::string& text) {
+    const std::vector<std::string> sides = pipeline::split(text, 'x');
+    if (sides.size() != 2) throw pipeline::UsageError("write the size as 1920x1080");
+    options.window_size = {pipeline::parse_integer(sides[0], 640, 8192),
+                           pipeline::parse_integer(sides[1], 400, 8192)};
+  };
+  using pipeline::text_flag;
+  return {
+      "Viewer",
+      {{"INPUT", "", "An image, an .npy file, or the folder of a dump", set_input},
+       text_flag("--select", "NAME", "Start at the pass or tensor with this name", options.select),
+       pipeline::integer_flag("--step", "With --repeat, start at this step", request.step, 1),
+       {"--no-fuse", "", "Make each op a pass of its own", [&](const std::string&) { request.fuse = false; }},
+       text_flag("--reference", "PATH", "Show the difference from this .npy file or dump", request.reference),
+       {"--window", "WxH", "The window's size; by default 1280x720", set_size},
+       text_flag("--screenshot", "FILE", "Write a picture of the window, and exit", options.screenshot),
+       text_flag("--transcript", "FILE", "Keep the window's text in this file, for scripts",
+                 options.transcript)}};
+}
+
+void check_usage(const Request& request) {
+  if (request.input.empty()) {
+    throw pipeline::UsageError("name an input: an image, an .npy file, or the folder of a dump");
+  }
+  if (is_folder(request.input) && !request.recipe.steps.empty()) {
+    throw pipeline::UsageError("a folder is opened as a dump, which takes no steps; name one file in it");
+  }
+  if (request.step > request.recipe.repeat) {
+    throw pipeline::UsageError(
+        fmt::format("--step {} is past the last step, {}", request.step, request.recipe.repeat));
+  }
+  if (!request.settings.headless.device.empty()) {
+    throw pipeline::UsageError("--device is for `tessera run`; a window uses the device of its display");
+  }
+}
+
+/// The window and what is in it.
+class App {
+ public:
+  explicit App(const Options& options)
+      : options_(options),
+        window_(options.window_size, options.screenshot.empty()),
+        session_(Window::host(), options.request),
+        screen_(session_, (options.window_size.y >= 1000 ? 18 : 16) * window_.scale()) {
+    if (!options.select.empty()) session_.select(options.select);
+    if (!options.request.reference.empty()) session_.show_difference(true);
+    if (options.request.recipe.check_finite) session_.run_until_special();
+  }
+
+  /// Draws only while something changes, and otherwise sleeps.
+  int interact() {
+    int frames_due = frames_to_settle;
+    while (!window_.should_close() && !screen_.wants_to_quit()) {
+      const bool disturbed = window_.wait(frames_due > 0 ? 0ms : file_poll_interval);
+      if (const auto path = window_.take_drop()) session_.open(*path);
+      session_.watch_files();
+      if (disturbed || session_.busy()) frames_due = frames_to_settle;
+      if (frames_due == 0) continue;
+
+      // The frame comes first, so that it says what the work is.
+      window_.set_title(short_name(session_.request().input) + " - tessera-view");
+      const std::string transcript = draw(--frames_due == 0);
+      window_.end_frame();
+      window_.present();
+      publish(transcript);
+      if (session_.busy()) {
+        session_.work();
+        frames_due = frames_to_settle;
+      }
+    }
+    return pipeline::exit_done;
+  }
+
+  /// The picture is written even after an error, which it then shows.
+  int take_screenshot() {
+    while (session_.busy()) session_.work();
+    // A hidden window owns no pixels.
+    const Texture target(GL_RGBA8, window_.framebuffer_size());
+    for (int frame = 1; frame <= frames_to_settle; ++frame) {
+      publish(draw(frame == frames_to_settle));
+      const RenderScope scope(target);
+      window_.end_frame();
+    }
+    save_pixels(options_.screenshot, RenderScope(target).read(), Origin::BottomLeft);
+    if (!session_.error().empty()) throw std::runtime_error(session_.error());
+    return pipeline::exit_done;
+  }
+
+ private:
+  std::string draw(bool last) { return screen_.draw(window_.begin_frame(screen_.takes_keys()), last); }
+
+  void publish(const std::string& transcript) const {
+    if (!options_.transcript.empty())
+      io::write_file(options_.transcript, std::as_bytes(std::span(transcript)));
+  }
+
+  const Options& options_;
+  Window window_;
+  Session session_;
+  Screen screen_;
+};
+
+}  // namespace
+}  // namespace tessera::viewer
+
+int main(int argc, char** argv) {
+  using namespace tessera;
+  viewer::Options options;
+  pipeline::Command command{
+      .name = "tessera-view",
+      .summary = "Shows what every pass of a pipeline did. Takes the steps and flags of `tessera run`.",
+      .examples =
+          "Examples:\n"
+          "  tessera-view photo.png --kernel sharpen.glsl\n"
+          "  tessera-view photo.png --model net.onnx --select conv3 --screenshot conv3.png\n"
+          "  tessera-view dump-folder",
+      .groups = pipeline::step_flags(options.request.recipe),
+      .run = [&] {
+        viewer::check_usage(options.request);
+        viewer::App app(options);
+        return options.screenshot.empty() ? app.interact() : app.take_screenshot();
+      }};
+  command.groups.insert(command.groups.begin(), viewer::viewer_flags(options));
+  command.groups.push_back(pipeline::engine_flags(options.request.settings));
+  return pipeline::run_program(command, {}, argc, argv);
+}

@@ -1,0 +1,74 @@
+// Finds and fetches the elements of a tensor in any layout. SAMPLER, INTEGER_SAMPLER and LAYERED come first.
+precision highp float;
+precision highp int;
+
+uniform highp SAMPLER tensor;
+
+uniform bool holds_bytes;
+uniform bool holds_words;
+uniform bool holds_integers;
+
+// The fields of `Addressing`.
+const int max_rank = 8;
+uniform int rank;
+uniform ivec3 axis_counts[max_rank];   // size, lanes, planes
+uniform ivec3 axis_strides[max_rank];  // texels, layers, channels
+uniform ivec2 used_size;
+uniform int folds;
+uniform int first_texel;
+
+// An element's offset in texels, layers and channels is the sum of these over the axes.
+ivec3 offset_along(ivec3 counts, ivec3 strides, int position) {
+  int texel = position >> (counts.y >> 1);  // There are 1, 2 or 4 lanes.
+  int group = texel / counts.z;
+  return ivec3(group, texel - group * counts.z, position - texel * counts.y) * strides;
+}
+
+// As x, y, layer and channel.
+ivec4 address_of(ivec3 offset) {
+  int texel = first_texel + offset.x;
+  int row = texel / used_size.x;
+  int fold = row / used_size.y;
+  return ivec4(texel - row * used_size.x, row - fold * used_size.y, fold + offset.y, offset.z);
+}
+
+// Whether no element has this address.
+bool is_padding(ivec4 address) {
+  int texel = ((address.z % folds) * used_size.y + address.y) * used_size.x + address.x - first_texel;
+  if (texel < 0) return true;
+  int channel = address.w;
+  for (int axis = 0; axis < rank; ++axis) {
+    ivec3 counts = axis_counts[axis];
+    ivec3 strides = axis_strides[axis];
+    int group = texel / strides.x;
+    int plane = address.z / strides.y % counts.z;
+    int lane = address.w / strides.z % counts.y;
+    if ((group * counts.z + plane) * counts.y + lane >= counts.x) return true;
+    texel -= group * strides.x;
+    channel -= lane * strides.z;
+  }
+  return texel != 0 || channel != 0;
+}
+
+// The bits of a float32 or of an int32.
+uint fetch_bits(ivec4 address) {
+#if LAYERED
+#define TEXEL texelFetch(tensor, address.xyz, 0)
+#else
+#define TEXEL texelFetch(tensor, address.xy, 0)
+#endif
+#if INTEGER_SAMPLER
+  return uint(TEXEL[address.w]);
+#else
+  vec4 texel = TEXEL;
+  if (!holds_bytes && !holds_words) return floatBitsToUint(texel[address.w]);
+  uvec4 bytes = uvec4(texel * 255.0 + 0.5);
+  if (holds_bytes) return bytes[address.w];
+  return bytes.r | bytes.g << 8 | bytes.b << 16 | bytes.a << 24;
+#endif
+}
+
+float fetch_value(ivec4 address) {
+  uint bits = fetch_bits(address);
+  return holds_integers ? float(int(bits)) : uintBitsToFloat(bits);
+}
