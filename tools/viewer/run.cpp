@@ -68,7 +68,7 @@ void Run::go_to(std::int64_t step) {
     recording.add({.role = Role::Input, .name = "state"}, plan_.state(update.state));
   }
   for (const Argument& argument : arguments_) {
-    recording.add({.role = Role::Input, .name = input_name_}, std::get<Tensor>(argument.value));
+    recording.add({.role = Role::Input, .name = input_name_}, std::get<Tensor>(argument.value).eval());
   }
   unstable::Recording recorded = unstable::record_step(plan_, arguments_);
   recording.device = recorded.device;
@@ -85,13 +85,14 @@ void Run::go_to(std::int64_t step) {
 }
 
 std::optional<std::size_t> Run::find(const std::string& name) const {
-  auto found = std::ranges::find(entries(), name, [](const Entry& entry) { return entry.record.name; });
-  if (found == entries().end()) {
-    found = std::ranges::find_if(
-        entries(), [&](const Entry& entry) { return std::ranges::count(entry.record.names, name) > 0; });
+  // The passes that lead up to a tensor share its name, so it is the last that holds it.
+  std::optional<std::size_t> named;
+  std::optional<std::size_t> fused_into;
+  for (std::size_t i = 0; i < entries().size(); ++i) {
+    if (entries()[i].record.name == name) named = i;
+    if (std::ranges::count(entries()[i].record.names, name) > 0) fused_into = i;
   }
-  if (found == entries().end()) return std::nullopt;
-  return found - entries().begin();
+  return named ? named : fused_into;
 }
 
 std::optional<std::size_t> Run::counterpart(const Run& other, std::size_t index) const {
@@ -101,10 +102,10 @@ std::optional<std::size_t> Run::counterpart(const Run& other, std::size_t index)
     return entry.record.role == wanted.role && entry.record.shape == wanted.shape &&
            (wanted.role == Role::Input || entry.record.name == wanted.name);
   };
-  // Names repeat, so the nth of a name goes with the nth.
-  auto earlier = std::count_if(other.entries().begin(), other.entries().begin() + index, matches);
-  for (std::size_t i = 0; i < entries().size(); ++i) {
-    if (matches(entries()[i]) && earlier-- == 0) return i;
+  // Names repeat, so those of one name are paired from the last backwards.
+  auto later = std::count_if(other.entries().begin() + index + 1, other.entries().end(), matches);
+  for (std::size_t i = entries().size(); i-- > 0;) {
+    if (matches(entries()[i]) && later-- == 0) return i;
   }
   return std::nullopt;
 }

@@ -1,0 +1,216 @@
+// What the viewer computes, on a headless context.
+
+#include <EGL/egl.h>
+
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <numeric>
+
+#include "tests/support/support.hpp"
+#include "tools/viewer/saving.hpp"
+#include "tools/viewer/session.hpp"
+
+namespace tessera::viewer {
+namespace {
+
+using unstable::Encoding;
+using unstable::Packing;
+using unstable::TextureLayout;
+
+constexpr float infinity = std::numeric_limits<float>::infinity();
+constexpr float nan = std::numeric_limits<float>::quiet_NaN();
+
+std::int64_t pixels_read = 0;
+
+void count_read_pixels(GLint x, GLint y, GLsizei width, GLsizei height, GLenum format, GLenum type,
+                       void* out) {
+  pixels_read += std::int64_t{width} * height;
+  glReadPixels(x, y, width, height, format, type, out);
+}
+
+/// Makes a context current, and lends it as a window would. Counts what engines read back.
+HostContext borrow_context() {
+  testing::shared_engine().finish();
+  return {.load_gl = [](const char* name) {
+    return std::strcmp(name, "glReadPixels") == 0 ? reinterpret_cast<HostContext::Function>(count_read_pixels)
+                                                  : eglGetProcAddress(name);
+  }};
+}
+
+struct Bench {
+  Engine engine = Engine::attach(borrow_context(), testing::engine_options());
+  TensorShaders shaders;
+  Analyst analyst{engine, shaders};
+};
+
+std::vector<Shape> all_indices(const Shape& shape) {
+  std::vector<Shape> indices;
+  for (std::int64_t flat = 0; flat < shape.elements(); ++flat) {
+    Shape& index = indices.emplace_back(shape);
+    std::int64_t rest = flat;
+    for (int axis = shape.rank() - 1; axis >= 0; rest /= shape[axis--]) index[axis] = rest % shape[axis];
+  }
+  return indices;
+}
+
+/// Holds 1, 2, 3 and so on, with every bit set in the padding.
+Tensor counting_in(const Engine& engine, const TextureLayout& layout, DType dtype) {
+  std::vector<std::byte> texels(layout.bytes(), std::byte{0xFF});
+  const std::size_t size = layout.texel_bytes() / layout.channels;
+  std::int32_t number = 0;
+  for (const Shape& index : all_indices(layout.shape)) {
+    const auto [x, y, layer, channel] = layout.locate(index);
+    const auto single = static_cast<float>(++number);
+    const std::uint16_t half = to_float16_bits(single);
+    const void* value = &number;
+    if (layout.encoding == Encoding::Float32) value = &single;
+    if (layout.encoding == Encoding::Float16) value = &half;
+    const std::int64_t texel = (layer * layout.size.height + y) * layout.size.width + x;
+    std::memcpy(&texels[(texel * layout.channels + channel) * size], value, size);
+  }
+  return unstable::from_texels(engine, layout, dtype, texels);
+}
+
+/// Checks every cell's pixel and probed value against the counting. Returns how many cells show an element.
+std::int64_t check_picture(TensorShaders& shaders, const GpuTensor& values, const Picture& picture) {
+  const glm::ivec2 size = picture.sheet().size();
+  const Texture target(GL_RGBA8, size);
+  shaders.draw(values, picture, {}, {.low = 0, .high = 255}, target);
+  const auto pixels = RenderScope(target).read().values<int>();
+  const std::vector<Shape> indices = all_indices(values.tensor.shape());
+
+  std::vector<Address> addresses;
+  std::vector<double> numbers;
+  for (int i = 0; i < size.x * size.y; ++i) {
+    const glm::ivec2 cell(i % size.x, i / size.x);
+    const std::vector<Sample> samples = picture.samples(cell);
+    CAPTURE(cell.x, cell.y);
+    // Elements are grey here, and neither the background nor the padding is.
+    if (samples.empty() || !samples.front().index) REQUIRE(pixels[4 * i] != pixels[4 * i + 2]);
+    for (std::size_t k = 0; k < samples.size() && samples[k].index; ++k) {
+      const auto number = std::ranges::find(indices, *samples[k].index) - indices.begin() + 1;
+      REQUIRE(pixels[4 * i + k] == number);
+      REQUIRE((picture.cell_of(*samples[k].index) == cell));
+      addresses.push_back(samples[k].address);
+      numbers.push_back(static_cast<double>(number));
+    }
+  }
+  CHECK(shaders.probe(values, addresses) == numbers);
+  return std::ssize(numbers);
+}
+
+void finish(Session& session) {
+  while (session.busy()) session.work();
+  REQUIRE(session.error() == "");  // NOLINT(readability-container-size-empty): so that Catch2 prints it.
+}
+
+}  // namespace
+
+TEST_CASE("every layout is drawn, probed and flattened") {
+  const Shape shape{2, 5, 3, 7};
+  const Shape ones{1, 1, 1, 1};
+  const std::vector<std::pair<TextureLayout, DType>> cases = {
+      {{shape, Packing::square(), Encoding::Float32, 4, ones, {4, 20}}, DType::Float32},
+      {{shape, Packing::square(), Encoding::Float16, 4, ones, {8, 4, 3}}, DType::Float32},
+      {{shape, Packing::square(), Encoding::Int32, 4, ones, {16, 7}, 9}, DType::Int32},
+      {{shape, Packing::square(), Encoding::Byte, 4, {1, 2, 2, 1}, {4, 6, 4}}, DType::UInt8},
+      {{shape, Packing::single(), Encoding::Float32, 4, ones, {21, 10}}, DType::Float32},
+      {{shape, Packing::single(), Encoding::Int32, 1, ones, {8, 8, 4}}, DType::Int32},
+      {{shape, Packing::quad(1), Encoding::Float32, 4, {1, 2, 1, 3}, {3, 6, 6}}, DType::Float32},
+      {{shape, Packing::quad(3), Encoding::Float32, 4, ones, {6, 10}}, DType::Float32},
+      {{{5}, Packing::square(), Encoding::Float32, 4, {1}, {3, 1}}, DType::Float32},
+      {{{}, Packing::square(), Encoding::Float32, 4, {}, {1, 1}}, DType::Float32},
+  };
+  Bench bench;
+  for (const auto& [layout, dtype] : cases) {
+    INFO(to_string(layout));
+    const GpuTensor values(counting_in(bench.engine, layout, dtype));
+    const std::int64_t elements = layout.shape.elements();
+    const auto check = [&, &layout = layout](const std::optional<Slicing>& slicing) {
+      return check_picture(bench.shaders, values, {layout, slicing});
+    };
+    CHECK(check(std::nullopt) == elements);
+    if (layout.shape == shape) {
+      CHECK(check(Slicing{false, ChannelMode::One, {1, 4, 0, 0}}) == 21);
+      CHECK(check(Slicing{false, ChannelMode::Sheet, {1, 2, 1, 1}}) == 105);
+      CHECK(check(Slicing{true, ChannelMode::Rgb, {1, 0, 0, 6}}) == 45);
+    } else {
+      CHECK(check(Slicing::guess(layout.shape)) == elements);
+    }
+
+    std::vector<float> flat = bench.shaders.flatten(values, bench.engine).read<float>();
+    CHECK(std::isnan(flat.at(elements)));
+    flat.resize(elements);
+    std::vector<float> counting(elements);
+    std::iota(counting.begin(), counting.end(), 1.0F);
+    CHECK(flat == counting);
+  }
+}
+
+TEST_CASE("statistics pass over what is not finite, and probes are exact") {
+  Bench bench;
+  const GpuTensor mixed(
+      bench.engine.tensor<float>({3, 3}, {-8, 0, 0.5, 56, infinity, nan, -infinity, nan, 1.5}));
+  const Summary summary = bench.analyst.summarise(mixed, false);
+  CHECK(summary.nans == 2);
+  CHECK(summary.infinities == 2);
+  CHECK(summary.minimum == -8);
+  CHECK(summary.maximum == 56);
+  CHECK(summary.mean == 10);
+  std::array<std::int32_t, 64> histogram{};
+  histogram[0] = histogram[9] = histogram[63] = 1;
+  histogram[8] = 2;
+  CHECK(summary.histogram == histogram);
+  CHECK(bench.analyst.first_special(mixed, false) == Shape{1, 1});
+  CHECK(bench.analyst.drift(mixed, mixed) == 0);
+
+  const GpuTensor huge(
+      bench.engine.tensor<float>({3, 3}, {1, 65504, 0x1p127, 0x1p127, 0x1p127, -0x1p127, 0, 0, 0}));
+  CHECK(bench.analyst.summarise(huge, false).mean == static_cast<float>(0x1p128 / 9));
+  CHECK(bench.analyst.summarise(huge, false).histogram[63] == 3);
+  CHECK_FALSE(bench.analyst.first_special(huge, false));
+  CHECK(bench.analyst.first_special(huge, true) == Shape{0, 1});
+  CHECK(std::isinf(bench.analyst.drift(mixed, huge)));
+
+  const GpuTensor integers(bench.engine.tensor<std::int32_t>({2}, {16777217, -2147483647}));
+  const std::vector both{address_of(integers.texture.layout, {0}), address_of(integers.texture.layout, {1})};
+  CHECK(bench.shaders.probe(integers, both) == std::vector<double>{16777217, -2147483647});
+}
+
+TEST_CASE("a 4096x4096 tensor is summed up and searched without being read back") {
+  const testing::TemporaryFolder folder;
+  Array values = Array::zeros({4096, 4096}, DType::Float32);
+  auto* elements = reinterpret_cast<float*>(values.bytes.data());
+  elements[7] = 0x1p24;
+  elements[3001 * 4096 + 2050] = nan;
+  io::write_npy(folder / "large.npy", values);
+
+  pixels_read = 0;
+  Session session(borrow_context(), {.input = folder / "large.npy", .settings = {testing::engine_options()}});
+  session.find_special();
+  finish(session);
+  CHECK(session.notice() == "'large.npy' is the first with NaN, at [3001, 2050].");
+  CHECK(session.shown()->summary.nans == 1);
+  CHECK(session.shown()->summary.maximum == 0x1p24);
+  CHECK(session.shown()->summary.mean == Approx(1));
+  CHECK(pixels_read > 0);
+  CHECK(pixels_read < 200);
+}
+
+TEST_CASE("a thin picture stays visible, and a zoom keeps its anchor") {
+  Camera camera;
+  camera.frame({100000, 1}, {800, 600});
+  CHECK(camera.projection().cell_pixels.y >= 32);
+  const double anchor = camera.projection().to_cell({123, 300}).x;
+  for (int notch = 0; notch < 100; ++notch) camera.zoom(1.25, {123, 300});
+  CHECK(camera.projection().to_cell({123, 300}).x == Approx(anchor));
+  CHECK(camera.projection().cell_pixels.x == camera.projection().cell_pixels.y);
+}
+
+TEST_CASE("a tensor's name never leads out of the working folder") {
+  CHECK(suggest_file_name("../../block/conv:0", ".npy") == "block_conv_0.npy");
+  CHECK(suggest_file_name("..", ".png") == "tensor.png");
+}
+
+}  // namespace tessera::viewer
