@@ -127,4 +127,11 @@ int run_bench(const Engine& engine, const BenchOptions& options) {
   return failed ? 1 : 0;
 }
 
+void for_each_plan(const Engine& engine, const BenchOptions& options,
+                   const std::function<void(const PlanCase&)>& visit) {
+  for (const Case& one : chosen_cases(options)) {
+    if (one.plan) visit(one.plan(engine));
+  }
+}
+
 }  // namespace tessera::bench

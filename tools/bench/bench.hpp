@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -22,5 +23,16 @@ struct BenchOptions {
 /// Runs the cases and prints their times. Returns the exit status: 1 if a result was wrong or a case failed.
 /// Throws `Error` for options that make no sense.
 int run_bench(const Engine& engine, const BenchOptions& options);
+
+/// A case that is one plan, for tuning. Its arguments are on the GPU.
+struct PlanCase {
+  std::string name;
+  std::function<Plan()> compile;
+  std::vector<Argument> arguments;
+};
+
+/// Visits those of the chosen cases that are a plan on tensors. Nothing is timed or checked.
+void for_each_plan(const Engine& engine, const BenchOptions& options,
+                   const std::function<void(const PlanCase&)>& visit);
 
 }  // namespace tessera::bench

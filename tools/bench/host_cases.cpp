@@ -61,16 +61,14 @@ Case draw_case(int scale) {
 Case plan_run_case() {
   const auto run = [](const Engine& headless) {
     const Host host(headless);
-    Result base = time_plan_run(host, 0);
-    Result per_pass = time_plan_run(host, 33);
-    // Two points give the line.
-    const double slope =
-        (per_pass.submit_ms - base.submit_ms) / static_cast<double>(per_pass.passes - base.passes);
-    base.name = "plan_run_base";
-    base.median_ms = base.min_ms = base.submit_ms - slope * static_cast<double>(base.passes);
-    per_pass.name = "plan_run_per_pass";
-    per_pass.median_ms = per_pass.min_ms = slope;
-    return std::vector{base, per_pass};
+    Result single = time_plan_run(host, 0);
+    Result further = time_plan_run(host, 33);
+    single.name = "plan_run_one_pass";
+    single.median_ms = single.min_ms = single.submit_ms;
+    further.name = "plan_run_further_pass";
+    further.median_ms = further.min_ms =
+        (further.submit_ms - single.submit_ms) / static_cast<double>(further.passes - single.passes);
+    return std::vector{single, further};
   };
   return {"plan_run", run};
 }

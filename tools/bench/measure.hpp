@@ -32,6 +32,7 @@ struct Case {
   std::string name;
   /// Results without a name get the case's.
   std::function<std::vector<Result>(const Engine&)> run;
+  std::function<PlanCase(const Engine&)> plan;  ///< If it is a plan on tensors.
 };
 
 std::vector<Case> peer_cases(int scale);

@@ -44,34 +44,44 @@ double window_sum(const Term& term) {
 
 Data download(const Tensor& tensor) { return {tensor.shape(), tensor.read<float>()}; }
 
-Result run_planned(const Engine& engine, const Planned& work, bool may_queue) {
+Inputs make_data(const Planned& work) {
   Random random;
   Inputs data;
   for (const Shape& shape : work.inputs) data.push_back(Data::random(shape, random));
   for (const Shape& shape : work.weights) {
     data.push_back(Data::random(shape, random, -work.weight_limit, work.weight_limit));
   }
+  return data;
+}
 
-  Plan plan;
+PlanCase upload(const Engine& engine, const std::string& name, const Planned& work, const Inputs& data) {
   std::vector<Argument> arguments;
+  Tensors inputs;
+  Tensors operands;
+  for (const Data& values : data) {
+    const Tensor tensor = engine.tensor(values.shape, values.values);
+    if (inputs.size() < work.inputs.size()) {
+      arguments.emplace_back(tensor.eval());
+      operands.push_back(inputs.emplace_back(engine.input(values.shape)));
+    } else {
+      operands.push_back(tensor);
+    }
+  }
+  return {name, [=] { return engine.compile(inputs, {work.op(operands)}); }, arguments};
+}
+
+Result run_planned(const Engine& engine, const std::string& name, const Planned& work, bool may_queue) {
+  const Inputs data = make_data(work);
+  PlanCase uploaded;
+  Plan plan;
   Tensors outputs;
   const auto prepare = [&] {
-    Tensors inputs;
-    Tensors operands;
-    for (const Data& values : data) {
-      const Tensor tensor = engine.tensor(values.shape, values.values);
-      if (inputs.size() < work.inputs.size()) {
-        arguments.emplace_back(tensor.eval());
-        operands.push_back(inputs.emplace_back(engine.input(values.shape)));
-      } else {
-        operands.push_back(tensor);
-      }
-    }
-    plan = engine.compile(inputs, {work.op(operands)});
+    uploaded = upload(engine, name, work, data);
+    plan = uploaded.compile();
   };
   const auto submit = [&] {
     outputs.clear();  // A result that is still held would keep its texture.
-    outputs = plan.run(arguments);
+    outputs = plan.run(uploaded.arguments);
   };
   Result result = measure(engine, {prepare, submit, may_queue});
   const Data actual = download(outputs.front());
@@ -89,9 +99,9 @@ Result run_planned(const Engine& engine, const Planned& work, bool may_queue) {
   return result;
 }
 
-Case planned(std::string name, const Planned& work, bool may_queue = false) {
-  return {std::move(name),
-          [=](const Engine& engine) { return std::vector{run_planned(engine, work, may_queue)}; }};
+Case planned(const std::string& name, const Planned& work, bool may_queue = false) {
+  return {name, [=](const Engine& engine) { return std::vector{run_planned(engine, name, work, may_queue)}; },
+          [=](const Engine& engine) { return upload(engine, name, work, make_data(work)); }};
 }
 
 Planned copy_work(const Shape& shape) {
@@ -307,9 +317,7 @@ std::vector<Case> peer_cases(int scale) {
 std::vector<Case> large_cases(int scale) {
   const Size k = scale;
   const Shape square{8192 * k, 8192};
-  const auto queued = [](std::string name, const Planned& work) {
-    return planned(std::move(name), work, true);
-  };
+  const auto queued = [](const std::string& name, const Planned& work) { return planned(name, work, true); };
   return {queued("copy_8192", copy_work(square)),
           queued("transpose_8192", transpose_work(square)),
           queued("tile_1024", tile_work(1024 * k, 1024)),
