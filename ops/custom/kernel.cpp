@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <ranges>
 #include <set>
 
 #include "engine/graph.hpp"
@@ -199,13 +200,15 @@ glsl::Traits traits_of(const ops::UserKernel& kernel, const std::vector<Tensor>&
     const auto taps = std::ranges::count(source.taps, input, &ops::KernelSource::Tap::input);
     reads = std::max(reads, (use.value ? 1 : 0) + static_cast<double>(taps) + use.calls * rounds);
   }
-  const auto follows_output = [&](std::size_t i) {
-    const Shape& own = operands[i].shape();
-    return ops::broadcasts_to(own, shape) && (i < source.inputs.size() || own.elements() == 1);
-  };
-  bool elementwise = source.is_elementwise() && !source.uses_position && !source.uses_output_size;
-  for (std::size_t i = 0; i < operands.size(); ++i) elementwise = elementwise && follows_output(i);
-  return {.elementwise = elementwise, .cost = source.cost * rounds, .reads = reads, .runs_on_host = false};
+  // A vector uniform is read whole, which only matters where it could be taken for an operand of the result's
+  // shape.
+  const bool ambiguous =
+      shape.elements() > 1 &&
+      std::ranges::count(operands | std::views::drop(source.inputs.size()), shape, &Tensor::shape) > 0;
+  return {.elementwise = source.is_elementwise() && !ambiguous,
+          .cost = source.cost * rounds,
+          .reads = reads,
+          .runs_on_host = false};
 }
 
 }  // namespace
