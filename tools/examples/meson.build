@@ -9,3 +9,5 @@ have_trails = trails_dependencies[1].found() and trails_dependencies[2].found()
 if have_trails
   trails_example = executable('trails', 'trails.cpp', dependencies: trails_dependencies)
 endif
+
+gray_scott_example = executable('gray_scott', 'gray_scott.cpp', dependencies: tessera_io_dep)
