@@ -21,8 +21,7 @@ Tensor combine(const Call& call, Binary op) {
   if (call.flag("broadcast") && call.has("axis")) {
     return op(a, call.reshaped(1, with_trailing_axes(call[1].shape(), a.rank() - call.axis(0))));
   }
-  const Operand b = call.operand(1, a);
-  return op(b.is_number() ? a : call.operand(0, call[1]), b);
+  return op(a, call[1]);
 }
 
 template <Binary Op>
@@ -32,7 +31,7 @@ Results binary(const Call& call) {
 
 Tensor fold(const Call& call, Binary op) {
   Tensor result = call[0];
-  for (std::size_t i = 1; i < call.node().inputs.size(); ++i) result = op(result, call.operand(i, result));
+  for (std::size_t i = 1; i < call.node().inputs.size(); ++i) result = op(result, call[i]);
   return result;
 }
 
@@ -58,8 +57,8 @@ Results power(const Call& call) {
   const Tensor& base = call[0];
   const Tensor& exponent = call[1];
   // Exported normalisations square this way.
-  if (const Operand known = call.operand(1, base); known.is_number() && known.number().real() == 2)
-    return square(base);
+  const Array* known = call.binding(1).host.get();
+  if (known && known->shape.rank() == 0 && number_in(*known).real() == 2) return square(base);
   const Tensor result = cast(combine(call, pow), base.dtype());
   if (is_float(base.dtype()) || !is_float(exponent.dtype())) return result;
   // A float power that is a hair too small would truncate to the integer below.
@@ -70,7 +69,7 @@ Results clamp(const Call& call) {
   const Tensor& x = call[0];
   const auto bound = [&](std::string_view attribute, std::size_t i) -> std::optional<Operand> {
     if (call.has(attribute)) return call.real(attribute, 0);
-    return call.has(i) ? std::optional(call.operand(i, x)) : std::nullopt;
+    return call.has(i) ? std::optional<Operand>(call[i]) : std::nullopt;
   };
   const std::optional<Operand> low = bound("min", 1);
   const std::optional<Operand> high = bound("max", 2);
@@ -83,7 +82,7 @@ Results parametric_relu(const Call& call) {
   if (call.node().opset < 7 && call[1].rank() == 1) {
     return prelu(call[0], call.reshaped(1, with_trailing_axes(call[1].shape(), call[0].rank() - 1)));
   }
-  return prelu(call[0], call.operand(1, call[0]));
+  return prelu(call[0], call[1]);
 }
 
 Results shrink(const Call& call) {
@@ -130,11 +129,6 @@ Results scaled_elu(const Call& call) {
 
 Results thresholded_relu(const Call& call) {
   return where(greater(call[0], call.real("alpha", 1)), call[0], 0);
-}
-
-Results choose(const Call& call) {
-  const Operand if_false = call.operand(2, call[1]);
-  return where(call[0], if_false.is_number() ? call[1] : call.operand(1, call[2]), if_false);
 }
 
 constexpr auto operators = std::to_array<Operator>({
@@ -210,7 +204,7 @@ constexpr auto operators = std::to_array<Operator>({
     {"Tan", unary<tan>},
     {"Tanh", unary<tanh>},
     {"ThresholdedRelu", thresholded_relu},
-    {"Where", choose},
+    {"Where", [](const Call& c) -> Results { return where(c[0], c[1], c[2]); }},
     {"Xor", binary<logical_xor>},
 });
 

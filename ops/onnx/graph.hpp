@@ -34,7 +34,6 @@ enum class ElementType : std::int32_t {
   Bool = 9,
   Float16 = 10,
   Float64 = 11,
-  BFloat16 = 16,
 };
 
 /// What holds such elements here, if anything does.

@@ -137,7 +137,7 @@ Results pad_axes(const Call& call) {
                                                   {"wrap", PadMode::Wrap}});
   const bool has_value = call.has(2) && call[2].shape().elements() > 0;
   return pad(call[0], padding_of(call),
-             {.mode = mode, .value = has_value ? call.operand(2, call[0]) : call.real("value", 0)});
+             {.mode = mode, .value = has_value ? Operand(call[2]) : call.real("value", 0)});
 }
 
 Results blocks_to_space(const Call& call) {

@@ -55,12 +55,6 @@ void apply_node(NetworkState& network, const Node& node, std::vector<Binding>& b
     known = known && inputs[i].host;
     known_elements += inputs[i].tensor.shape().elements();
   }
-  for (Binding& input : inputs) {
-    // A weight that an earlier application uploaded is no longer on the host.
-    if (known && input.host && input.tensor.residence() != Residence::Host) {
-      input.tensor = network.engine.tensor(*input.host);
-    }
-  }
 
   const ElementType narrow_type = narrow_type_of_result(node, inputs);
   const Results results = node.op->apply(Call(network, node, std::move(inputs)));

@@ -78,14 +78,6 @@ Tensor Call::reshaped(std::size_t i, const Shape& shape) const {
   return kept;
 }
 
-Operand Call::operand(std::size_t i, const Tensor& other) const {
-  const Binding& input = binding(i);
-  const bool is_number = input.host && input.host->dtype == DType::Float32 &&
-                         other.dtype() == DType::Float32 && input.host->shape.elements() == 1 &&
-                         input.host->shape.rank() <= other.rank();
-  return is_number ? Operand(number_in(*input.host)) : Operand(input.tensor);
-}
-
 Array Call::setting(std::size_t i) const {
   const Binding& input = binding(i);
   if (input.host) return *input.host;

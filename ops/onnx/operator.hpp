@@ -43,9 +43,6 @@ class Call {
   [[nodiscard]] std::vector<Tensor> tensors() const;
   /// An input in another shape. A constant takes it on the host, once for all applications.
   [[nodiscard]] Tensor reshaped(std::size_t i, const Shape& shape) const;
-  /// The input as a plain number, which needs no texture, if it is one known float and `other` is a float32
-  /// tensor whose shape it leaves alone.
-  [[nodiscard]] Operand operand(std::size_t i, const Tensor& other) const;
 
   /// The elements of an input that is a `Use::Setting`. Throws if only the GPU could compute them.
   [[nodiscard]] Array setting(std::size_t i) const;

@@ -241,7 +241,7 @@ class Reader {
     Port port{.name = info.name()};
     Value& value = graph_.values[id];
     if (!info.type().has_tensor_type()) {
-      if (info.has_type()) value.unsupported = fmt::format("'{}', which is not a tensor", info.name());
+      if (info.has_type()) value.unsupported = fmt::format("the non-tensor '{}'", info.name());
       return port;
     }
     const proto::TypeProto::Tensor& declared = info.type().tensor_type();

@@ -38,7 +38,7 @@ constexpr auto element_table = std::to_array<ElementInfo>({
     {"uint64"},
     {"complex64"},
     {"complex128"},
-    {"bfloat16", DType::Float32, 2},
+    {"bfloat16"},
     {"float8e4m3fn"},
     {"float8e4m3fnuz"},
     {"float8e5m2"},
@@ -47,6 +47,8 @@ constexpr auto element_table = std::to_array<ElementInfo>({
     {"int4"},
     {"float4e2m1"},
     {"float8e8m0"},
+    {"uint2"},
+    {"int2"},
 });
 
 ElementInfo info(ElementType type) {
@@ -109,9 +111,6 @@ Array decode_elements(std::string_view name, const Shape& shape, ElementType typ
       break;
     case ElementType::Float64:
       convert_elements<double>(stored, array, [](double element) { return static_cast<float>(element); });
-      break;
-    case ElementType::BFloat16:
-      convert_elements<std::uint16_t>(stored, array, [](std::uint32_t bits) { return bits << 16U; });
       break;
     default:
       std::ranges::copy(std::as_bytes(std::span(stored)), array.bytes.begin());

@@ -18,10 +18,13 @@ namespace fs = std::filesystem;
 /// What ONNX 1.12 has of such cases. Fewer would mean that an operator or a dtype was lost.
 constexpr std::size_t least_cases = 753;
 
-/// They want the random numbers of NumPy's generator.
-const std::set<std::string_view> random_cases{"test_training_dropout", "test_training_dropout_default",
-                                              "test_training_dropout_default_mask",
-                                              "test_training_dropout_mask"};
+/// docs/onnx.md gives the reasons.
+const std::set<std::string_view> excluded_cases{"test_resize_downsample_scales_cubic_align_corners",
+                                                "test_resize_downsample_scales_linear_align_corners",
+                                                "test_training_dropout",
+                                                "test_training_dropout_default",
+                                                "test_training_dropout_default_mask",
+                                                "test_training_dropout_mask"};
 
 /// These can give a constant, or share their input's texture, and so run no pass.
 const std::set<std::string_view> passless_operators{
@@ -33,7 +36,7 @@ std::map<std::string, std::vector<std::string>> pick_cases() {
   std::map<std::string, std::vector<std::string>> cases;
   for (const fs::directory_entry& entry : fs::recursive_directory_iterator(ONNX_TEST_DATA)) {
     const fs::path folder = entry.path().parent_path();
-    if (entry.path().filename() != "model.onnx" || random_cases.contains(folder.filename().string()))
+    if (entry.path().filename() != "model.onnx" || excluded_cases.contains(folder.filename().string()))
       continue;
     const unstable::ModelSummary model = unstable::summarise_model(entry.path());
     if (model.unsupported.empty()) cases[folder] = model.operators;

@@ -64,7 +64,6 @@ TEST_CASE("weights are read from raw and typed data") {
       raw_model<float>(TensorProto::FLOAT, {1, -2}),
       raw_model<double>(TensorProto::DOUBLE, {1, -2}),
       raw_model<std::uint16_t>(TensorProto::FLOAT16, {0x3C00, 0xC000}),
-      raw_model<std::uint16_t>(TensorProto::BFLOAT16, {0x3F80, 0xC000}),
       raw_model<std::int8_t>(TensorProto::INT8, {1, -2}),
       raw_model<std::int64_t>(TensorProto::INT64, {1, -2}),
       typed(TensorProto::FLOAT16, 0x3C00, 0xC000),

@@ -105,14 +105,13 @@ TEST_CASE("a model composes with other ops into one pass, and applying it calls 
 
 TEST_CASE("weights, and what follows from them, are uploaded once for all shapes") {
   const Engine engine = shared_engine();
-  const onnx::Network network =
-      text_network(R"((float[N, 2] x) => (float[N, 2] y) <float[2, 2] w = {1.0, 2.0, 3.0, 4.0}> {
-    turned = Transpose(w) y = MatMul(x, turned) })");
+  const onnx::Network network = text_network(R"((float[N, 2] x) => (float[N, 3] y)
+    <float[3, 2] w = {1.0, 2.0, 3.0, 4.0, 5.0, 6.0}> { turned = Transpose(w) y = MatMul(x, turned) })");
   const Tensor one = tensor(floats({1, 2}, {1, 10})).eval();
   const Tensor two = tensor(floats({2, 2}, {1, 0, 0, 1})).eval();
   const std::int64_t before = engine.statistics().uploads;
-  CHECK(network.run({one}).at(0).read<float>() == std::vector<float>{21, 43});
-  CHECK(network.run({two}).at(0).read<float>() == std::vector<float>{1, 3, 2, 4});
+  CHECK(network.run({one}).at(0).read<float>() == std::vector<float>{21, 43, 65});
+  CHECK(network.run({two}).at(0).read<float>() == std::vector<float>{1, 3, 5, 2, 4, 6});
   CHECK(engine.statistics().uploads == before + 1);
 }
 

@@ -68,9 +68,10 @@ TEST_CASE("operands line up by axis before opset 7") {
              floats({2, 2}, {11, 12, 23, 24}));
 }
 
-TEST_CASE("a scalar of higher rank still raises the rank") {
-  check_node(18, "k = Constant<value = float[1, 1] {2.0}>() y = Mul(k, a)", {floats({1, 2})},
-             floats({1, 2}, {2, 4}));
+TEST_CASE("a known exponent of 2 squares, and still broadcasts") {
+  check_node(18, "k = Constant<value_float = 2.0>() y = Pow(a, k)", {floats({-3, 2})}, floats({9, 4}));
+  check_node(18, "k = Constant<value = float[1, 1] {2.0}>() y = Pow(a, k)", {floats({-3, 2})},
+             floats({1, 2}, {9, 4}));
 }
 
 TEST_CASE("Softmax takes one axis from opset 13, and all that follow it before") {
