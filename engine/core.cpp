@@ -68,7 +68,8 @@ Statistics Core::statistics() const {
 glsl::Device Core::schedule_device() const {
   auto kind = device_.vendor.starts_with("NVIDIA") ? glsl::DeviceClass::Nvidia : glsl::DeviceClass::OtherGpu;
   if (device_.software) kind = glsl::DeviceClass::Software;
-  return {kind, device_.limits.group_invocations, device_.limits.shared_memory_bytes};
+  // Schedules divide by the group size, also on a device that has no compute stage to run them.
+  return {kind, std::max(device_.limits.group_invocations, 1), device_.limits.shared_memory_bytes};
 }
 
 glsl::Dialect Core::dialect() const {
