@@ -13,6 +13,8 @@ namespace {
 constexpr std::size_t max_text_bytes = std::size_t{1} << 20;
 constexpr int max_lines = glsl::user_line_stride / 2;
 
+bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\v' || c == '\f'; }
+bool is_printable(char c) { return c > ' ' && c <= '~'; }
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_word(char c) { return is_digit(c) || c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 
@@ -77,10 +79,11 @@ std::vector<Token> tokenize(std::string_view text, std::string_view origin) {
       const bool in_directive = !tokens.empty() && tokens.back().line == line && tokens.back().in_directive;
       (in_directive ? continued_lines : line) +=
           static_cast<int>(std::ranges::count(rest.substr(0, end), '\n'));
-    } else if (static_cast<unsigned char>(rest[0]) > '~') {
+    } else if (!is_printable(rest[0]) && !is_blank(rest[0])) {
       fail_at(ErrorCode::ShaderCompile, origin, line,
-              "GLSL is ASCII outside comments; look for a typographic dash, quote or space");
-    } else if (rest[0] > ' ') {
+              "GLSL is plain ASCII outside comments; look for an accent, a control code, or a typographic "
+              "dash, quote or space");
+    } else if (is_printable(rest[0])) {
       Token token = first_token(rest);
       token.line = line;
       token.follows_space = std::exchange(follows_space, false);

@@ -192,6 +192,7 @@ TEST_CASE("mistakes that would surface in generated code are found in the user's
   CHECK_ERROR(unary("void main() {}\n/* note"), ShaderCompile, "my.glsl:5", "comment");
   CHECK_ERROR(unary("#ifdef A\nvoid main() {}"), ShaderCompile, "my.glsl:4", "#endif");
   CHECK_ERROR(unary("void main() { y = 1.0 \xE2\x80\x93 x; }"), ShaderCompile, "my.glsl:4", "ASCII");
+  CHECK_ERROR(unary("\x1B[0m#pragma tessera input float z"), ShaderCompile, "my.glsl:4", "control code");
   CHECK_ERROR(unary("void run() {}"), ShaderCompile, "my.glsl", "main");
 }
 
