@@ -7,6 +7,10 @@
 #include <limits>
 #include <numeric>
 
+#include <tessera/dump.hpp>
+#include <tessera/ops/draw.hpp>
+#include <tessera/ops/elementwise.hpp>
+
 #include "tests/support/support.hpp"
 #include "tools/viewer/saving.hpp"
 #include "tools/viewer/session.hpp"
@@ -198,6 +202,43 @@ TEST_CASE("a 4096x4096 tensor is summed up and searched without being read back"
   CHECK(pixels_read < 200);
 }
 
+TEST_CASE("an app's textures are dumped, and a dump serves as a reference") {
+  const HostContext host = borrow_context();
+  const Engine engine = Engine::attach(host, testing::engine_options());
+  const Texture target(GL_RGBA8, {2, 1});
+  const Texture frame(GL_RGBA8, {2, 1});
+  const std::vector<std::uint8_t> pixels{10, 20, 30, 255, 40, 50, 60, 255};
+  glTexSubImage2D(GL_TEXTURE_2D, 0, 0, 0, 2, 1, GL_RGBA, GL_UNSIGNED_BYTE, pixels.data());
+
+  const Tensor input = engine.image_input({.width = 2, .height = 1});
+  const Tensor gain = engine.scalar_input();
+  const Tensor unit = (cast(input, DType::Float32) / 255).named("unit");
+  const Plan plan = engine.compile({input, gain}, {drawing((unit * gain).named("bright"))}, {.fuse = false});
+  const testing::TemporaryFolder folder;
+  const TextureView source{frame.name(), 2, 1};
+  io::dump(folder / "good", plan, {source, 2.0F}, {TextureView{target.name(), 2, 1}});
+  io::dump(folder / "bad", plan, {source, 3.0F}, {TextureView{target.name(), 2, 1}});
+
+  const unstable::Dump dump = unstable::read_dump(folder / "good");
+  CHECK(dump.entries.front().values->values<std::uint8_t>() == pixels);
+  CHECK(dump.entries.back().values->values<int>() == std::vector{20, 40, 60, 255, 80, 100, 120, 255});
+
+  Session session(
+      host,
+      {.input = folder / "bad/", .settings = {testing::engine_options()}, .reference = folder / "good"});
+  session.find_drift();
+  finish(session);
+  CHECK(session.notice() == "'input 1' is the first to drift from good: by 50% of the largest value.");
+  for (std::size_t index = 0; index < dump.entries.size(); ++index) {
+    session.select(index);
+    finish(session);
+    CHECK(session.shown().has_value() == dump.entries[index].values.has_value());
+  }
+  session.select("unit");
+  finish(session);
+  CHECK(session.shown()->summary.maximum == 0);
+}
+
 TEST_CASE("a thin picture stays visible, and a zoom keeps its anchor") {
   Camera camera;
   camera.frame({100000, 1}, {800, 600});
@@ -206,6 +247,11 @@ TEST_CASE("a thin picture stays visible, and a zoom keeps its anchor") {
   for (int notch = 0; notch < 100; ++notch) camera.zoom(1.25, {123, 300});
   CHECK(camera.projection().to_cell({123, 300}).x == Approx(anchor));
   CHECK(camera.projection().cell_pixels.x == camera.projection().cell_pixels.y);
+
+  camera.frame({100, 2000}, {800, 600});
+  const double left = camera.projection().to_pixel({0, 0}).x;
+  camera.zoom(64, {10, 300});
+  CHECK(camera.projection().to_pixel({0, 0}).x == Approx(left));
 }
 
 TEST_CASE("a tensor's name never leads out of the working folder") {

@@ -44,8 +44,8 @@ TEST_CASE("the window selects, hovers, zooms and shows the texture") {
   const TemporaryFolder folder;
   write_counting(folder / "in.npy", {3, 5});
   OpenViewer viewer(folder, {"in.npy", "--op", "mul=2", "--op", "transpose"});
-  viewer.expect("selected", "output");
-  CHECK(viewer.texts("row") == Words{"in.npy", "transpose", "output"});
+  viewer.expect("selected", "result");
+  CHECK(viewer.texts("row") == Words{"in.npy", "transpose", "result"});
   CHECK(viewer.texts("row.shape") == Words{"3×5", "5×3", "5×3"});
   CHECK(viewer.texts("row.ops")[1] == "multiply, transpose");
   CHECK(viewer.texts("row.layout")[1] == "2×2 f32");
@@ -115,7 +115,7 @@ TEST_CASE("one key traces a division by zero to its pass") {
   CHECK(viewer.item("maximum").text == "1");
   viewer.expect_pixel(beside_number(viewer.cell(3, 2)), infinity_colour);
 
-  viewer.click(viewer.expect("row", "output").at());
+  viewer.click(viewer.expect("row", "result").at());
   viewer.expect("nans", "6");
   viewer.expect_pixel(beside_number(viewer.cell(0, 2)), nan_colour);
 
@@ -209,10 +209,10 @@ TEST_CASE("bad files show an error, dropped files open, and tensors save") {
   viewer.expect_none("error");
 
   viewer.press({"s"});
-  viewer.expect("path", "output.npy");
+  viewer.expect("path", "result.npy");
   viewer.press({"Return"});
-  viewer.expect("notice", "Saved output.npy");
-  CHECK(io::read_npy(folder / "output.npy").values<float>() == std::vector<float>{0, 51, 102, 153, 204, 255});
+  viewer.expect("notice", "Saved result.npy");
+  CHECK(io::read_npy(folder / "result.npy").values<float>() == std::vector<float>{0, 51, 102, 153, 204, 255});
   viewer.enter("sbad.npy");
   viewer.expect("exists", "This file exists.");
   viewer.press({"Escape"});
@@ -275,7 +275,7 @@ TEST_CASE("differences from the other precision and from a file") {
   const Rgb below = viewer.pixel(beside_number(viewer.cell(0, 1)));
   CHECK(below[2] > below[0] + 100);
   viewer.press({"j"});
-  viewer.expect_part("notice", "'output' is the first to drift from want.npy: by 16.7%");
+  viewer.expect_part("notice", "'result' is the first to drift from want.npy: by 16.7%");
   viewer.press({"d"});
   viewer.expect("maximum", "3");
 }

@@ -100,9 +100,10 @@ Tensor Analyst::difference(const GpuTensor& source, const GpuTensor& reference) 
 double Analyst::drift(const GpuTensor& source, const GpuTensor& reference) {
   const Tensor wanted = shaders_.flatten(reference, engine_);
   const float error = read_float(max(abs(subtract_unless_same(shaders_.flatten(source, engine_), wanted))));
-  if (std::isnan(error)) return infinity;
+  if (!std::isfinite(error)) return infinity;
   if (error == 0) return 0;
-  return double{error} / read_float(max(where(is_finite(wanted), abs(wanted), 0)));
+  const float largest = read_float(max(where(is_finite(wanted), abs(wanted), 0)));
+  return largest > 0 ? double{error} / largest : 1;
 }
 
 }  // namespace tessera::viewer

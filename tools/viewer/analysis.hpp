@@ -35,7 +35,8 @@ class Analyst {
 
   /// `source - reference` in the shape of `source`. It is 0 where both are NaN or the same Inf.
   Tensor difference(const GpuTensor& source, const GpuTensor& reference);
-  /// The largest difference over the reference's largest finite magnitude. Inf if only one side is finite.
+  /// The largest difference over the reference's largest finite magnitude, or 1 if that is 0. Inf if
+  /// one side has a NaN or an Inf that the other has not.
   double drift(const GpuTensor& source, const GpuTensor& reference);
 
  private:

@@ -29,7 +29,9 @@ double Camera::fitting_scale() const {
 }
 
 void Camera::zoom(double factor, glm::dvec2 pixel) {
-  const glm::dvec2 anchor = projection().to_cell(pixel);
+  // Beside the picture, its nearest point stands in, or the zoom would push it off the canvas.
+  const glm::dvec2 anchor = glm::clamp(projection().to_cell(pixel), glm::dvec2(0), picture_cells_);
+  pixel = projection().to_pixel(anchor);
   scale_ = std::clamp(scale_ * factor, fitting_scale() / 4, largest_cell_pixels);
   pan(pixel - projection().to_pixel(anchor));
 }

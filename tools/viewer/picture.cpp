@@ -15,8 +15,7 @@ int along(const Shape& shape, int axis, int otherwise) {
 Slicing Slicing::guess(const Shape& shape) {
   Slicing slicing{.position = Shape::filled(shape.rank(), 0)};
   if (shape.rank() < 3) return slicing;
-  const bool last_is_colours = shape[-1] == 1 || shape[-1] == 3 || shape[-1] == 4;
-  slicing.channels_last = last_is_colours && (shape.rank() == 3 || (shape[-3] > 4 && shape[-2] > 4));
+  slicing.channels_last = shape[-1] <= 4 && (shape.rank() == 3 || (shape[-3] > 4 && shape[-2] > 4));
   const int channels = slicing.channels(shape);
   if (channels > 1) slicing.mode = ChannelMode::Sheet;
   if (channels == 3 || (channels == 4 && slicing.channels_last)) slicing.mode = ChannelMode::Rgb;

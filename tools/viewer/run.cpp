@@ -77,7 +77,7 @@ void Run::go_to(std::int64_t step) {
   }
   if (!updates.empty()) outputs = {plan_.state(updates.front().state)};
   for (std::size_t i = 0; i < outputs.size(); ++i) {
-    recording.add({.role = Role::Output, .name = outputs.size() > 1 ? graph_.outputs[i].name : "output"},
+    recording.add({.role = Role::Output, .name = outputs.size() > 1 ? graph_.outputs[i].name : "result"},
                   outputs[i]);
   }
   recording_ = std::move(recording);

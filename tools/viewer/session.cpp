@@ -336,7 +336,7 @@ bool Session::select_if_drifted(std::size_t index) {
   select(index);
   difference_ = true;
   notice_ = fmt::format("'{}' is the first to drift from {}: ", entries[index].record.name, reference_name());
-  notice_ += std::isinf(drift) ? "one side is 0 throughout, or is not finite."
+  notice_ += std::isinf(drift) ? "one of the two has a NaN or an Inf."
                                : fmt::format("by {:.3g}% of the largest value.", 100 * drift);
   return true;
 }

@@ -198,7 +198,8 @@ void draw_texture_facts(Session& session, Widgets& ui) {
   const unstable::TextureLayout& layout = session.shown()->values.texture.layout;
   ui.wrapped("texture", to_string(layout));
   ui.wrapped("",
-             "Dark lines part the texels. A block of 2×2 cells is R G over B A. Hatched cells are padding.",
+             "Zoom in to see the texels. Each is a block of 2×2 cells: red and green above blue and alpha. "
+             "Hatched cells are padding.",
              theme::dim);
   if (session.shown()->difference) {
     ui.wrapped("", "This is the texture of the difference.", theme::warning);

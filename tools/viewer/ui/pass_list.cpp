@@ -38,8 +38,8 @@ bool draw_row(Widgets& ui, const unstable::Record& record, std::size_t index, bo
     const ImVec2 corner = ImGui::GetCursorScreenPos();
     const float right = corner.x + ImGui::GetContentRegionAvail().x;
     const auto length = static_cast<float>(*record.milliseconds / slowest) * (right - corner.x);
-    ImGui::GetWindowDrawList()->AddRectFilled({right - length, corner.y}, {right, corner.y + em(1)},
-                                              IM_COL32(230, 150, 60, 70), 2);
+    ImGui::GetWindowDrawList()->AddRectFilled({right - length, corner.y + em(1.05F)},
+                                              {right, corner.y + em(1.2F)}, theme::warning);
   }
   ui.right_aligned("row.time", record.milliseconds ? describe_time(*record.milliseconds) : "");
   ui.right_aligned("row.memory", record.texture_bytes > 0 ? describe_bytes(record.texture_bytes) : "", dim);
