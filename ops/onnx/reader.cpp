@@ -132,6 +132,8 @@ class Reader {
       graph_.inputs.push_back(port(input, id));
       graph_.input_values.push_back(id);
     }
+    if (expanded_size(source.node(), 0) > max_nodes)
+      fail(ErrorCode::LimitExceeded, "the model has more than {} nodes", max_nodes);
     for (const proto::NodeProto& node : source.node()) add_node(scope, node);
     for (const proto::ValueInfoProto& output : source.output()) {
       const ValueId id = named_id(scope, output);
@@ -299,9 +301,21 @@ class Reader {
     return {.unsupported = "Constant without numbers"};
   }
 
+  /// Counts nodes without making them, as far as the limit. Calls that `add_body` will refuse count as one.
+  std::size_t expanded_size(const google::protobuf::RepeatedPtrField<proto::NodeProto>& nodes, int depth) {
+    std::size_t size = nodes.size();
+    for (const proto::NodeProto& node : nodes) {
+      const auto function = functions_.find(qualified(node.domain(), node.op_type()));
+      if (function == functions_.end() || !function->second || depth >= max_function_depth) continue;
+      const auto [known, is_new] = expanded_sizes_.try_emplace(function->second);
+      std::size_t& body_size = known->second;
+      if (is_new) body_size = expanded_size(function->second->node(), depth + 1);
+      size = std::min(size + body_size, max_nodes + 1);
+    }
+    return size;
+  }
+
   void add_node(Scope& scope, const proto::NodeProto& source) {
-    if (++nodes_read_ > max_nodes)
-      fail(ErrorCode::LimitExceeded, "the model has more than {} nodes", max_nodes);
     const bool unnamed = source.name().empty() && source.output_size() > 0;
     Node node{.type = qualified(source.domain(), source.op_type()),
               .name = scope.prefix + (unnamed ? source.output(0) : source.name()),
@@ -349,7 +363,7 @@ class Reader {
   const std::vector<std::string>& folders_;
   Graph graph_;
   std::unordered_map<std::string, const proto::FunctionProto*> functions_;
-  std::size_t nodes_read_ = 0;
+  std::unordered_map<const proto::FunctionProto*, std::size_t> expanded_sizes_;
 };
 
 }  // namespace
