@@ -37,10 +37,17 @@ TEST_CASE("maps fuse into one pass", "[quick]") {
 TEST_CASE("convolution, bias, residual and activation are one pass") {
   const Engine engine = rotated_engine("convolution fuses");
   const Tensor x = engine.input({1, 8, 9, 9});
-  const Tensor y = relu(
-      conv(x, filled(engine, {8, 8, 3, 3}, 1), {.bias = filled(engine, {8}, -40), .padding = {{1, 1}}}) + x);
+  const Tensor weights = filled(engine, {8, 8, 3, 3}, 1);
+  const auto block = [&](const Tensor& in) {
+    return relu(conv(in, weights, {.bias = filled(engine, {8}, -40), .padding = {{1, 1}}}) + in);
+  };
+  const Tensor y = block(x);
   const Plan plan = engine.compile({x}, {y});
-  CHECK(unstable::passes(plan).size() == 1);
+  const auto passes = unstable::passes(plan);
+  CHECK(passes.back().ops == std::vector<std::string>{"conv", "add", "relu"});
+  // Only an input that lies packed 2x2 takes another pass, which puts four channels in a texel.
+  CHECK(passes.size() == (engine.options().layout == Layout::Packed ? 2 : 1));
+  CHECK(unstable::passes(engine.compile({x}, {block(y)})).size() == passes.size() + 1);
   const Values values = values_of(plan.run({filled(engine, x.shape(), 1)})[0]);
   CHECK(Values{values[0], values[1], values[10]} == Values{0, 9, 33});
 }

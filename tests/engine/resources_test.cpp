@@ -119,9 +119,10 @@ TEST_CASE("a cache hit builds no text, and numbers are no part of a program") {
   const Tensor x = counting(engine, {5, 7});
   (x * 3 + 1).eval();
   const Statistics before = engine.statistics();
-  CHECK(values_of(x * 2 + 5) == sequence(35, 5, 2));
+  const Tensor y = (x * 2 + 5).eval();
   CHECK(engine.statistics().shaders_generated == before.shaders_generated);
   CHECK(engine.statistics().programs_compiled == before.programs_compiled);
+  CHECK(values_of(y) == sequence(35, 5, 2));
 }
 
 TEST_CASE("100 shapes need a handful of programs, and a second process compiles none") {

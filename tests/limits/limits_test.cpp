@@ -82,6 +82,8 @@ TEST_CASE("kernels and filters") {
   CHECK_REFUSAL(LimitExceeded, "16000", CustomKernel(steps));
   CHECK_REFUSAL(LimitExceeded, "1048576", CustomKernel::parse(std::string((1 << 20) + 1, ' ')));
   CHECK_REFUSAL(LimitExceeded, "50000", CustomKernel::parse(std::string(50'001, '\n')));
+  const Tensor window = zeros(shared_engine(), {1, 1, 127, 127});
+  CHECK_REFUSAL(LimitExceeded, "16000", conv(window, window));
   CHECK_REFUSAL(LimitExceeded, "7999", gaussian_blur(zeros(shared_engine(), {9, 9, 3}), 1e6));
 }
 
@@ -149,7 +151,7 @@ std::string nested_functions(int depth, int calls) {
 
 TEST_CASE("nodes and nesting of a model") {
   CHECK(onnx::Model::parse(bytes_of(nested_functions(64, 1))).outputs().size() == 1);
-  CHECK_REFUSAL(LimitExceeded, "64", onnx::Model::parse(bytes_of(nested_functions(66, 1))));
+  CHECK_REFUSAL(BadFormat, "64", onnx::Model::parse(bytes_of(nested_functions(66, 1))));
   CHECK_REFUSAL(LimitExceeded, "1000000", onnx::Model::parse(bytes_of(nested_functions(40, 2))));
 }
 #endif

@@ -1,4 +1,5 @@
-// Runs seeded random graphs of ops against the reference: fused, unfused and at once, in both stages.
+// Runs seeded random graphs of ops against the reference: fused, unfused, evaluated at once and with a forced
+// variant, in both stages.
 //
 //   random_graphs FIRST_SEED COUNT [MOST_OPS]
 //
@@ -10,10 +11,10 @@
 #include <cstdlib>
 #include <iostream>
 #include <map>
-#include <optional>
 #include <sstream>
 
 #include <tessera/ops.hpp>
+#include <tessera/unstable/inspect.hpp>
 
 #include "tests/ops/compare.hpp"
 #include "tests/ops/reference/ops.hpp"
@@ -26,6 +27,8 @@ using reference::Sizes;
 
 constexpr double largest_exact_half = 2048;
 constexpr std::int64_t most_elements = 4000;
+
+enum class Way { Fused, Unfused, AtOnce, Variant };
 
 struct Node {
   reference::Tensor value;
@@ -88,8 +91,8 @@ class Graph {
 
   int pick(int low, std::int64_t high) { return low + static_cast<int>(random_() % (high - low + 1)); }
 
-  /// The outputs of a plan whose inputs are some of the leaves, or without options, of plain evaluation.
-  std::vector<Tensor> run(const Engine& engine, const std::optional<PlanOptions>& options) const {
+  /// In a plan, some of the leaves are inputs and the others constants.
+  [[nodiscard]] std::vector<Tensor> run(const Engine& engine, Way way) const {
     std::vector<Tensor> tensors;
     std::vector<Tensor> inputs;
     std::vector<Argument> arguments;
@@ -98,7 +101,7 @@ class Graph {
         tensors.push_back(node.build(tensors[node.a], tensors[node.b]));
       } else if (tensors.size() % 3 != 0) {
         tensors.push_back(engine.tensor(to_array(node.value)));
-      } else if (options) {
+      } else if (way != Way::AtOnce) {
         tensors.push_back(inputs.emplace_back(engine.input(Shape(node.value.shape), node.value.dtype)));
         arguments.emplace_back(upload_poisoned(engine, node.value));
       } else {
@@ -106,9 +109,16 @@ class Graph {
       }
     }
     std::vector<Tensor> outputs{tensors[outputs_[0]], tensors[outputs_[1]]};
-    if (options) return engine.compile(inputs, {outputs[0], outputs[1]}, *options).run(arguments);
-    engine.eval(outputs);
-    return outputs;
+    if (way == Way::AtOnce) {
+      engine.eval(outputs);
+      return outputs;
+    }
+    const auto compile = [&] {
+      return engine.compile(inputs, {outputs[0], outputs[1]}, {.fuse = way != Way::Unfused});
+    };
+    unstable::force_variant(engine, "*", "");
+    if (way == Way::Variant) unstable::force_variant(engine, "*", some_variant(compile()));
+    return compile().run(arguments);
   }
 
   [[nodiscard]] std::string difference_from_reference(const std::vector<Tensor>& results) const {
@@ -130,6 +140,15 @@ class Graph {
   }
 
  private:
+  /// One of the variants of the pass that has most.
+  [[nodiscard]] std::string some_variant(const Plan& plan) const {
+    std::vector<std::string> variants{""};
+    for (const unstable::PassInfo& pass : unstable::passes(plan)) {
+      if (pass.variants.size() > variants.size()) variants = pass.variants;
+    }
+    return variants[std::mt19937(random_)() % variants.size()];
+  }
+
   [[nodiscard]] int last() const { return static_cast<int>(nodes_.size()) - 1; }
   [[nodiscard]] double bound(int node) const { return magnitude(nodes_[node].value) + nodes_[node].error; }
 
@@ -340,26 +359,26 @@ bool check_seed(Engines& engines, unsigned seed, int most_ops) {
   const bool folded = seed % 2 == 0;
   const Graph graph(seed, most_ops, precision);
 
-  struct Way {
+  struct Run {
     const char* name;
+    Way way;
     Stage stage;
-    std::optional<PlanOptions> options;
   };
   const bool can_compute = precise_configurations().back().stage == Stage::Compute;
-  for (const Way& way :
-       {Way{"fused", Stage::Fragment, PlanOptions{}}, Way{"unfused", Stage::Auto, PlanOptions{.fuse = false}},
-        Way{"at once", can_compute ? Stage::Compute : Stage::Auto, {}}}) {
-    const Configuration configuration{layout, precision, way.stage};
+  for (const auto& [name, way, stage] :
+       {Run{"fused", Way::Fused, Stage::Fragment}, Run{"unfused", Way::Unfused, Stage::Auto},
+        Run{"at once", Way::AtOnce, can_compute ? Stage::Compute : Stage::Auto},
+        Run{"with a forced variant", Way::Variant, Stage::Auto}}) {
+    const Configuration configuration{layout, precision, stage};
     std::string found;
     try {
-      found =
-          graph.difference_from_reference(graph.run(engine_for(engines, configuration, folded), way.options));
+      found = graph.difference_from_reference(graph.run(engine_for(engines, configuration, folded), way));
     } catch (const Error& error) {
       found = error.what();
     }
     if (found.empty()) continue;
-    std::cout << "seed " << seed << ", " << way.name << " on " << configuration
-              << (folded ? ", folded: " : ": ") << found << '\n';
+    std::cout << "seed " << seed << ", " << name << " on " << configuration << (folded ? ", folded: " : ": ")
+              << found << '\n';
     graph.print(std::cout);
     std::cout.flush();
     return false;
