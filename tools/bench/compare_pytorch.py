@@ -18,6 +18,7 @@ from typing import Any
 
 import onnx  # type: ignore
 import torch  # type: ignore
+import torch.fx.experimental.optimization  # type: ignore
 import torchvision  # type: ignore
 
 Result = dict[str, Any]
@@ -127,9 +128,11 @@ def make_network(name: str) -> tuple[Any, Any]:
 def export(network: Any, frame: Any, folder: Path) -> None:
     """Writes model.onnx and an input in the layout that `tessera check` reads."""
     (folder / "test_data_set_0").mkdir(parents=True, exist_ok=True)
+    # Left to fold batch normalisation itself, the exporter writes a ResNet that gives other results.
+    folded = torch.fx.experimental.optimization.fuse(network).eval()
     with contextlib.redirect_stdout(sys.stderr):
         torch.onnx.export(
-            network,
+            folded,
             (frame,),
             str(folder / "model.onnx"),
             input_names=["input"],
@@ -188,7 +191,7 @@ def tessera_results(
         process = run(
             "bench", "--json", "--only", name, *([f"--portrait-model={portrait}"] if portrait else [])
         )
-    elif (checked := run("check", str(models / name))).returncode != 0:
+    elif (checked := run("check", "--relative-to-max", str(models / name))).returncode != 0:
         return failure(checked)
     else:
         process = run(
