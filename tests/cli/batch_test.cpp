@@ -108,6 +108,7 @@ TEST_CASE_METHOD(Batch, "--resume skips only what this pipeline made of these in
   write_frames(3);
   write("gain.npy", Array::of<float>({}, std::vector{0.5F}));
   const std::string command = "tessera run in --op mul=gain.npy -o out --report log --resume";
+  fails(command + " --op tile=2", 1, {"3 failed"});
   ok(command + "; rm out/0/0.png; touch in/1/1.png; " + command + " -j1");
   CHECK(json_members(text("log"), "/status") == Texts{"skipped", "done", "done"});
 

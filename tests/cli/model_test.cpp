@@ -71,6 +71,8 @@ TEST_CASE_METHOD(Models, "colour and alpha survive a model that sees only luma")
      "3 -o patched.png");
   CHECK(difference(values("out/flat.png"), flat(20, {251, 151, 81, 77})) == 0);
   CHECK(difference(values("patched.png"), values("out/noise.png")) <= 1);
+  ok("tessera run flat.png --model net.onnx --resize-back -o same.png");
+  CHECK(difference(values("same.png"), flat(10, {251, 151, 81, 77})) == 0);
 }
 
 TEST_CASE_METHOD(Models,

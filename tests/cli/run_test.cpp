@@ -90,6 +90,7 @@ TEST_CASE_METHOD(Shell, "bad input gets one line, a status and no output") {
            {"in.png --op tile=1.5,1,1", 2, "1.5"},
            {"in.png --op split_evenly=2", 2, "folder"},
            {"in.png --layout diagonal", 2, "packed"},
+           {"in.png --op relu --variant fastest", 2, "they offer"},
            {"in.png --shard 3/3", 2, "--shard"},
            {"in.png --frobnicate", 2, "--frobnicate"},
            {"in.png text.png", 2, "folder"},

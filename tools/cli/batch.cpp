@@ -49,10 +49,11 @@ class Batch {
         piped_(piped),
         list_(options),
         steps_(open_engine(options.engine), options.recipe),
-        runner_(steps_, {[](const Tensor& data, const Input& input) { return to_value(data, input.picture); },
-                         [this](const std::vector<Value>& outputs, const Input& input) {
-                           return finish(outputs, input);
-                         }}) {
+        runner_(steps_, options.engine.variant,
+                {[](const Tensor& data, const Input& input) { return to_value(data, input.picture); },
+                 [this](const std::vector<Value>& outputs, const Input& input) {
+                   return finish(outputs, input);
+                 }}) {
     refuse_overwriting(options, options.lists);
     refuse_overwriting(options, steps_.files());
   }

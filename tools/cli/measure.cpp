@@ -135,6 +135,7 @@ int profile(const Options& options) {
   const Engine engine = open_engine(options.engine);
   const Workload workload = load_workload(engine, options);
   const Plan plan = workload.compile();
+  check_variant(plan, options.engine.variant);
   const std::vector<PassInfo> passes = unstable::passes(plan);
   const std::vector<double> times = median_milliseconds(plan, workload, options.runs);
   fmt::print(stderr, "{}\n", describe(engine.device()));

@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "tools/cli/json.hpp"
 
@@ -51,6 +52,13 @@ std::vector<std::string> read_record(const std::string& path) {
   return split(trim({reinterpret_cast<const char*>(bytes.data()), bytes.size()}), '\n');
 }
 
+/// A pipeline that never wrote anything, as after a typing mistake, has nothing to mix with.
+bool has_outputs(const std::string& folder) {
+  return std::ranges::any_of(
+      std::filesystem::directory_iterator(folder),
+      [](const std::filesystem::path& path) { return !path.filename().native().starts_with('.'); });
+}
+
 [[noreturn]] void refuse_resume(const std::string& folder, const std::vector<std::string>& before,
                                 const std::vector<std::string>& now) {
   const auto [old_line, new_line] = std::ranges::mismatch(before, now);
@@ -70,7 +78,8 @@ PipelineRecord::PipelineRecord(const RunOptions& options, const Pipeline& steps)
   io::OutputFile file(path);
   const std::vector<std::string> before = read_record(path);
   if (before != now) {
-    if (options.resume && !before.empty()) refuse_resume(options.out, before, now);
+    if (options.resume && !before.empty() && has_outputs(options.out))
+      refuse_resume(options.out, before, now);
     const std::string text = join(now, "\n") + "\n";
     file.write(std::as_bytes(std::span(text)));
     file.commit();

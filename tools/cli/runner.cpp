@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "tools/cli/stop.hpp"
+#include "tools/pipeline/engine_flags.hpp"
 
 namespace tessera::cli {
 namespace {
@@ -40,6 +41,12 @@ Graph Runner::build(const Tensor& data, const Input& input) const {
   return steps_.build(data, [&](const Tensor& stored) { return adapters_.decode(stored, input); });
 }
 
+Plan Runner::compile(const Graph& graph) const {
+  Plan plan = graph.compile();
+  check_variant(plan, variant_);
+  return plan;
+}
+
 const Runner::Compiled& Runner::compiled_for(const Kind& kind, const Input& input) {
   const auto found = std::ranges::find(plans_, kind, &Compiled::kind);
   if (found != plans_.end()) {
@@ -55,7 +62,7 @@ const Runner::Compiled& Runner::compiled_for(const Kind& kind, const Input& inpu
   std::vector<Result> results = adapters_.finish(graph.outputs, input);
   graph.outputs.clear();
   for (Result& result : results) graph.outputs.push_back({std::exchange(result.tensor, {})});
-  return plans_.emplace_front(Compiled{kind, graph.compile(), std::move(results)});
+  return plans_.emplace_front(Compiled{kind, compile(graph), std::move(results)});
 }
 
 std::vector<Result> Runner::run(const Tensor& data, const Input& input) {
@@ -69,7 +76,7 @@ std::vector<Result> Runner::run(const Tensor& data, const Input& input) {
     // The data is the plan's initial state, so only its programs can serve another input.
     steps_.engine().trim();
     Graph graph = build(data, input);
-    const Plan plan = graph.compile();
+    const Plan plan = compile(graph);
     for (std::int64_t left = graph.steps; left > 0; left -= steps_between_checks) {
       check_stop();
       graph.outputs.front().tensor = plan.run({}, {}, std::min(left, steps_between_checks)).front();

@@ -36,7 +36,8 @@ struct Adapters {
 /// Runs inputs through a pipeline, and keeps the plans for the last few kinds of input.
 class Runner {
  public:
-  Runner(const Pipeline& steps, Adapters adapters) : steps_(steps), adapters_(std::move(adapters)) {}
+  Runner(const Pipeline& steps, std::string variant, Adapters adapters)
+      : steps_(steps), variant_(std::move(variant)), adapters_(std::move(adapters)) {}
 
   /// Takes the input's values, and starts the results' downloads. Calls GL; does not wait for the GPU.
   std::vector<Result> start(Input& input);
@@ -60,9 +61,11 @@ class Runner {
 
   const Compiled& compiled_for(const Kind& kind, const Input& input);
   [[nodiscard]] Graph build(const Tensor& data, const Input& input) const;
+  [[nodiscard]] Plan compile(const Graph& graph) const;
   std::vector<Result> run(const Tensor& data, const Input& input);
 
   const Pipeline& steps_;
+  std::string variant_;  ///< The one that was forced, if any.
   Adapters adapters_;
   std::list<Compiled> plans_;  ///< The last one used comes first.
 };

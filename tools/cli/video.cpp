@@ -89,7 +89,7 @@ class Video {
                                                                                   : YuvMatrix::Bt601),
              header_.range},
         steps_(open_engine(options.engine), options.recipe),
-        runner_(steps_,
+        runner_(steps_, options.engine.variant,
                 {[this](const Tensor& data, const Input&) { return Value{to_picture(data), true}; },
                  [this](const std::vector<Value>& outputs, const Input&) { return finish(outputs); }}) {
     refuse_overwriting(options, options.inputs);

@@ -36,7 +36,7 @@ std::vector<Value> apply_to_channels(const Tensor& picture, int channels,
     if (!result.picture || result.tensor.shape()[2] != channels) continue;
     Tensor& tensor = result.tensor;
     // Only an upscaler's result is luma for certain. Another grey picture may be a mask or a depth map.
-    if (channels == 1 && tensor.shape()[0] > picture.shape()[0] && tensor.shape()[1] > picture.shape()[1]) {
+    if (channels == 1 && result.upscaled) {
       // What colour has beyond its luma is its chroma.
       tensor = tensor + resize_like(colour - fed, tensor);
     }

@@ -1,6 +1,7 @@
 #include "tools/pipeline/engine_flags.hpp"
 
 #include <cstdlib>
+#include <set>
 
 #include <tessera/unstable/inspect.hpp>
 
@@ -50,6 +51,17 @@ void configure(const Engine& engine, const EngineSettings& settings) {
                             engine.device().renderer));
   }
   if (!settings.variant.empty()) unstable::force_variant(engine, "*", settings.variant);
+}
+
+void check_variant(const Plan& plan, const std::string& variant) {
+  if (variant.empty()) return;
+  std::set<std::string> offered;
+  for (const unstable::PassInfo& pass : unstable::passes(plan))
+    offered.insert(pass.variants.begin(), pass.variants.end());
+  if (!offered.contains(variant)) {
+    fail_usage("--variant: no pass has '{}'; they offer {}", variant,
+               join({offered.begin(), offered.end()}, ", "));
+  }
 }
 
 std::string describe(const DeviceInfo& device) {

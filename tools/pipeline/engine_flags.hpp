@@ -27,6 +27,9 @@ Engine open_engine(const EngineSettings& settings);
 /// Applies `--variant` and `--require-gpu` to an engine that was attached with `settings.options`.
 void configure(const Engine& engine, const EngineSettings& settings);
 
+/// Throws `UsageError` if a variant was asked for and no pass of the plan has it.
+void check_variant(const Plan& plan, const std::string& variant);
+
 /// The renderer and its version in one line, which says so when the renderer is software.
 std::string describe(const DeviceInfo& device);
 

@@ -130,7 +130,8 @@ class ModelStep : public Step {
     for (Value& value : values) {
       const Value converted = from_model(value.tensor, port, fed.shape(), *original, options_);
       any_changed = any_changed || converted.picture || converted.tensor.shape() != value.tensor.shape();
-      value = {converted.tensor, converted.picture, value.name};
+      const bool upscaled = !options_.channel && value.tensor.shape().elements() > fed.shape().elements();
+      value = {converted.tensor, converted.picture, value.name, upscaled};
     }
     if (!any_changed && (options_.channel || options_.auto_range || !options_.out_range.empty() || options_.resize_back)) {
       fail_usage("--channel, --out-range and --resize-back need an output that is like an image, and {} gives {}",

@@ -16,6 +16,8 @@ struct Value {
   bool picture = false;
   /// Tells the results of one step apart, and names their files.
   std::string name;
+  /// A model made it larger than what it was fed.
+  bool upscaled = false;
 };
 
 inline bool is_channel_count(std::int64_t size) { return size == 1 || size == 3 || size == 4; }
