@@ -60,7 +60,7 @@ void Tensor::read_into(std::span<std::byte> bytes, const ReadOptions& options) c
   evaluate_pending_parts(*this);
   read_parts(dtype(), bytes, [&](std::size_t part, DType real, std::span<std::byte> values) {
     if (is_read_from_host(parts[part], options)) {
-      std::ranges::copy(parts[part]->host->bytes, values.begin());
+      std::copy(parts[part]->host->bytes.begin(), parts[part]->host->bytes.end(), values.begin());
     } else {
       core.call([&](Gpu& gpu) {
         gpu.transfers.download(readable_storage(core, parts[part], options), real, values);
@@ -115,7 +115,8 @@ Array Readback::get() const {
       if (state.parts[part].download) {
         gpu.transfers.finish_download(*state.parts[part].download, real, values);
       } else {
-        std::ranges::copy(state.parts[part].values->bytes, values.begin());
+        const std::vector<std::byte>& bytes = state.parts[part].values->bytes;
+        std::copy(bytes.begin(), bytes.end(), values.begin());
       }
     });
   });

@@ -56,7 +56,8 @@ void decode(const TextureLayout& layout, std::span<const std::byte> texels, DTyp
   const DType read_dtype = transfer_dtype(layout.encoding, dtype);
   if (read_dtype == dtype) {
     if (texels_are_row_major(as_elements(layout))) {
-      std::ranges::copy(texels, values.begin());
+      // GCC 12's ranges::copy moves const bytes one at a time.
+      std::copy(texels.begin(), texels.end(), values.begin());
     } else {
       decode_texels(as_elements(layout), element_bytes(dtype), texels, values);
     }

@@ -40,7 +40,7 @@ void Array::widen(std::span<double> out) const {
 void Array::widen(DType wider, std::span<std::byte> out) const {
   validate();
   if (wider == dtype) {
-    std::ranges::copy(bytes, out.begin());
+    std::copy(bytes.begin(), bytes.end(), out.begin());
     return;
   }
   require(widens(dtype, wider), "{} values cannot be read as {} without loss; cast them first", dtype, wider);

@@ -235,7 +235,7 @@ Bytes encode_npy(const Array& array) {
 
   const auto header_bytes = std::as_bytes(std::span(header));
   Bytes bytes(header_bytes.size() + array.bytes.size());
-  std::ranges::copy(array.bytes, std::ranges::copy(header_bytes, bytes.begin()).out);
+  std::copy(array.bytes.begin(), array.bytes.end(), std::ranges::copy(header_bytes, bytes.begin()).out);
   return bytes;
 }
 
