@@ -63,6 +63,8 @@ TEST_CASE_METHOD(Shell, "a kernel with CRLF line ends takes --set and --repeat")
   fails("tessera run in.npy --kernel k.glsl -o x.npy", 2, {"--set source=FILE"});
   fails("tessera run in.npy --op relu --set td=1 -o x.npy", 2, {"--set td"});
   fails("tessera run in.npy --op tile=2 --repeat 2 -o x.npy", 1, {"--repeat", "[3]", "[6]"});
+  // 3 * 1.25^393 is the first to pass float32's range.
+  fails("tessera run in.npy --op mul=1.25 --repeat 500 --check-finite -o x.npy", 1, {"step 393,", "[2]"});
   fails("tessera run in.npy --op sub=2 --op reciprocal --check-finite -o x.npy", 1, {"reciprocal", "[1]"});
 }
 

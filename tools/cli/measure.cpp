@@ -18,14 +18,8 @@
 namespace tessera::cli {
 namespace {
 
+using bench::PlanCase;
 using unstable::PassInfo;
-
-struct Workload {
-  std::string name;
-  std::function<Plan()> compile;
-  std::vector<Argument> arguments;
-  std::vector<Target> targets;
-};
 
 struct Options {
   EngineSettings engine;
@@ -56,7 +50,7 @@ Flag large_flag(bench::BenchOptions& cases) {
   return switch_flag("--large", "The cases for large GPUs", cases.large);
 }
 
-Workload load_workload(const Engine& engine, const Options& options) {
+PlanCase load_case(const Engine& engine, const Options& options) {
   if (options.inputs.size() != 1) fail_usage("one INPUT is needed, not {}", options.inputs.size());
   const Pipeline steps(engine, options.recipe);
   Input input = load_input(options.inputs[0]);
@@ -66,11 +60,11 @@ Workload load_workload(const Engine& engine, const Options& options) {
 }
 
 /// Of each pass. The first run is left out, since some drivers only compile then.
-std::vector<double> median_milliseconds(const Plan& plan, const Workload& workload, int runs) {
-  std::vector<double> medians = unstable::profile(plan, workload.arguments, workload.targets);
+std::vector<double> median_milliseconds(const Plan& plan, const PlanCase& work, int runs) {
+  std::vector<double> medians = unstable::profile(plan, work.arguments);
   std::vector<std::vector<double>> samples(medians.size());
   for (int run = 0; run < runs; ++run) {
-    const std::vector<double> times = unstable::profile(plan, workload.arguments, workload.targets);
+    const std::vector<double> times = unstable::profile(plan, work.arguments);
     for (std::size_t pass = 0; pass < times.size(); ++pass) samples[pass].push_back(times[pass]);
   }
   for (std::size_t pass = 0; pass < medians.size(); ++pass) {
@@ -133,11 +127,11 @@ std::string perfetto_trace(const DeviceInfo& device, const std::vector<PassInfo>
 
 int profile(const Options& options) {
   const Engine engine = open_engine(options.engine);
-  const Workload workload = load_workload(engine, options);
-  const Plan plan = workload.compile();
+  const PlanCase work = load_case(engine, options);
+  const Plan plan = work.compile();
   check_variant(plan, options.engine.variant);
   const std::vector<PassInfo> passes = unstable::passes(plan);
-  const std::vector<double> times = median_milliseconds(plan, workload, options.runs);
+  const std::vector<double> times = median_milliseconds(plan, work, options.runs);
   fmt::print(stderr, "{}\n", describe(engine.device()));
   for (std::size_t i = 0; options.show_glsl && i < passes.size(); ++i) {
     fmt::print("// pass {}: {}\n{}\n", i, passes[i].name, passes[i].glsl);
@@ -158,12 +152,12 @@ class Tuner {
   Tuner(Engine engine, int runs) : engine_(std::move(engine)), runs_(runs) {}
 
   /// Leaves the fastest variant of each pass forced.
-  void tune(const Workload& workload) {
-    const Trial usual = measure(workload);
+  void tune(const PlanCase& work) {
+    const Trial usual = measure(work);
     std::map<std::string, Timing> best = usual.timings;
     for (const std::string& variant : usual.variants) {
       for (const auto& [key, timing] : usual.timings) unstable::force_variant(engine_, key, variant);
-      for (const auto& [key, timing] : measure(workload).timings) {
+      for (const auto& [key, timing] : measure(work).timings) {
         const auto found = best.find(key);
         if (found != best.end() && timing.variant == variant && timing.ms < found->second.ms)
           found->second = timing;
@@ -171,12 +165,12 @@ class Tuner {
     }
     force(best);
     // A variant can be fast by leaving a change of layout to its neighbours, so the whole has to gain too.
-    double tuned_ms = measure(workload).total_ms;
+    double tuned_ms = measure(work).total_ms;
     if (tuned_ms > usual.total_ms * least_gain) {
       force(best = usual.timings);
       tuned_ms = usual.total_ms;
     }
-    fmt::print("{}: {:.3f} ms, tuned {:.3f} ms\n", workload.name, usual.total_ms, tuned_ms);
+    fmt::print("{}: {:.3f} ms, tuned {:.3f} ms\n", work.name, usual.total_ms, tuned_ms);
     for (const auto& [key, timing] : best) {
       const Timing& before = usual.timings.at(key);
       if (timing.variant == before.variant) continue;
@@ -199,10 +193,10 @@ class Tuner {
     double total_ms = 0;
   };
 
-  [[nodiscard]] Trial measure(const Workload& workload) const {
-    const Plan plan = workload.compile();
+  [[nodiscard]] Trial measure(const PlanCase& work) const {
+    const Plan plan = work.compile();
     const std::vector<PassInfo> passes = unstable::passes(plan);
-    const std::vector<double> times = median_milliseconds(plan, workload, runs_);
+    const std::vector<double> times = median_milliseconds(plan, work, runs_);
     Trial trial;
     for (std::size_t i = 0; i < passes.size(); ++i) {
       trial.total_ms += times[i];
@@ -228,7 +222,11 @@ int tune(const Options& options) {
   const Engine engine = open_engine(options.engine);
   fmt::print(stderr, "{}\n", describe(engine.device()));
   Tuner tuner(engine, options.runs);
-  tuner.tune(load_workload(engine, options));
+  if (options.inputs.empty() && options.recipe.steps.empty()) {
+    bench::for_each_plan(engine, options.cases, [&](const PlanCase& work) { tuner.tune(work); });
+  } else {
+    tuner.tune(load_case(engine, options));
+  }
   fmt::print(stderr, "wrote {}\n", unstable::save_tuning(engine));
   return exit_done;
 }
