@@ -78,8 +78,9 @@ TEST_CASE_METHOD(Models, "colour and alpha survive a model that sees only luma")
 TEST_CASE_METHOD(Models,
                  "boxes are thresholded, suppressed within a class, and given in the image's pixels") {
   write_model("net.onnx", R"((float[1, 3, 8, 8] x) => (float[] scores, float[] boxes) <
-    float[1, 4, 3] s = {0.9, 0.6, 0.0,  0.0, 0.8, 0.0,  0.0, 0.0, 0.7,  0.9, 0.3, 0.0},
-    float[1, 4, 4] b = {0.1, 0.1, 0.5, 0.5,  0.1, 0.2, 0.5, 0.5,  0.1, 0.2, 0.5, 0.5,  0.6, 0.6, 1.5, 0.9}> {
+    float[1, 5, 3] s = {0.0, 0.1, 0.1,  0.9, 0.6, 0.0,  0.0, 0.8, 0.0,  0.0, 0.0, 0.7,  0.9, 0.3, 0.0},
+    float[1, 5, 4] b = {0.0, 0.0, 1.0, 1.0,  0.1, 0.1, 0.5, 0.5,  0.1, 0.2, 0.5, 0.5,  0.1, 0.2, 0.5, 0.5,
+                        0.6, 0.6, 1.5, 0.9}> {
     least = ReduceMin<keepdims = 0>(x)
     scores = Add(s, least)
     boxes = Add(b, least) })");

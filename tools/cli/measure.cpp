@@ -164,8 +164,11 @@ class Tuner {
       }
     }
     force(best);
+    const bool changed = std::ranges::any_of(best, [&](const auto& entry) {
+      return entry.second.variant != usual.timings.at(entry.first).variant;
+    });
     // A variant can be fast by leaving a change of layout to its neighbours, so the whole has to gain too.
-    double tuned_ms = measure(work).total_ms;
+    double tuned_ms = changed ? measure(work).total_ms : usual.total_ms;
     if (tuned_ms > usual.total_ms * least_gain) {
       force(best = usual.timings);
       tuned_ms = usual.total_ms;

@@ -1,4 +1,4 @@
-# All but the commands, so that tests and fuzzers can link it.
+# `tessera run`, as a library that tests and fuzzers can link.
 cli_lib = static_library(
   'cli',
   files(
