@@ -14,9 +14,6 @@
 namespace tessera::gl {
 namespace {
 
-/// Programs beyond this many are deleted once nothing else holds them.
-constexpr std::size_t most_programs = 1024;
-
 struct Entry {
   std::shared_ptr<Program> program;
   GLuint shader = 0;  ///< While it is being compiled from source.
@@ -42,9 +39,10 @@ std::string info_log(GetParameter get, PFNGLGETPROGRAMINFOLOGPROC get_log, GLuin
 }  // namespace
 
 struct ProgramCache::State {
-  State(Context& owner, const std::string& folder)
+  State(Context& owner, const std::string& folder, std::size_t most_programs)
       : context(owner),
         gl(owner.functions()),
+        capacity(most_programs),
         vertex_source(glsl::vertex_source(is_desktop(gl) ? glsl::Dialect::Desktop : glsl::Dialect::Es)) {
     if (!folder.empty() && context.features().program_binaries) disk.emplace(folder + "/programs");
   }
@@ -140,7 +138,7 @@ struct ProgramCache::State {
   }
 
   void make_room() {
-    while (entries.size() >= most_programs) {
+    while (entries.size() >= capacity) {
       const auto held_then_recent = [](const auto& item) {
         return std::pair(item.second.program.use_count() > 1, item.second.last_request);
       };
@@ -153,6 +151,7 @@ struct ProgramCache::State {
 
   Context& context;
   const Functions& gl;
+  std::size_t capacity;
   std::string vertex_source;
   GLuint vertex_shader = 0;
   std::optional<BinaryStore> disk;
@@ -162,8 +161,8 @@ struct ProgramCache::State {
   std::int64_t loaded_count = 0;
 };
 
-ProgramCache::ProgramCache(Context& context, const std::string& folder)
-    : state_(std::make_unique<State>(context, folder)) {}
+ProgramCache::ProgramCache(Context& context, const std::string& folder, std::size_t capacity)
+    : state_(std::make_unique<State>(context, folder, capacity)) {}
 
 ProgramCache::~ProgramCache() = default;
 

@@ -22,8 +22,8 @@ struct Program {
 /// call.
 class ProgramCache {
  public:
-  /// An empty or unwritable `folder` keeps nothing on disk.
-  ProgramCache(Context& context, const std::string& folder);
+  /// An empty or unwritable `folder` keeps nothing on disk. Past `capacity` programs, the oldest go.
+  ProgramCache(Context& context, const std::string& folder, std::size_t capacity = 1024);
   ProgramCache(const ProgramCache&) = delete;
   ProgramCache& operator=(const ProgramCache&) = delete;
   ~ProgramCache();

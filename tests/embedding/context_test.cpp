@@ -9,6 +9,7 @@
 
 #include "engine/gl/binary_store.hpp"
 #include "engine/gl/compile_log.hpp"
+#include "engine/gl/program_cache.hpp"
 #include "tests/support/support.hpp"
 
 namespace tessera::testing {
@@ -165,6 +166,28 @@ TEST_CASE("the cache folder keeps to its budget, and keeps what is in use", "[on
   CHECK(store.load({0, 59}));
   CHECK_FALSE(store.load({0, 1}));
   CHECK(fs::exists(folder / "notes.txt"));
+}
+
+TEST_CASE("a full cache deletes the oldest program that nothing holds", "[once]") {
+  const auto context = gl::Context::headless({}, headless_options());
+  gl::ProgramCache cache(*context, "", 3);
+  const std::string version = gl::is_desktop(context->functions()) ? "#version 330" : "#version 300 es";
+  const auto compiles = [&](const char* name) {
+    const std::int64_t before = cache.compiled_count();
+    cache.finish(*cache.request({.source = version + "\nvoid main() {} // " + name}));
+    return cache.compiled_count() > before;
+  };
+  context->call([&] {
+    const auto held = cache.request({.source = version + "\nvoid main() {}"});
+    CHECK(compiles("a"));
+    CHECK(compiles("b"));
+    CHECK_FALSE(compiles("a"));
+    CHECK(compiles("c"));
+    CHECK_FALSE(compiles("a"));
+    CHECK(compiles("b"));
+    CHECK(context->functions().IsProgram(held->name) == GL_TRUE);
+    cache.clear();
+  });
 }
 
 TEST_CASE("each driver's way of giving a line points into users' text", "[once]") {
