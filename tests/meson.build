@@ -7,7 +7,8 @@
 #   cpp_args, env, depends        as meson has them
 test_programs = []
 driver_profiles = ['es32', 'es30', 'half', 'gl33']
-xvfb_run = find_program('xvfb-run')
+# Looks for a program only when its test runs, so that configuring does not need it.
+from_path = find_program('env')
 
 subdir('support')
 subdir('tex_util')
@@ -47,8 +48,8 @@ foreach program : test_programs
   foreach profile, filter : program.get('glx_filters', {})
     test(
       program['name'] + '-glx-' + profile,
-      xvfb_run,
-      args: ['-a', binary, filter],
+      from_path,
+      args: ['xvfb-run', '-a', binary, filter],
       env: {'TESSERA_TEST_PROFILE': profile, 'TESSERA_TEST_GLX': '1'},
       suite: [program['name'], profile],
       timeout: 900,

@@ -171,9 +171,11 @@ std::vector<Candidate> list_candidates(const Egl& egl) {
     std::vector<EGLDeviceEXT> devices(count);
     if (count > 0) query(count, devices.data(), &count);
     for (EGLDeviceEXT device : std::span(devices).first(count)) {
-      candidates.push_back(describe_candidate(egl, device));
+      const Candidate candidate = describe_candidate(egl, device);
+      candidates.insert(
+          std::ranges::upper_bound(candidates, candidate.is_software, {}, &Candidate::is_software),
+          candidate);
     }
-    std::ranges::stable_sort(candidates, {}, &Candidate::is_software);
   }
   if (has_extension(extensions, "EGL_MESA_platform_surfaceless")) candidates.emplace_back();
   return candidates;

@@ -78,7 +78,7 @@ void check_recovery(Fault fault, ErrorCode code, std::string_view word) {
     CHECK(engine.statistics().used_texture_bytes == 0);
     CHECK(engine.statistics().idle_texture_bytes == 0);
     engine.close();
-    CHECK(spy.live_objects == std::set<std::string>());
+    CHECK(spy.live_objects.empty());
   }
 }
 
@@ -109,7 +109,7 @@ TEST_CASE("an allocation that fails while attaching leaks nothing") {
   Spy spy;
   spy.arm(Fault::Allocation, 0);
   CHECK_ERROR(attach_through_spy(), OutOfMemory, "memory");
-  CHECK(spy.live_objects == std::set<std::string>());
+  CHECK(spy.live_objects.empty());
 }
 
 TEST_CASE("a lost context is an error and never data, and a new engine carries on") {

@@ -126,7 +126,7 @@ TEST_CASE("close frees every GL object, also those that handles hold") {
   const Handles handles(engine);
   CHECK_FALSE(spy.live_objects.empty());
   engine.close();
-  CHECK(spy.live_objects == std::set<std::string>());
+  CHECK(spy.live_objects.empty());
 
   const int calls = spy.calls;
   handles.check_all_throw(ErrorCode::EngineClosed);
@@ -138,7 +138,7 @@ TEST_CASE("the last engine handle closes the engine") {
   const Host host;
   const Spy spy;
   const Handles handles(attach_through_spy());
-  CHECK(spy.live_objects == std::set<std::string>());
+  CHECK(spy.live_objects.empty());
   handles.check_all_throw(ErrorCode::EngineClosed);
 }
 
@@ -217,7 +217,7 @@ TEST_CASE("a plugin is loaded and unloaded a hundred times", "[once]") {
   }
   CHECK(dlopen("libtessera.so.0", RTLD_NOW | RTLD_NOLOAD) == nullptr);
   CHECK(spy.links == 200);
-  CHECK(spy.live_objects == std::set<std::string>());
+  CHECK(spy.live_objects.empty());
 }
 
 }  // namespace

@@ -17,7 +17,12 @@ embedding_examples = custom_target(
   capture: true,
 )
 
-spy_lib = static_library('spy', 'spy.cpp', include_directories: [private_includes, public_includes], override_options: test_options)
+spy_lib = static_library(
+  'spy',
+  'spy.cpp',
+  include_directories: [private_includes, public_includes],
+  override_options: test_options,
+)
 host_gl_dep = dependency('gl')
 
 test_programs += {
@@ -68,7 +73,13 @@ if get_option('tools') and have_trails
     override_options: test_options,
   )
   foreach name, arguments : {'es': [], 'desktop': ['--desktop']}
-    test('example-trails-' + name, xvfb_run, args: ['-a', watched_trails, arguments], suite: 'embedding', timeout: 300)
+    test(
+      'example-trails-' + name,
+      from_path,
+      args: ['xvfb-run', '-a', watched_trails, arguments],
+      suite: 'embedding',
+      timeout: 300,
+    )
   endforeach
 endif
 

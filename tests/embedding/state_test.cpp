@@ -51,6 +51,10 @@ void check_tensor_calls(const Engine& engine, const StateSnapshot& hostile) {
   const Tensor integers = engine.tensor({3}, {16777217, -2, 3});
   KEEPS_STATE(CHECK((integers + 1).read<int>() == std::vector{16777218, -1, 4}));
 
+  // Rows of 12 bytes show the alignment.
+  const Tensor bytes = byte_tensor(engine, {3, 3, 4}, counting(36, 1));
+  KEEPS_STATE(CHECK(as_floats(to_image(bytes + 1).read_array()) == counting(36, 2)));
+
   const CustomKernel two_outputs({.name = "both",
                                   .inputs = {{"x"}},
                                   .outputs = {{"less"}, {"more"}},
