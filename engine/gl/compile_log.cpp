@@ -34,7 +34,8 @@ std::string locate_in_user_text(std::string_view log, const std::vector<std::str
   while (!log.empty()) {
     const std::string_view line = log.substr(0, log.find('\n'));
     log.remove_prefix(std::min(line.size() + 1, log.size()));
-    if (line.empty()) continue;
+    // Mesa warns of every global that a helper reads, which would bury the error.
+    if (line.empty() || line.find("): warning: ") != std::string_view::npos) continue;
     if (!located.empty()) located += '\n';
     located += locate_line(std::string(line), user_origins);
   }
