@@ -105,6 +105,10 @@ TEST_CASE("one key traces a division by zero to its pass") {
                              "softmax", "--op", "add=1"});
   viewer.expect("nans", "6");
 
+  viewer.press({"n"});
+  viewer.expect_part("notice", "is the first with Inf, at [2, 3]");
+  viewer.expect_part("details", "reciprocal");
+
   viewer.press({"u"});
   viewer.expect("row", "sub");
   viewer.press({"n"});
@@ -177,8 +181,10 @@ TEST_CASE("a kernel reloads, and its errors leave the last good result") {
   viewer.expect("maximum", "10");
   viewer.expect_pixel(beside_number(viewer.cell(0, 0)), grey(1));
 
-  write_text(folder / "k.glsl", kernel("y = no_such_name;"));
-  CHECK(viewer.expect_part("error", "no_such_name").text.find("k.glsl:5") != std::string::npos);
+  write_text(folder / "k.glsl", kernel("y = x * no_such_name;"));
+  const std::string error = viewer.expect_part("error", "no_such_name").text;
+  CHECK(error.find("k.glsl:5") != std::string::npos);
+  CHECK(error.find("warning") == std::string::npos);
   CHECK(viewer.texts("cell") == Words{"10", "9", "8", "7"});
   viewer.expect_pixel(beside_number(viewer.cell(0, 0)), grey(1));
 

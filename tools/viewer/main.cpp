@@ -32,8 +32,8 @@ pipeline::FlagGroup viewer_flags(Options& options) {
   const auto set_size = [&](const std::string& text) {
     const std::vector<std::string> sides = pipeline::split(text, 'x');
     if (sides.size() != 2) throw pipeline::UsageError("write the size as 1920x1080");
-    options.window_size = {pipeline::parse_integer(sides[0], 640, 8192),
-                           pipeline::parse_integer(sides[1], 400, 8192)};
+    options.window_size = {pipeline::parse_integer(sides[0], Window::least_width, 8192),
+                           pipeline::parse_integer(sides[1], Window::least_height, 8192)};
   };
   using pipeline::text_flag;
   return {

@@ -101,13 +101,7 @@ void Canvas::draw(Session& session, Widgets& ui) {
   list.AddImage(reinterpret_cast<ImTextureID>(std::uintptr_t{pixels_->name()}), least, most);
   draw_numbers(session, picture, ui);
   draw_tile_labels(picture, ui);
-  if (const auto marked = view.mark ? picture.cell_of(*view.mark) : std::nullopt) {
-    const ImVec2 centre = to_screen(glm::dvec2(*marked) + 0.5);
-    const float radius = std::max(em(0.9F), 0.75F * static_cast<float>(look.projection.cell_pixels.x));
-    list.AddCircle(centre, radius, IM_COL32_BLACK, 48, 5);
-    list.AddCircle(centre, radius, theme::warning, 48, 2.5F);
-    ui.note("mark", to_string(*view.mark), centre, centre);
-  }
+  if (view.mark) draw_mark(picture, *view.mark, ui);
   if (cursor_) draw_hover(session, picture);
   list.PopClipRect();
 }
@@ -117,7 +111,7 @@ void Canvas::draw_numbers(Session& session, const Picture& picture, Widgets& ui)
   const ImFont* font = ui.small_mono;
   const float letter = font->GetCharAdvance('0');
   const int lines = picture.rgb() ? 3 : 1;
-  const auto room = static_cast<std::size_t>(std::max(0.0F, (cell_pixels.x - 6) / letter));
+  const auto room = static_cast<std::size_t>(0.8F * cell_pixels.x / letter);
   if (room < 4 || cell_pixels.y < static_cast<float>(lines) * font->FontSize + 4) return;
 
   const glm::ivec2 first(glm::max(look_.projection.to_cell({0, 0}), 0.0));
@@ -170,6 +164,19 @@ void Canvas::draw_tile_labels(const Picture& picture, const Widgets& ui) const {
     list.AddRectFilled(corner, {corner.x + width + 6, corner.y + font->FontSize + 2}, IM_COL32(0, 0, 0, 170));
     list.AddText(font, font->FontSize, {corner.x + 3, corner.y + 1}, theme::text, label.c_str());
   }
+}
+
+void Canvas::draw_mark(const Picture& picture, const Shape& index, Widgets& ui) const {
+  const std::optional<glm::ivec2> cell = picture.cell_of(index);
+  if (!cell) return;
+  // It frames the cell, and stays large enough to be found when the cell is not.
+  const ImVec2 centre = to_screen(glm::dvec2(*cell) + 0.5);
+  const glm::vec2 reach = glm::max(glm::vec2(look_.projection.cell_pixels) / 2.0F, em(0.8F));
+  const ImVec2 least(centre.x - reach.x, centre.y - reach.y);
+  const ImVec2 most(centre.x + reach.x, centre.y + reach.y);
+  ImGui::GetWindowDrawList()->AddRect(least, most, IM_COL32_BLACK, em(0.3F), 0, 5);
+  ImGui::GetWindowDrawList()->AddRect(least, most, IM_COL32_WHITE, em(0.3F), 0, 2);
+  ui.note("mark", to_string(index), least, most);
 }
 
 void Canvas::draw_hover(Session& session, const Picture& picture) {

@@ -60,6 +60,7 @@ class Canvas {
   void take_mouse(Camera& camera);
   void draw_numbers(Session& session, const Picture& picture, Widgets& ui);
   void draw_tile_labels(const Picture& picture, const Widgets& ui) const;
+  void draw_mark(const Picture& picture, const Shape& index, Widgets& ui) const;
   void draw_hover(Session& session, const Picture& picture);
   [[nodiscard]] ImVec2 to_screen(glm::dvec2 cell) const;
 

@@ -200,7 +200,9 @@ void Screen::draw_status(bool settled) {
   const std::string hover = canvas_.take_hover();
   ui_.note("state", !activity.empty() ? activity : settled ? "idle" : "drawing");
   if (!hover.empty()) {
-    ImGui::PushFont(ui_.mono);
+    // Three channels make a long line.
+    const float width = ui_.mono->GetCharAdvance('0') * static_cast<float>(hover.size());
+    ImGui::PushFont(width <= ImGui::GetContentRegionAvail().x ? ui_.mono : ui_.small_mono);
     ui_.text("hover", hover);
     ImGui::PopFont();
   } else {

@@ -62,6 +62,7 @@ Window::Window(glm::ivec2 size, bool visible) {
   glfwWindowHint(GLFW_VISIBLE, visible ? GLFW_TRUE : GLFW_FALSE);
   handle_ = glfwCreateWindow(size.x, size.y, "tessera-view", nullptr, nullptr);
   if (handle_ == nullptr) fail_to_open("the display offers no OpenGL ES 3 window");
+  glfwSetWindowSizeLimits(handle_, least_width, least_height, GLFW_DONT_CARE, GLFW_DONT_CARE);
   glfwMakeContextCurrent(handle_);
   glfwSwapInterval(1);
   glfwSetWindowUserPointer(handle_, this);

@@ -23,6 +23,10 @@ struct Key {
 /// The one GLFW window, its ES context and Dear ImGui.
 class Window {
  public:
+  /// In anything smaller the panels would overlap.
+  static constexpr int least_width = 960;
+  static constexpr int least_height = 540;
+
   /// Throws `NoDevice` if there is no display.
   Window(glm::ivec2 size, bool visible);
   ~Window();
