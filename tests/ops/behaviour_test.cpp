@@ -165,6 +165,12 @@ TEST_CASE("float16 precision spares integers and partial results") {
   values[0] = 300;
   values[1] = -300;
   CHECK(computed(variance(engine.tensor({100}, values))) == Values{1800});
+
+  // This variance is past the range of float16.
+  const Tensor wide = engine.tensor({1, 1, 100}, values) * 100;
+  for (const Tensor& y : {layer_norm(wide), rms_norm(wide), instance_norm(wide), group_norm(wide, 1)}) {
+    CHECK(computed(y)[0] == Approx(std::sqrt(50)).epsilon(1e-3));
+  }
 }
 
 TEST_CASE("NaN is not lost") {

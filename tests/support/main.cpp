@@ -24,7 +24,10 @@ void keep_shard(Catch::Session& session, unsigned index, unsigned count) {
   std::string names = "[no test has this tag]";
   for (std::size_t i = index; i < chosen.size(); i += count) {
     names += ',';
-    for (const char letter : chosen[i].name) names += {'\\', letter};
+    for (const char letter : chosen[i].name) {
+      if (letter == ',' || letter == '[' || letter == '\\') names += '\\';
+      names += letter;
+    }
   }
   data.testsOrTags = {names};
 #else
@@ -39,6 +42,9 @@ void keep_shard(Catch::Session& session, unsigned index, unsigned count) {
 int main(int argc, char** argv) try {
   tessera::testing::select_driver();
   Catch::Session session;
+#ifdef CATCH_CONFIG_RUNNER
+  session.configData().warnings = Catch::WarnAbout::NoTests;  // Fails a run of nothing, as Catch2 3 does.
+#endif
   if (const int status = session.applyCommandLine(argc, argv); status != 0) return status;
   if (const char* shard = std::getenv("TESSERA_TEST_SHARD")) {
     unsigned index = 0;
