@@ -8,9 +8,8 @@ namespace tessera::onnx {
 namespace detail {
 namespace {
 
-/// Known values are worked out on the host up to this size, or that of their inputs. Larger ones, such as a
-/// constant that is expanded to a picture's size, are cheaper to make where they are used.
-constexpr std::int64_t max_folded_elements = 1 << 14;
+/// Known values are worked out on the host up to this size, which takes less time than compiling a shader.
+constexpr std::int64_t max_folded_elements = 1 << 16;
 /// A larger input is data, even if a shape follows from it.
 constexpr std::int64_t max_setting_elements = 1 << 12;
 
@@ -47,13 +46,11 @@ void apply_node(NetworkState& network, const Node& node, std::vector<Binding>& b
   std::vector<Binding> inputs = inputs_of(node, bindings);
   bool constant = true;
   bool known = true;
-  std::int64_t known_elements = 0;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     if (!inputs[i].tensor) continue;
     constant = constant && inputs[i].constant;
     if (node.op->use(i) != Use::Data) continue;
-    known = known && inputs[i].host;
-    known_elements += inputs[i].tensor.shape().elements();
+    known = known && inputs[i].host && inputs[i].host->shape.elements() <= max_folded_elements;
   }
 
   const ElementType narrow_type = narrow_type_of_result(node, inputs);
@@ -67,12 +64,26 @@ void apply_node(NetworkState& network, const Node& node, std::vector<Binding>& b
       output.tensor = wrapped(output.tensor, narrow_type);
       output.narrow_type = narrow_type;
     }
-    if (known && output.tensor.shape().elements() <= std::max(max_folded_elements, known_elements)) {
-      try_on_host(output);
-    }
+    if (known && output.tensor.shape().elements() <= max_folded_elements) try_on_host(output);
     output.tensor.named(network.graph().values[id].name);
     if (constant) network.constants[id] = output;
     bindings[id] = std::move(output);
+  }
+}
+
+/// Drops the constants that only served to make others, so that their textures go once those are computed.
+void release_folded_constants(NetworkState& network) {
+  const Graph& graph = network.graph();
+  std::vector<bool> needed(graph.values.size());
+  for (const ValueId id : graph.output_values) needed[id] = true;
+  for (const Node& node : graph.nodes) {
+    if (is_constant(node, network.constants)) continue;
+    for (const ValueId id : node.inputs) {
+      if (id != no_value) needed[id] = true;
+    }
+  }
+  for (ValueId id = 0; id < needed.size(); ++id) {
+    if (!needed[id]) network.constants[id] = {.constant = network.constants[id].constant};
   }
 }
 
@@ -161,6 +172,11 @@ const KeptPlan& plan_for(NetworkState& network, const std::vector<Tensor>& input
 
 }  // namespace
 
+bool is_constant(const Node& node, const std::vector<Binding>& bindings) {
+  return std::ranges::all_of(node.outputs,
+                             [&](ValueId id) { return id == no_value || bindings[id].constant; });
+}
+
 std::vector<Binding> inputs_of(const Node& node, const std::vector<Binding>& bindings) {
   std::vector<Binding> inputs;
   inputs.reserve(node.inputs.size());
@@ -180,14 +196,14 @@ std::vector<Binding> evaluate(NetworkState& network, const std::vector<Tensor>& 
     if (is_setting(port, input.tensor)) try_on_host(input);
   }
   for (const Node& node : graph.nodes) {
-    if (std::ranges::all_of(node.outputs, [&](ValueId id) { return id == no_value || bindings[id].tensor; }))
-      continue;
+    if (is_constant(node, bindings)) continue;
     try {
       apply_node(network, node, bindings);
     } catch (const Error& error) {
       fail(error.code(), "{}: {}", node.label(), error.what());
     }
   }
+  release_folded_constants(network);
   return bindings;
 }
 

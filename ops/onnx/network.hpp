@@ -29,8 +29,11 @@ struct NetworkState {
   [[nodiscard]] const Graph& graph() const { return Access::graph(model); }
 };
 
-/// Applies the model, and returns the binding of every value.
+/// Applies the model, and returns the binding of every value but the constants that only served to make
+/// others.
 std::vector<Binding> evaluate(NetworkState& network, const std::vector<Tensor>& inputs);
+/// Whether a node's results are bound already, and the same in every application.
+bool is_constant(const Node& node, const std::vector<Binding>& bindings);
 /// The bindings of a node's inputs, among those of all values.
 std::vector<Binding> inputs_of(const Node& node, const std::vector<Binding>& bindings);
 

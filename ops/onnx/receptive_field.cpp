@@ -256,6 +256,7 @@ unstable::ReceptiveField trace(NetworkState& network, const Shape& input, int ro
   reaches[graph.input_values[0]] = {.tracks = {Track{checked_axis(row_axis, input.rank())},
                                                Track{checked_axis(column_axis, input.rank())}}};
   for (const Node& node : graph.nodes) {
+    if (is_constant(node, bindings)) continue;
     const Call call(network, node, inputs_of(node, bindings));
     for (const ValueId id : node.outputs) {
       if (id == no_value) continue;

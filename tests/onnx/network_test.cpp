@@ -115,6 +115,23 @@ TEST_CASE("weights, and what follows from them, are uploaded once for all shapes
   CHECK(engine.statistics().uploads == before + 1);
 }
 
+TEST_CASE("a large weight that is transformed is transformed once, and only the result is kept") {
+  constexpr std::size_t side = 300;
+  std::string elements = "1.0";
+  for (std::size_t i = 1; i < side * side; ++i) elements += ",1.0";
+  const Engine engine = make_engine();
+  const onnx::Network network(
+      engine, parse_model(model_file("(float[N, 300] x) => (float[N, 300] y) <float[300, 300] w = {" +
+                                     elements + "}> { minus = Neg(w) y = MatMul(x, minus) }")));
+  for (const std::int64_t batch : {1, 2}) {
+    const std::vector<float> ones(batch * side, 1);
+    CHECK(network.run({engine.tensor({batch, side}, ones)}).at(0).read<float>() ==
+          std::vector<float>(batch * side, -300));
+  }
+  CHECK(engine.statistics().uploads == 3);
+  CHECK(engine.statistics().used_texture_bytes < side * side * sizeof(float) * 3 / 2);
+}
+
 TEST_CASE("a constant serves as data on the GPU, and then as a shape") {
   const onnx::Network network =
       text_network(R"((int64[N] x) => (int64[N] sum, int64[M] y) <int64[1] k = {2}> {
