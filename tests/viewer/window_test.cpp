@@ -107,7 +107,7 @@ TEST_CASE("one key traces a division by zero to its pass") {
 
   viewer.press({"n"});
   viewer.expect_part("notice", "is the first with Inf, at [2, 3]");
-  viewer.expect_part("details", "reciprocal");
+  viewer.expect_part("details", "divide");
 
   viewer.press({"u"});
   viewer.expect("row", "sub");
