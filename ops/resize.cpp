@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include <tessera/ops/resample.hpp>
 
@@ -367,7 +368,7 @@ Tensor resize(const Tensor& x, const ResizeOptions& options) {
     return axis.from == axis.to && (axis.line == Line{} || only_shifted);
   });
   // What shrinks most goes first, which leaves the least for the rest to do.
-  std::ranges::stable_sort(axes, {}, [](const Axis& axis) { return axis.scale.value(); });
+  std::ranges::sort(axes, {}, [](const Axis& axis) { return std::pair(axis.scale.value(), axis.axis); });
 
   const Sampling sampling{options.interpolation, options.exclude_outside, options.cubic_coefficient};
   Tensor result = x;

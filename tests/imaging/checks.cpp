@@ -22,13 +22,19 @@ Tolerance close() {
   return {unit, unit};
 }
 
+void check_values(const Array& actual, const Table& expected, Tolerance tolerance) {
+  const std::string mismatch = difference(actual, expected, tolerance);
+  INFO(mismatch);
+  CHECK(mismatch.empty());
+}
+
 void check_on_gpu(const std::string& name, const Op& op, const std::vector<Table>& inputs,
                   const Table& expected, Tolerance tolerance) {
   for (const Configuration& configuration : rotated_configurations(name)) {
     INFO(name << " on " << configuration);
     Tensors tensors;
     for (const Table& input : inputs) tensors.push_back(upload_poisoned(shared_engine(configuration), input));
-    CHECK(difference(read_computed(op(tensors)), expected, tolerance) == "");
+    check_values(read_computed(op(tensors)), expected, tolerance);
   }
 }
 
@@ -37,7 +43,7 @@ void check_on_host(const std::string& name, const Op& op, const std::vector<Tabl
   INFO(name << " on the host");
   Tensors tensors;
   for (const Table& input : inputs) tensors.push_back(shared_engine().tensor(to_array(input)));
-  CHECK(difference(op(tensors).on_host().read_array(), expected, tolerance) == "");
+  check_values(op(tensors).on_host().read_array(), expected, tolerance);
 }
 
 void check_on_both(const std::string& name, const Op& op, const std::vector<Table>& inputs,

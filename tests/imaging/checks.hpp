@@ -22,6 +22,8 @@ Table table(const Sizes& shape, const std::vector<double>& values, DType dtype =
 /// For values near 1: what float32 arithmetic allows, or else float16 storage.
 Tolerance close();
 
+void check_values(const Array& actual, const Table& expected, Tolerance tolerance = {});
+
 using Op = std::function<Tensor(const Tensors&)>;
 
 /// Runs `op` on textures with NaN in their padding, in the configurations that `name` rotates to.

@@ -54,7 +54,7 @@ TEST_CASE("each edge mode is the same in every layout and stage") {
         return read(i - 1, j + 2) + 2 * read(i + j - 9, j) + 4 * read(j, 4 * i - 6);
       });
       INFO("edge " << k << " on " << configuration);
-      CHECK(difference(results[k].read_array(), expected) == "");
+      check_values(results[k].read_array(), expected);
     }
   }
 }
@@ -126,7 +126,7 @@ TEST_CASE("uniforms take defaults, numbers and a plan's inputs") {
   const Engine engine = make_engine();
   const Tensor x = upload_poisoned(engine, table({3}, {1, 2, 3}));
   const auto check = [](const Tensor& y, const std::vector<double>& values) {
-    CHECK(difference(y.read_array(), table({3}, values), close()) == "");
+    check_values(y.read_array(), table({3}, values), close());
   };
   check(kernel({x}, {{{"count", 10.0F}}})[0], {13, 13.5, 16.1});
   const std::int64_t programs = engine.statistics().programs_compiled;
@@ -284,8 +284,8 @@ TEST_CASE("the Gray-Scott example matches a reference, at one pass a step") {
   plan.run({}, {}, checked_steps);
   // Each step rounds what it stores.
   const Tolerance tolerance{.absolute = close().absolute * checked_steps / 4};
-  CHECK(difference(plan.state(state[0]).read_array(), u, tolerance) == "");
-  CHECK(difference(plan.state(state[1]).read_array(), v, tolerance) == "");
+  check_values(plan.state(state[0]).read_array(), u, tolerance);
+  check_values(plan.state(state[1]).read_array(), v, tolerance);
   CHECK(count_passes(engine, [&] { plan.run({}, {}, 1000); }) == 1000);
 }
 

@@ -151,18 +151,19 @@ TEST_CASE("resize gives the same on the GPU") {
 
 TEST_CASE("nearest resizing decides ties exactly on long axes") {
   // Every tenth point of the first is a tie, and the products of the second overflow 32 bits.
-  for (const auto& [from, to] :
-       {std::pair<std::int64_t, std::int64_t>{41 * 97, 10 * 97}, {1'300'021, 100'003}}) {
+  for (const Sizes& sizes : {Sizes{41 * 97, 10 * 97}, Sizes{1'300'021, 100'003}}) {
+    const std::int64_t from = sizes[0];
+    const std::int64_t to = sizes[1];
     Table x({from}, DType::Int32);
     std::iota(x.values.begin(), x.values.end(), 0);
-    const Table expected = tabulate({to}, DType::Int32, [&, from = from, to = to](const Sizes& at) {
+    const Table expected = tabulate({to}, DType::Int32, [&](const Sizes& at) {
       const std::int64_t element = at[0] * from / to;
       return static_cast<double>(element);
     });
     const ResizeOptions options{
         .sizes = {to}, .interpolation = Nearest, .coordinates = Asymmetric, .nearest = NearestMode::Floor};
     const Tensor result = resize(shared_engine().tensor(to_array(x)), options);
-    CHECK(difference(read_computed(result), expected) == "");
+    check_values(read_computed(result), expected);
   }
 }
 
