@@ -84,6 +84,9 @@ TEST_CASE("kernels and filters") {
   CHECK_REFUSAL(LimitExceeded, "50000", CustomKernel::parse(std::string(50'001, '\n')));
   const Tensor window = zeros(shared_engine(), {1, 1, 127, 127});
   CHECK_REFUSAL(LimitExceeded, "16000", conv(window, window));
+  const Tensor long_row = zeros(shared_engine(), {1, 1, 20'000});
+  CHECK_REFUSAL(LimitExceeded, "16000", max_pool(long_row, {16'001}));
+  CHECK_REFUSAL(LimitExceeded, "16000", local_response_norm(long_row, 16'001, {.channels_last = true}));
   CHECK_REFUSAL(LimitExceeded, "7999", gaussian_blur(zeros(shared_engine(), {9, 9, 3}), 1e6));
 }
 

@@ -400,8 +400,10 @@ int main(int argc, char** argv) try {
   const int most_ops = argc > 3 ? std::max(std::stoi(argv[3]), 2) : 8;
   tessera::testing::Engines engines;
   int failed = 0;
-  for (int i = 0; i < count; ++i)
+  for (int i = 0; i < count; ++i) {
+    if (i % 50 == 0) engines.clear();  // llvmpipe takes about a megabyte for each program.
     failed += tessera::testing::check_seed(engines, first + i, most_ops) ? 0 : 1;
+  }
   std::cout << "graphs: " << count - failed << " passed, " << failed << " failed\n";
   return failed == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 } catch (const std::exception& error) {
