@@ -54,7 +54,10 @@ std::string take_vips_error() {
 }
 
 [[noreturn]] void fail_damaged() {
-  fail(ErrorCode::BadFormat, "the image is truncated or damaged ({})", take_vips_error());
+  // Threads share one error buffer, so another may have taken the detail.
+  const std::string detail = take_vips_error();
+  fail(ErrorCode::BadFormat, "the image is truncated or damaged{}",
+       detail.empty() ? "" : " (" + detail + ")");
 }
 
 /// Calls a libvips operation that makes an image from an image.

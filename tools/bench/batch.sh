@@ -11,7 +11,7 @@ usage: batch.sh TESSERA PART [FLAG...]
            overlap  a folder of images, against its stages alone; needs ffmpeg and GNU time
            memory   peak memory for 1,000 and 10,000 images; needs ffmpeg and GNU time
   FLAG     goes to tessera, such as --device 1
-FRAMES and IMAGES set the counts for the first two parts.
+FRAMES, IMAGES and SIZES set the counts of frames, of images for overlap, and of sizes for memory.
 END
   exit 2
 }
@@ -37,7 +37,7 @@ frames() {
 
     # A transpose changes the frames, and a second one brings them back.
     head -c $((3 * bytes)) /dev/urandom >sample
-    "${run[@]}" --size 1920x1080 "${turn[@]}" <sample >turned 2>log || { cat log >&2; exit 1; }
+    "${run[@]}" --size 1920x1080 "${turn[@]}" <sample >turned 2>log || { tail log >&2; exit 1; }
     "${run[@]}" --size 1080x1920 "${turn[@]}" <turned >back 2>log
     if [[ $(cksum <sample) == "$(cksum <turned)" || $(cksum <sample) != "$(cksum <back)" ]]; then
       echo "$format: the frames are wrong" >&2
@@ -58,7 +58,7 @@ frames() {
 # Runs a folder, and sets seconds, cpu_seconds and peak_kib.
 timed_run() {
   rm -rf out
-  command time -f '%e %U %S %M' -o times "$tessera" run "$@" -o out "${flags[@]}" 2>log || { cat log >&2; exit 1; }
+  command time -f '%e %U %S %M' -o times "$tessera" run "$@" -o out "${flags[@]}" 2>log || { tail log >&2; exit 1; }
   read -r seconds cpu_seconds peak_kib < <(awk '{ print $1, $2 + $3, $4 }' times)
 }
 
@@ -85,21 +85,21 @@ overlap() {
 }
 
 memory() {
-  local count sizes size
-  for sizes in 1 500; do
-    rm -rf in
-    mkdir in
-    for count in 1000 10000; do
-      # Frame n is 16 to 40 pixels wide and 16 to 35 high.
-      size="w=16+mod(mod(n\,$sizes)\,25):h=16+floor(mod(n\,$sizes)/25)"
-      ffmpeg -v error -nostdin -y -f lavfi -i testsrc=s=64x64 -frames "$sizes" -vf "scale=$size:eval=frame" \
-        -autoscale 0 -f image2 -start_number 0 seed%d.png
-      for ((i = 0; i < count; ++i)); do echo "seed$((i % sizes)).png in/$i.png"; done | xargs -n 2 ln -f
-      # Compiling shaders takes memory too, so both measured runs find them cached.
-      ((count > 1000)) || timed_run in "${turn[@]}"
-      timed_run in "${turn[@]}"
-      echo "$count images of $sizes sizes: peak $peak_kib KiB, $seconds s"
+  local sizes=${SIZES:-100} count seeds=() names i copy
+  for ((i = 0; i < sizes; ++i)); do seeds+=(-frames 1 -s "$((16 + i % 25))x$((16 + i / 25))" "seed$i.png"); done
+  ffmpeg -v error -nostdin -f lavfi -i testsrc=s=64x64 "${seeds[@]}"
+  mkdir in
+  for count in 1000 10000; do
+    for ((i = 0; i < sizes; ++i)); do
+      names=()
+      for ((copy = i; copy < count; copy += sizes)); do names+=("in/$copy.png"); done
+      # shellcheck disable=SC2016 # For the inner shell.
+      printf '%s\n' "${names[@]}" | xargs -n 500 sh -c 'tee "$@" <"$0" >/dev/null' "seed$i.png"
     done
+    # Compiling shaders takes memory too, so both measured runs find them cached.
+    ((count > 1000)) || timed_run in "${turn[@]}"
+    timed_run in "${turn[@]}"
+    echo "$count images of $sizes sizes: peak $peak_kib KiB, $seconds s"
   done
 }
 

@@ -130,13 +130,12 @@ class Batch {
         throw Error(ErrorCode::InvalidArgument, "--boxes takes images, and this is an array");
       return detector_results(outputs, options_.boxes);
     }
-    std::vector<Result> results;
-    std::vector<std::string> names;
-    for (const Value& output : outputs) names.push_back(output.name);
     if (outputs.size() > 1 && !list_.writes_folder()) {
       fail_usage("there are {} results ({}); give -o a folder, or pick one of a model's with --output",
-                 names.size(), join(names, ", "));
+                 outputs.size(), list_names(outputs));
     }
+    std::vector<Result> results;
+    results.reserve(outputs.size());
     for (const Value& output : outputs) results.push_back(prepare(output, input));
     return results;
   }

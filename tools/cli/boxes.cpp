@@ -16,6 +16,8 @@ struct Box {
   float right;
   float bottom;
 
+  /// By score first.
+  auto operator<=>(const Box&) const = default;
   [[nodiscard]] float area() const { return std::max(right - left, 0.0F) * std::max(bottom - top, 0.0F); }
 };
 
@@ -50,7 +52,7 @@ std::vector<Box> candidates(const Array& score_array, const Array& box_array, co
 
 /// Classes do not suppress one another.
 std::vector<Box> suppress_overlaps(std::vector<Box> boxes, float most_overlap) {
-  std::ranges::stable_sort(boxes, std::greater(), &Box::score);
+  std::sort(boxes.begin(), boxes.end(), std::greater());
   std::vector<Box> kept;
   for (const Box& box : boxes) {
     const auto covers = [&](const Box& better) {
@@ -62,12 +64,10 @@ std::vector<Box> suppress_overlaps(std::vector<Box> boxes, float most_overlap) {
 }
 
 const Tensor& find_output(const std::vector<Value>& outputs, const std::string& name) {
-  std::vector<std::string> names;
   for (const Value& output : outputs) {
     if (output.name == name) return output.tensor;
-    names.push_back(output.name);
   }
-  fail_usage("--boxes: there is no output '{}'; the last step gives {}", name, join(names, ", "));
+  fail_usage("--boxes: there is no output '{}'; the last step gives {}", name, list_names(outputs));
 }
 
 }  // namespace

@@ -43,6 +43,8 @@ std::vector<Cut> cut_axis(std::int64_t length, std::int64_t stride, std::int64_t
     done = cuts.back().kept.end;
   }
   cuts.push_back({{last_begin, length}, {done, length}});
+  // The last comes first, since its result tells how the steps round the size.
+  std::ranges::reverse(cuts);
   return cuts;
 }
 
@@ -94,19 +96,18 @@ Result run_in_patches(Runner& runner, const Input& input, std::int64_t stride) {
   Result whole;
   const std::vector<Cut> rows = cut_axis(shape[0], stride, margin, alignment);
   const std::vector<Cut> columns = cut_axis(shape[1], stride, margin, alignment);
-  // From the last patch, since its result tells how the steps round the size.
-  for (auto row = rows.rbegin(); row != rows.rend(); ++row) {
-    for (auto column = columns.rbegin(); column != columns.rend(); ++column) {
+  for (const Cut& row : rows) {
+    for (const Cut& column : columns) {
       check_stop();
-      Input patch = blank_like(input, row->read.size(), column->read.size());
-      copy_pixels(input.values, row->read, column->read, patch.values, 0, 0);
+      Input patch = blank_like(input, row.read.size(), column.read.size());
+      copy_pixels(input.values, row.read, column.read, patch.values, 0, 0);
       std::vector<Result> results = runner.start(patch);
       collect_values(results);
       Array& part = results.front().values;
       if (results.front().channels > 0) keep_channels(part, results.front().channels);
 
-      const std::int64_t top = scaled(row->read.begin);
-      const std::int64_t left = scaled(column->read.begin);
+      const std::int64_t top = scaled(row.read.begin);
+      const std::int64_t left = scaled(column.read.begin);
       if (whole.values.bytes.empty()) {
         whole = results.front();
         whole.values = Array::zeros({top + part.shape[0], left + part.shape[1], part.shape[2]}, part.dtype);
@@ -121,8 +122,8 @@ Result run_in_patches(Runner& runner, const Input& input, std::int64_t stride) {
         }
         return kept;
       };
-      const Span kept_rows = kept_part(*row, 0);
-      const Span kept_columns = kept_part(*column, 1);
+      const Span kept_rows = kept_part(row, 0);
+      const Span kept_columns = kept_part(column, 1);
       copy_pixels(part, kept_rows, kept_columns, whole.values, top + kept_rows.begin,
                   left + kept_columns.begin);
     }

@@ -17,7 +17,7 @@ Tensor as_picture(const Tensor& result) {
   if (shape.elements() > 0 && x.dtype() != DType::Complex64) {
     if (x.rank() == 2) return unsqueeze(x, {2});
     if (x.rank() == 3 || (x.rank() == 4 && shape[0] == 1)) {
-      const Tensor planes = x.rank() == 4 ? squeeze(x, {0}) : x;
+      Tensor planes = x.rank() == 4 ? squeeze(x, {0}) : x;
       // Where both ends could be channels, they are last at rank 3 and first at rank 4, as in `to_image`.
       const bool channels_last = is_channel_count(shape[-1]);
       if (is_channel_count(shape[-3]) && (x.rank() == 4 || !channels_last))

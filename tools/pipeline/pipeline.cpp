@@ -26,10 +26,8 @@ void record_uses(Flag& flag, Recipe& recipe) {
 const Value& only_result(const std::vector<Value>& results, const std::string& step,
                          std::string_view consumer) {
   if (results.size() != 1) {
-    std::vector<std::string> names;
-    for (const Value& result : results) names.push_back(result.name);
     fail_usage("{} gives {} results ({}), but {} takes one; --output NAME picks one of a model's", step,
-               results.size(), join(names, ", "), consumer);
+               results.size(), list_names(results), consumer);
   }
   return results.front();
 }
@@ -41,6 +39,12 @@ std::int64_t align_through(std::int64_t alignment, double scale, std::int64_t ne
 }
 
 }  // namespace
+
+std::string list_names(const std::vector<Value>& values) {
+  std::string text;
+  for (const Value& value : values) text += (text.empty() ? "" : ", ") + value.name;
+  return text;
+}
 
 std::vector<FlagGroup> step_flags(Recipe& recipe) {
   const auto add_step = [&recipe](Kind kind) {

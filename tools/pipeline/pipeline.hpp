@@ -42,6 +42,9 @@ struct Recipe {
 /// The flags write into `recipe`, which must outlive them.
 std::vector<FlagGroup> step_flags(Recipe& recipe);
 
+/// With commas between them, for messages.
+std::string list_names(const std::vector<Value>& values);
+
 /// The steps over one kind of input.
 struct Graph {
   /// Stands for the input's data. With `--repeat` there is none: the data is the initial value of the one
