@@ -1,6 +1,7 @@
 // Orders a graph's nodes, and checks that each can run.
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "ops/onnx/graph.hpp"
@@ -102,14 +103,14 @@ void note_unsupported(const Node& node, std::set<std::string>& unsupported) {
 
 void mark_inputs_that_decide_shapes(Graph& graph) {
   std::vector<bool> on_host(graph.values.size());
-  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    if (node->op == nullptr) continue;
+  for (const Node& node : std::views::reverse(graph.nodes)) {
+    if (node.op == nullptr) continue;
     const bool result_on_host =
-        std::ranges::any_of(node->outputs, [&](ValueId id) { return id != no_value && on_host[id]; });
-    for (std::size_t i = 0; i < node->inputs.size(); ++i) {
-      const Use use = node->op->use(i);
-      if (node->inputs[i] != no_value && (use == Use::Setting || (use == Use::Data && result_on_host))) {
-        on_host[node->inputs[i]] = true;
+        std::ranges::any_of(node.outputs, [&](ValueId id) { return id != no_value && on_host[id]; });
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+      const Use use = node.op->use(i);
+      if (node.inputs[i] != no_value && (use == Use::Setting || (use == Use::Data && result_on_host))) {
+        on_host[node.inputs[i]] = true;
       }
     }
   }
