@@ -66,7 +66,8 @@ void check_cases(Layout layout, Stage stage) {
     std::string mismatch;
     CHECK_NOTHROW(mismatch =
                       pipeline::run_backend_case(engine, folder, {.rtol = 1e-3, .atol = 1e-5}).mismatch);
-    CHECK(mismatch == "");
+    INFO(mismatch);
+    CHECK(mismatch.empty());
     if (needs_pass(folder, operators)) CHECK(engine.statistics().passes > passes);
   }
 }

@@ -33,7 +33,8 @@ TEST_CASE("a pixel shuffle scales, however it is written") {
        {"y = DepthToSpace<blocksize = 2>(c)",
         "b = Reshape(c, blocks) t = Transpose<perm = [0, 1, 4, 2, 5, 3]>(b) y = Reshape(t, shuffled)"}) {
     const auto [obstacle, rows, columns] = field_of(std::string("c = Conv(x, four) ") + shuffle);
-    REQUIRE(obstacle == "");
+    INFO(obstacle);
+    REQUIRE(obstacle.empty());
     CHECK(rows.upscale == 2);
     CHECK(columns.upscale == 2);
     CHECK(columns.output_axis == 3);
@@ -46,7 +47,8 @@ TEST_CASE("a patch matches the whole picture beyond the radius") {
     y = ConvTranspose<strides = [2, 2], pads = [1, 1, 1, 1], output_padding = [1, 1]>(d, w))");
   const Tensor picture = shared_engine().tensor(scattered({1, 1, 64, 4}));
   const auto [obstacle, rows, columns] = unstable::receptive_field(network, picture.shape(), 2, 3);
-  REQUIRE(obstacle == "");
+  INFO(obstacle);
+  REQUIRE(obstacle.empty());
   CHECK(rows.alignment == 4);
   CHECK(rows.upscale == rows.downscale);
   REQUIRE(rows.radius < 16);

@@ -110,7 +110,7 @@ Tensor to_model(const Tensor& picture, const PicturePort& port, const ModelOptio
 
   const Shape& shape = picture.shape();
   const Tensor sized = options.keep_size ? picture : resized(picture, port.height.value_or(shape[0]), port.width.value_or(shape[1]));
-  const Tensor values = from_image(sized, image);
+  Tensor values = from_image(sized, image);
   if (is_float(port.dtype)) return values;
   return cast(round(port.dtype == DType::UInt8 ? clip(values, 0, 255) : values), port.dtype);
 }
@@ -123,7 +123,7 @@ Value from_model(const Tensor& output, const PicturePort& port, const Shape& fed
     if (*options.channel >= channels) {
       fail_usage("--channel {}: the output {} has channels 0 to {}", *options.channel, to_string(output.shape()), channels - 1);
     }
-    picture = slice(picture, 2, {*options.channel, *options.channel + 1});
+    picture = slice(picture, 2, {options.channel, *options.channel + 1});
   } else if (options.bgr && channels >= 3) {
     const Tensor rgb = slice(picture, 2, {.start = 2, .step = -1});
     picture = channels == 3 ? rgb : concat({rgb, slice(picture, 2, {.start = 3})}, 2);
