@@ -61,6 +61,7 @@ class KernelStep : public Step {
     inputs.insert(inputs.end(), other_inputs_.begin(), other_inputs_.end());
     const std::vector<Tensor> outputs = kernel_(inputs, call_);
     std::vector<Value> results;
+    results.reserve(outputs.size());
     for (std::size_t i = 0; i < outputs.size(); ++i) {
       results.push_back(
           derive(input, outputs[i], outputs.size() > 1 ? kernel_.definition().outputs[i].name : ""));

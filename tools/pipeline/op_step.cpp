@@ -34,6 +34,7 @@ class OpStep : public Step {
   [[nodiscard]] std::vector<Value> apply(const Value& input) const override {
     const OpResults results = with_usage(name_, op_, [&] { return op_.apply(input.tensor, arguments_); });
     std::vector<Value> values;
+    values.reserve(results.tensors.size());
     for (std::size_t i = 0; i < results.tensors.size(); ++i) {
       values.push_back(derive(input, results.tensors[i], results.names[i]));
     }
