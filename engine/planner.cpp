@@ -45,6 +45,14 @@ std::vector<Wanted> with_copies(std::vector<Wanted> wanted) {
   return wanted;
 }
 
+bool streams(const glsl::Pass& pass) {
+  constexpr std::int64_t larger_than_a_cache = std::int64_t{1} << 20;
+  return pass.terms.back().shape.elements() >= larger_than_a_cache &&
+         std::ranges::all_of(pass.terms, [](const glsl::Term& term) {
+           return !term.kernel || term.kernel->traits.elementwise;
+         });
+}
+
 class Planner {
  public:
   Planner(Core& core, const Request& request)
@@ -307,7 +315,8 @@ class Planner {
 
   void schedule(Step& step, const glsl::Term& lead, const std::vector<TextureLayout>& outputs,
                 bool allows_planes) {
-    std::vector<Choice> choices = choices_for(core_, lead.kernel->tuning.get(), outputs, allows_planes);
+    const glsl::Tuning* tuning = streams(step.pass) ? &streaming_tuning() : lead.kernel->tuning.get();
+    std::vector<Choice> choices = choices_for(core_, tuning, outputs, allows_planes);
     auto chosen = choices.begin();
     if (request_.is_replayed || !core_.variants().empty()) {
       std::string& key = step.description.tuning_key;

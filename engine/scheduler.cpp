@@ -11,6 +11,9 @@ namespace {
 using glsl::Schedule;
 using glsl::ShaderStage;
 
+/// A software renderer runs every invocation of a group, wanted or not, and all on one core.
+constexpr int software_run_length = 16;
+
 Schedule plain(ShaderStage stage) {
   return {.name = stage == ShaderStage::Fragment ? "fragment" : "compute", .stage = stage};
 }
@@ -55,6 +58,17 @@ std::optional<Choice> with_planes(const Core& core, const Schedule& schedule,
 
 }  // namespace
 
+const glsl::Tuning& streaming_tuning() {
+  // A rasteriser's square tiles defeat a CPU's prefetcher.
+  static const glsl::Tuning tuning{.schedules = [](const glsl::Device& device) {
+    std::vector<Schedule> schedules{{.name = "plain"},
+                                    {.name = "rows", .stage = ShaderStage::Compute, .tile = {128, 1}}};
+    if (device.kind == glsl::DeviceClass::Software) std::swap(schedules[0], schedules[1]);
+    return schedules;
+  }};
+  return tuning;
+}
+
 ShaderStage usual_stage(const Core& core) {
   const bool prefers_compute =
       core.schedule_device().kind == glsl::DeviceClass::Nvidia || !core.allows(ShaderStage::Fragment);
@@ -72,7 +86,8 @@ std::vector<Choice> choices_for(const Core& core, const glsl::Tuning* tuning,
   schedules.push_back(plain(usual == ShaderStage::Compute ? ShaderStage::Fragment : ShaderStage::Compute));
 
   std::vector<Choice> choices;
-  for (const Schedule& schedule : schedules) {
+  for (Schedule& schedule : schedules) {
+    if (core.device().software) schedule.run_length = software_run_length;
     if (schedule.stage == ShaderStage::Compute) {
       if (fits_compute(core, schedule, outputs)) choices.push_back({schedule, outputs});
     } else if (core.allows(ShaderStage::Fragment) && schedule.block.rank() == 0) {

@@ -20,6 +20,9 @@ struct Choice {
 std::vector<Choice> choices_for(const Core& core, const glsl::Tuning* tuning,
                                 const std::vector<TextureLayout>& outputs, bool allows_planes);
 
+/// The advice for a large pass of elementwise maps, which reads its inputs in the order that it writes.
+const glsl::Tuning& streaming_tuning();
+
 /// The stage that maps run in where either would do.
 glsl::ShaderStage usual_stage(const Core& core);
 

@@ -48,11 +48,19 @@ struct Division {
   Coord remainder;
 };
 
+/// A large power of two comes from a shape. It is treated like any other size where it can be, to share the
+/// program.
+bool divides_by_shift(const Coord& dividend, std::int64_t divisor) {
+  return std::has_single_bit(static_cast<std::uint64_t>(divisor)) &&
+         (divisor <= largest_literal || dividend.builder()->has_literal_sizes() ||
+          dividend.bounds().high >= exact_reciprocal_limit);
+}
+
 Value quotient_value(const Coord& dividend, std::int64_t divisor) {
   Builder& builder = *dividend.builder();
   const Value n = to_value(dividend);
-  if (const auto bits = static_cast<std::uint64_t>(divisor); std::has_single_bit(bits)) {
-    const int shift = std::countr_zero(bits);
+  if (divides_by_shift(dividend, divisor)) {
+    const int shift = std::countr_zero(static_cast<std::uint64_t>(divisor));
     return builder.pure(Type::Int, "{0} >> {1}",
                         std::array{n, divisor <= largest_literal ? shift : builder.size(shift)});
   }
@@ -69,7 +77,7 @@ Division divide_in_shader(const Coord& dividend, std::int64_t divisor) {
   const Bounds bounds = dividend.bounds();
   const Value quotient = quotient_value(dividend, divisor);
   const Value remainder =
-      std::has_single_bit(static_cast<std::uint64_t>(divisor))
+      divides_by_shift(dividend, divisor)
           ? builder.pure(Type::Int, "{0} & {1}", std::array{to_value(dividend), number(builder, divisor - 1)})
           : to_value(dividend) - quotient * number(builder, divisor);
   Division result{to_coord(quotient, {floor_div(bounds.low, divisor), floor_div(bounds.high, divisor)}),
@@ -108,9 +116,9 @@ Division divide(const Coord& a, std::int64_t divisor) {
   }
   // Shifts round down, so any multiple of the divisor can be set aside. Other divisions need what is left to
   // be as far from negative as the whole.
-  const bool shifts = std::has_single_bit(static_cast<std::uint64_t>(divisor));
+  const bool shifts = divides_by_shift(rest, divisor);
   if (!shifts && bounds.low < 0) return divide_in_shader(a, divisor);
-  const std::int64_t aside = shifts ? floor_div(a.constant(), divisor) : 0;
+  const std::int64_t aside = shifts && divisor <= largest_literal ? floor_div(a.constant(), divisor) : 0;
   const Division division = divide_in_shader(rest - aside * divisor, divisor);
   return {whole + aside + division.quotient, division.remainder};
 }

@@ -115,13 +115,13 @@ std::uint64_t key_of(Lambda lambda) {
 }
 
 template <class Lambda>
-Kernel map_kernel(std::string name, const Traits& traits, const Lambda& map) {
-  return {.name = std::move(name), .key = key_of(map), .map = map, .traits = traits};
+Kernel map_kernel(std::string_view name, const Traits& traits, const Lambda& map) {
+  return {.name = std::string(name), .key = key_of(map), .map = map, .traits = traits};
 }
 
 template <class Lambda>
-Kernel block_kernel(std::string name, const Traits& traits, const Lambda& block) {
-  return {.name = std::move(name), .key = key_of(block), .block = block, .traits = traits};
+Kernel block_kernel(std::string_view name, const Traits& traits, const Lambda& block) {
+  return {.name = std::string(name), .key = key_of(block), .block = block, .traits = traits};
 }
 
 }  // namespace tessera::glsl

@@ -4,15 +4,14 @@
 
 #include <algorithm>
 
+#include "glsl/work_group.hpp"
 #include "tex_util/arithmetic.hpp"
 
 namespace tessera::glsl {
 namespace {
 
-/// Every device allows these.
-constexpr std::int64_t default_group_size = 128;
+/// Every device allows this.
 constexpr std::int64_t max_groups_across = 65535;
-constexpr TextureSize tile{16, 8};
 
 Coord built_in(Builder& builder, std::string_view expression, std::int64_t count) {
   return to_coord(builder.pure(Type::Int, expression), {0, count - 1});
@@ -67,7 +66,8 @@ Launch launch_fragment(Builder& builder, const TextureLayout& output, const Shap
 }
 
 /// One texel an invocation, in tiles of the texture, which is how drivers store it.
-Launch launch_tiles(Builder& builder, const TextureLayout& output, const Shape& extent, Shader& shader) {
+Launch launch_tiles(Builder& builder, const TextureSize& tile, const TextureLayout& output,
+                    const Shape& extent, Shader& shader) {
   const TextureSize& size = output.size;
   builder.declare(fmt::format("layout(local_size_x = {}, local_size_y = {}) in;", tile.width, tile.height));
   shader.groups = {ceil_div(size.width, tile.width), ceil_div(size.height, tile.height), size.layers};
@@ -104,7 +104,7 @@ Launch launch_runs(Builder& builder, const Schedule& schedule, const Shape& shap
                    Shader& shader) {
   Launch result{.block = {.schedule = schedule}};
   const std::int64_t blocks = blocks_in(shape, extent).elements();
-  const std::int64_t slots = std::max<std::int64_t>(1, default_group_size / schedule.team);
+  const std::int64_t slots = std::max<std::int64_t>(1, schedule.run_length / schedule.team);
   const auto [group, slot] = start_groups(builder, ceil_div(blocks, slots), slots, result, shader);
   const Coord position = group * slots + slot;
   result.stores = result.stores && to_value(position) < builder.size(blocks);
@@ -123,7 +123,8 @@ Launch launch_groups(Builder& builder, const Schedule& schedule, const TextureLa
   const auto [group, slot] =
       start_groups(builder, groups.elements(), schedule.group.elements(), result, shader);
   block.group_start = unflatten(group, groups);
-  block.in_group = unflatten(slot, schedule.group);
+  for (int axis = 0; axis < rank; ++axis)
+    block.in_group.push_back(slot / group_stride(schedule, axis) % schedule.group[axis]);
   for (int axis = 0; axis < rank; ++axis) {
     // Runs of two at least, so that a kernel finds its pairs whatever the output's packing.
     const std::int64_t lanes = std::max(2, output.packing.lanes(axis, rank));
@@ -152,13 +153,14 @@ std::vector<Index> combinations(const std::vector<std::vector<Coord>>& along) {
 Launch launch(Builder& builder, const Schedule& schedule, const TextureLayout& output, Shader& shader) {
   const Shape extent = block_extent(schedule, output);
   const bool one_texel = schedule.team == 1 && extent == block_extent({}, output);
+  const TextureSize tile{schedule.tile[0], schedule.tile[1]};
   Launch result;
   if (schedule.stage == ShaderStage::Fragment) {
     result = launch_fragment(builder, output, extent, shader);
   } else if (schedule.group.rank() > 0) {
     result = launch_groups(builder, schedule, output, extent, shader);
   } else if (one_texel && output.size.width >= tile.width && output.size.height >= tile.height) {
-    result = launch_tiles(builder, output, extent, shader);
+    result = launch_tiles(builder, tile, output, extent, shader);
   } else {
     result = launch_runs(builder, schedule, output.shape, extent, shader);
   }

@@ -61,6 +61,17 @@ void write_fragments(Builder& builder, int output, const TextureLayout& layout,
   }
 }
 
+/// The test is made even where this shape divides evenly into blocks, so that others share the program.
+Value starts_inside(Builder& builder, const Block& block, const Index& first, const TextureLayout& layout) {
+  if (builder.has_literal_sizes() || block.schedule.group.rank() > 0) return inside(first, layout.shape);
+  Value is_inside = true;
+  for (int axis = 0; axis < layout.shape.rank(); ++axis) {
+    const bool leads = (first[axis] - block.along[axis].front()).constant() == 0;
+    if (!leads) is_inside = is_inside && to_value(first[axis]) < builder.size(layout.shape[axis]);
+  }
+  return is_inside;
+}
+
 void store_texels(Builder& builder, int output, const TextureLayout& layout, const Launch& where,
                   const std::map<std::int64_t, Texel>& texels) {
   const bool layered = layout.size.layers > 1;
@@ -73,7 +84,7 @@ void store_texels(Builder& builder, int output, const TextureLayout& layout, con
     } else {
       const TexelCoords at = texel_of(layout, texel.first);
       value.arguments.insert(value.arguments.end(), {to_value(at.x), to_value(at.y), to_value(at.layer)});
-      wanted = wanted && inside(texel.first, layout.shape);
+      wanted = wanted && starts_inside(builder, where.block, texel.first, layout);
     }
     value.arguments.push_back(wanted);
     const bool always = wanted.is_constant() && wanted.integer() != 0;
@@ -145,9 +156,10 @@ std::uint64_t key_of(const Pass& pass) {
     const auto& [encoding, encodes_srgb, linear_filter] = *surface;
     key.add(encoding, encodes_srgb, linear_filter);
   }
-  const auto& [name, stage, block, group, interleaved, team, team_is_adjacent, literal_sizes, form] =
-      schedule;
-  key.add(stage, block, group, interleaved, team, team_is_adjacent, literal_sizes, form);
+  const auto& [name, stage, block, group, column_major, run_length, tile, interleaved, team, team_is_adjacent,
+               literal_sizes, form] = schedule;
+  key.add(stage, block, group, column_major, run_length, tile[0], tile[1], interleaved, team,
+          team_is_adjacent, literal_sizes, form);
   return key.hash();
 }
 

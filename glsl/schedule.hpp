@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -35,6 +36,12 @@ struct Schedule {
   Shape block;
   /// Compute only: invocations of a work group along each axis. Without it, groups are runs of blocks.
   Shape group;
+  /// Neighbouring invocations of that group differ in its first axes, rather than in its last.
+  bool column_major = false;
+  /// Invocations of a work group that is a run of blocks.
+  int run_length = 128;
+  /// Texels across and down a work group whose blocks are single texels.
+  std::array<int, 2> tile{16, 8};
   /// The texels of a block lie a group apart, so that neighbouring invocations touch neighbouring texels.
   bool interleaved = false;
   /// Compute only: this many invocations share each block, and split its loop between them.

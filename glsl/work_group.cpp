@@ -7,10 +7,12 @@ namespace {
 
 /// Larger teams are combined in two rounds, the first leaving this many partial results.
 constexpr std::int64_t second_round_size = 16;
+/// Loads that are written out overlap, where those of a loop wait for one another.
+constexpr std::int64_t most_loads_at_once = 128;
 
 enum class Audience : std::uint8_t { FirstMember, WholeTeam };
 
-/// Invocations whose local indices lie `stride` apart.
+/// Invocations whose local indices lie `stride` apart. Their number is a power of two.
 struct Circle {
   Coord member;
   std::int64_t size = 1;
@@ -41,26 +43,36 @@ void combine_circle(Builder& builder, const Block& block, Circle circle, Values&
     }
     return theirs;
   };
-  const auto gather = [&](const Range& members) {
-    builder.loop(members, values, [&](const Coord& member) { combine(values, values_of(member)); });
+  // Only the invocations that `take_part` fold in `count` members, `step` apart.
+  const auto gather = [&](const Value& take_part, const Coord& first, std::int64_t count, std::int64_t step) {
+    const std::int64_t at_once = count * std::ssize(values) <= most_loads_at_once ? count : 1;
+    builder.loop({0, choose(take_part, count, 0), at_once}, values, [&](const Coord& done) {
+      for (std::int64_t i = 0; i < at_once; ++i) combine(values, values_of(first + (done + i) * step));
+    });
   };
 
   publish(true);
   if (circle.size > 2 * second_round_size) {
     const Value gathers = circle.member < Coord(second_round_size);
-    gather({circle.member + second_round_size, choose(gathers, circle.size, 0), second_round_size});
+    gather(gathers, circle.member + second_round_size, circle.size / second_round_size - 1,
+           second_round_size);
     publish(gathers);
     circle.size = second_round_size;
   }
-  if (audience == Audience::WholeTeam) {
-    values = values_of(0);
-    gather({1, circle.size});
-  } else {
-    gather({1, choose(equal(circle.member, Coord(0)), circle.size, 0)});
-  }
+  if (audience == Audience::WholeTeam) values = values_of(0);
+  gather(audience == Audience::WholeTeam ? Value(true) : equal(circle.member, Coord(0)), 1, circle.size - 1,
+         1);
 }
 
 }  // namespace
+
+std::int64_t group_stride(const Schedule& schedule, int axis) {
+  std::int64_t stride = 1;
+  for (int other = 0; other < schedule.group.rank(); ++other) {
+    if (schedule.column_major ? other < axis : other > axis) stride *= schedule.group[other];
+  }
+  return stride;
+}
 
 void barrier(Builder& builder) {
   builder.statement("memoryBarrierShared();");
@@ -102,8 +114,7 @@ void combine_along(Invocation& invocation, const Block& block, int axis, Values&
                    const Combiner& combine) {
   const Shape& group = block.schedule.group;
   if (group.rank() == 0 || group[axis] == 1) return;
-  Circle line{block.in_group[axis], group[axis]};
-  for (int inner = axis + 1; inner < group.rank(); ++inner) line.stride *= group[inner];
+  const Circle line{block.in_group[axis], group[axis], group_stride(block.schedule, axis)};
   combine_circle(invocation.builder(), block, line, values, combine, Audience::WholeTeam);
 }
 

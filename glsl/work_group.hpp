@@ -9,6 +9,9 @@
 
 namespace tessera::glsl {
 
+/// How far apart the local indices of two neighbours along an axis of the schedule's group are.
+std::int64_t group_stride(const Schedule& schedule, int axis);
+
 /// Waits for the whole group, and makes its writes to shared memory visible.
 void barrier(Builder& builder);
 

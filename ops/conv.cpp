@@ -49,7 +49,9 @@ glsl::Tuning tuning_for(const Convolution& conv, const Shape& shape, bool adds_b
   glsl::Tuning tuning{
       .schedules = [=](const glsl::Device& device) { return conv_schedules(device, conv, shape); },
       .inputs = {{}, {}, {}}};
-  if (conv.groups * conv.group_inputs >= 3) tuning.inputs[0] = {channels, conv.group_inputs > 1};
+  if (conv.groups * conv.group_inputs >= 3)
+    tuning.inputs[0] = {
+        channels, conv.group_inputs > 1 && !(conv.window.channels_last && conv.window.taps.elements() == 1)};
   tuning.inputs[1] = {Packing::quad(conv.is_transposed == has_several_outputs ? 1 : 0), true};
   if (adds_bias) tuning.inputs[2] = {Packing::quad(0)};
   tuning.output = has_several_outputs ? channels : Packing::square();

@@ -20,34 +20,39 @@ class ConvTable {
   ConvTable(const glsl::Device& device, const Convolution& conv, const Shape& output)
       : device_(device), conv_(conv), output_(output) {}
 
+  /// A larger shader has to earn its time in the compiler, so blocks grow with the work.
   Schedules for_software() && {
-    for (const Tile& tile : {Tile{4, 2, 2}, Tile{4, 2, 4}, Tile{8, 2, 2}, Tile{16, 2, 2}, Tile{16, 2, 4}})
+    for (const Tile& tile : {Tile{4, 2, 2}, Tile{8, 2, 2}, Tile{16, 2, 4}})
       add("registers", tile, ConvForm::Compact);
+    add("unrolled", {4, 4, 4}, ConvForm::WrittenOut);
     add("team", {8, 2, 2}, ConvForm::WrittenOut);
     add("shared", {8, 2, 1}, ConvForm::SharedWeights);
     add("winograd", {4, 4, 1}, ConvForm::Winograd);
-    add("targets", is_depthwise() ? Tile{4, 2, 4} : Tile{8, 2, 2}, ConvForm::Compact);
+    const bool overlaps = conv_.window.taps.elements() > 1 && conv_.window.stride.elements() == 1;
+    const bool is_heavy = work() >= (is_depthwise() ? 1e7 : 1e8);
+    const bool shares_windows = is_depthwise() || (overlaps && is_heavy);
+    add("targets", shares_windows ? Tile{4, 2, 4} : Tile{8, 2, 2},
+        shares_windows ? ConvForm::WrittenOut : ConvForm::Compact);
     prefer(schedules_, schedules_.back().name);
-    // A larger shader has to earn its time in the compiler.
-    if (work() < 2e5) {
+    if (work() < 5e4) {
       prefer(schedules_, "plain");
+    } else if (overlaps && is_heavy) {
+      prefer(schedules_, "unrolled-4x4x4");
     } else if (is_depthwise()) {
       prefer(schedules_, "registers-4x2x2");
     } else {
-      prefer(schedules_, work() < 2e7 ? "registers-8x2x2" : "registers-16x2x2");
+      prefer(schedules_, work() < 2e7 ? "registers-8x2x2" : "registers-16x2x4");
     }
     return std::move(schedules_);
   }
 
   Schedules for_gpu() && {
-    for (const Tile& tile :
-         {Tile{4, 1, 1}, Tile{4, 2, 1}, Tile{4, 2, 2}, Tile{8, 2, 1}, Tile{8, 2, 2}, Tile{16, 2, 2}})
+    for (const Tile& tile : {Tile{4, 1, 1}, Tile{4, 2, 1}, Tile{4, 2, 2}, Tile{8, 2, 1}, Tile{8, 2, 2}})
       add("team", tile, ConvForm::WrittenOut);
-    for (const Tile& tile : {Tile{8, 2, 1}, Tile{8, 4, 1}, Tile{8, 8, 1}, Tile{16, 2, 1}, Tile{16, 4, 1},
-                             Tile{16, 2, 2}, Tile{16, 4, 2}, Tile{16, 8, 1}, Tile{32, 2, 1}}) {
+    for (const Tile& tile : {Tile{8, 4, 1}, Tile{16, 2, 1}, Tile{16, 4, 1}, Tile{16, 2, 2}}) {
       add("shared", tile, ConvForm::SharedWeights);
     }
-    for (const Tile& tile : {Tile{8, 4, 1}, Tile{8, 4, 2}, Tile{8, 8, 1}, Tile{12, 4, 2}, Tile{16, 4, 1}})
+    for (const Tile& tile : {Tile{8, 4, 1}, Tile{8, 4, 2}, Tile{16, 4, 1}})
       add("winograd", tile, ConvForm::Winograd);
     add("targets", {8, 2, 2}, ConvForm::Compact);
     prefer(schedules_, "targets-8x2x2");
@@ -58,8 +63,12 @@ class ConvTable {
     prefer(schedules_, "team-4x1x1");
     if (work() > 4e6) prefer(schedules_, "team-4x2x1");
     if (work() > 3e7) prefer(schedules_, "team-8x2x2");
-    if (output_.elements() >= 16 * busy_invocations) prefer(schedules_, "shared-8x2x1");
-    if (output_.elements() >= 32 * busy_invocations) prefer(schedules_, "shared-16x4x1");
+    if (output_.elements() >= 16 * busy_invocations) prefer(schedules_, "shared-16x2x1");
+    if (output_.elements() >= 32 * busy_invocations) {
+      const bool has_few_outputs = conv_.group_outputs > 8 && conv_.group_outputs <= 12;
+      prefer(schedules_, has_few_outputs ? "shared-16x4x1" : "shared-8x4x1");
+      if (channels() >= 16) prefer(schedules_, has_few_outputs ? "winograd-16x4x1" : "winograd-8x4x1");
+    }
     return std::move(schedules_);
   }
 

@@ -2,8 +2,6 @@
 
 #include <cmath>
 
-#include <tessera/ops/movement.hpp>
-
 #include "ops/reduction.hpp"
 
 namespace tessera {
@@ -112,19 +110,10 @@ Tensor l2_norm(const Tensor& x, const Axes& axes, const ReduceOptions& options) 
 }
 
 Tensor logsumexp(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
-  const std::string op = "logsumexp";
-  const Reduction reduction = checked(op, x, Fold::Sum, axes, options.keep_dims);
-  // An infinite maximum cannot be subtracted from itself, and needs no subtracting.
-  const auto shift = [&](const Tensor& greatest) {
-    return around_reduction(op, greatest, {}, DType::Float32, 2, [](const Value& v, const Value&) {
-      return select(abs(v) <= 0x1.fffffep127F, v, 0.0F);
-    });
-  };
-  const Tensor offset = shift(ops::reduce(op, x, {Fold::Greatest, reduction.axes, true}, DType::Float32));
-  const Tensor total =
-      sum_terms(op, x, offset, reduction, 9, [](const Value& v, const Value& by) { return exp(v - by); });
-  return around_reduction(op, total, reshape(offset, total.shape()), ops::float_dtype(x.dtype()), 9,
-                          [](const Value& v, const Value& by) { return log(v) + by; });
+  const Reduction reduction = checked("logsumexp", x, Fold::Sum, axes, options.keep_dims);
+  const auto [shift, scaled_sum] = ops::sum_exponentials("logsumexp", x, reduction.axes, options.keep_dims);
+  return around_reduction("logsumexp", scaled_sum, shift, ops::float_dtype(x.dtype()), 9,
+                          [](const Value& sum, const Value& by) { return log(sum) + by; });
 }
 
 Tensor variance(const Tensor& x, const Axes& axes, const VarianceOptions& options) {

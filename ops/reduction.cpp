@@ -21,10 +21,42 @@ constexpr std::int64_t largest_chunk = 16384;
 /// One pass: each output element folds a chunk of the input.
 struct Stage {
   Reduction reduction;
-  Shape chunk;
+  bool sums_exponentials = false;
   DType dtype = DType::Float32;  ///< Of the values.
+  Shape chunk;
   bool is_last = false;
 };
+
+/// A value and, for positions and sums of exponentials, the second number that goes with it.
+using Partial = std::array<Value, 2>;
+
+constexpr float largest_float = std::numeric_limits<float>::max();
+
+Partial empty_partial(const Stage& stage) {
+  if (stage.sums_exponentials) return {-largest_float, 0.0F};
+  return {identity_of(stage.reduction.fold, stage.dtype), -1};
+}
+
+void fold_partials(const Stage& stage, std::span<Value> total, std::span<const Partial> partials) {
+  const Reduction& reduction = stage.reduction;
+  if (stage.sums_exponentials) {
+    // A NaN may be dropped from the shift, since it stays in the sum.
+    Value shift = total[0];
+    for (const Partial& partial : partials) shift = select(partial[0] > shift, partial[0], shift);
+    shift = select(shift > largest_float, largest_float, shift);
+    total[1] = total[1] * exp(total[0] - shift);
+    total[0] = shift;
+    for (const Partial& partial : partials) total[1] = total[1] + partial[1] * exp(partial[0] - shift);
+    return;
+  }
+  for (const auto& [value, position] : partials) {
+    if (reduction.gives_position) {
+      keep_better(reduction.fold, reduction.prefers_last, total.first<2>(), value, position);
+    } else {
+      total[0] = fold_values(reduction.fold, total[0], value);
+    }
+  }
+}
 
 /// Elements that one step of a loop takes along each axis: enough for whole texels in every packing.
 Shape steps_for(const Shape& chunk) {
@@ -45,22 +77,23 @@ class StageWriter {
         in_(in),
         block_(block),
         step_(steps_for(stage.chunk)),
-        width_(stage.reduction.gives_position ? 2 : 1) {}
+        width_(stage.reduction.gives_position || stage.sums_exponentials ? 2 : 1) {}
 
   Values write() {
-    for (std::size_t element = 0; element < block_.elements.size(); ++element) {
-      totals_.push_back(identity_of(stage_.reduction.fold, stage_.dtype));
-      if (width_ == 2) totals_.emplace_back(-1);
-    }
+    const Partial empty = empty_partial(stage_);
+    for (std::size_t i = 0; i < block_.elements.size() * width_; ++i) totals_.push_back(empty.at(i % width_));
     share_between_team();
     Index offset(stage_.chunk.rank());
     loop_from(0, offset);
     combine_team(in_, block_, totals_, [&](Values& ours, const Values& theirs) {
-      for (std::size_t i = 0; i < ours.size(); i += width_)
-        fold_into(ours, i, theirs[i], theirs[i + width_ - 1]);
+      for (std::size_t i = 0; i < ours.size(); i += width_) {
+        fold_partials(stage_, std::span(ours).subspan(i),
+                      std::vector<Partial>{Partial{theirs[i], theirs[i + width_ - 1]}});
+      }
     });
     Values results;
-    for (std::size_t part = stage_.is_last ? width_ - 1 : 0; part < width_; ++part) {
+    for (std::size_t part = stage_.is_last && stage_.reduction.gives_position ? 1 : 0; part < width_;
+         ++part) {
       for (std::size_t i = part; i < totals_.size(); i += width_) results.push_back(totals_[i]);
     }
     return results;
@@ -91,52 +124,43 @@ class StageWriter {
   }
 
   void fold_step(const Index& offset) {
-    const Shape& shape = in_.input_shape(0);
-    const Reduction& reduction = stage_.reduction;
-    for (std::int64_t i = 0; i < step_.elements(); ++i) {
-      const Index within = glsl::unflatten(i, step_);
-      for (std::size_t element = 0; element < block_.elements.size(); ++element) {
-        auto output = block_.elements[element].begin();
-        Index from;
-        Value exists = true;
-        Value position;
-        for (int axis = 0; axis < shape.rank(); ++axis) {
-          const bool is_dropped = reduction.axes[axis] && stage_.is_last && !reduction.keep_dims;
-          const Coord at = is_dropped ? Coord() : *output++;
-          if (!reduction.axes[axis]) {
-            from.push_back(at);
-            continue;
-          }
-          from.push_back(at * stage_.chunk[axis] + offset[axis] + within[axis]);
-          exists = exists && from.back() < Coord(shape[axis]);
-          position = to_value(from.back());
-        }
-        if (exists.is_constant() && exists.integer() == 0) continue;
-        if (in_.input_count() > 1) position = in_.read(1, from);
-        const Value value = convert(in_.read(0, from), identity().type());
-        fold_into(totals_, element * width_, width_ == 2 ? value : select(exists, value, identity()),
-                  select(exists, position, -1));
+    for (std::size_t element = 0; element < block_.elements.size(); ++element) {
+      std::vector<Partial> partials;
+      for (std::int64_t i = 0; i < step_.elements(); ++i) {
+        Index within = glsl::unflatten(i, step_);
+        std::ranges::transform(within, offset, within.begin(), std::plus{});
+        if (const auto partial = read(block_.elements[element], within)) partials.push_back(*partial);
       }
+      fold_partials(stage_, std::span(totals_).subspan(element * width_), partials);
     }
   }
 
-  [[nodiscard]] Value identity() const { return identity_of(stage_.reduction.fold, stage_.dtype); }
-
-  void fold_into(Values& totals, std::size_t first, const Value& value, const Value& position) const {
+  /// What lies at `within` in the chunk of an output element. Nothing if no invocation finds anything there.
+  std::optional<Partial> read(const Index& element, const Index& within) {
+    const Shape& shape = in_.input_shape(0);
     const Reduction& reduction = stage_.reduction;
-    if (reduction.gives_position) {
-      keep_better(reduction.fold, reduction.prefers_last, std::span(totals).subspan(first).first<2>(), value,
-                  position);
-    } else {
-      totals[first] = fold_values(reduction.fold, totals[first], value);
+    auto output = element.begin();
+    Index from;
+    Value exists = true;
+    Value second = 1.0F;
+    for (int axis = 0; axis < shape.rank(); ++axis) {
+      const bool is_dropped = reduction.axes[axis] && stage_.is_last && !reduction.keep_dims;
+      from.push_back((is_dropped ? Coord() : *output++) * stage_.chunk[axis] + within[axis]);
+      if (reduction.axes[axis]) exists = exists && from.back() < Coord(shape[axis]);
+      if (reduction.axes[axis] && reduction.gives_position) second = to_value(from.back());
     }
+    if (exists.is_constant() && exists.integer() == 0) return std::nullopt;
+    if (in_.input_count() > 1) second = in_.read(1, from);
+    const Partial empty = empty_partial(stage_);
+    return Partial{select(exists, convert(in_.read(0, from), empty[0].type()), empty[0]),
+                   select(exists, second, empty[1])};
   }
 
   const Stage& stage_;
   Invocation& in_;
   const Block& block_;
   Shape step_;
-  std::size_t width_;  ///< Values for each element: its total, and perhaps a position.
+  std::size_t width_;  ///< Values for each element: one or both of a `Partial`.
   Shape members_;
   Index member_;
   Values totals_;
@@ -184,11 +208,50 @@ Schedules team_schedules(const glsl::Device& device, const Shape& shape, const S
       power_of_two_below(std::min<std::int64_t>({256, steps, device.group_invocations}));
   for (std::int64_t team = 4; team <= largest; team *= 2) add(team);
   // Reading a row takes a whole warp to be fast, however many rows there are.
-  const std::int64_t best = std::max<std::int64_t>(team_for(shape.elements() / 16, steps, largest),
-                                                   is_along_rows && steps >= 64 ? 32 : 1);
+  const std::int64_t best = std::max<std::int64_t>(
+      team_for(shape.elements() / 4, steps, largest),
+      is_along_rows && steps >= 64 ? std::min<std::int64_t>(64, power_of_two_below(steps / 2)) : 1);
   prefer(schedules,
          best < 4 || device.kind == glsl::DeviceClass::Software ? "plain" : fmt::format("team-{}", best));
+  // Few results make a thin texture, which fills only some lanes of a software rasteriser.
+  schedules.push_back({.name = "runs", .stage = glsl::ShaderStage::Compute, .block = rows});
+  if (device.kind == glsl::DeviceClass::Software && steps >= 16) prefer(schedules, "runs");
   return schedules;
+}
+
+Shape output_shape(const Stage& stage, const Shape& input) {
+  Shape shape;
+  for (int axis = 0; axis < input.rank(); ++axis) {
+    if (!stage.reduction.axes[axis] || !stage.is_last) {
+      shape.push_back(ceil_div(input[axis], stage.chunk[axis]));
+    } else if (stage.reduction.keep_dims) {
+      shape.push_back(1);
+    }
+  }
+  return shape;
+}
+
+std::vector<Tensor> run_stages(const std::string& op, const Tensor& x, Stage stage,
+                               const std::vector<DType>& partials, const std::vector<DType>& results) {
+  std::vector<Tensor> tensors{x};
+  while (!stage.is_last) {
+    const Shape from = tensors[0].shape();
+    stage.chunk = chunk_for(tensors[0], stage.reduction.axes);
+    stage.is_last = true;
+    for (int axis = 0; axis < from.rank(); ++axis)
+      stage.is_last &= !stage.reduction.axes[axis] || stage.chunk[axis] == from[axis];
+    const Shape shape = output_shape(stage, from);
+    const auto reads = static_cast<double>(from.elements()) /
+                       static_cast<double>(std::max<std::int64_t>(1, shape.elements()));
+    const glsl::Kernel kernel = glsl::block_kernel(
+        op, {.cost = reads, .reads = reads, .keeps_float32 = true, .flops = reads},
+        [stage](Invocation& in, const Block& block) { return StageWriter(stage, in, block).write(); });
+    const auto schedules = [shape, chunk = stage.chunk](const glsl::Device& device) {
+      return team_schedules(device, shape, chunk);
+    };
+    tensors = graph::apply(tuned(kernel, {schedules}), tensors, shape, stage.is_last ? results : partials);
+  }
+  return tensors;
 }
 
 }  // namespace
@@ -223,36 +286,15 @@ void keep_better(Fold fold, bool prefers_last, std::span<Value, 2> best, const V
 
 Tensor reduce(const std::string& op, const Tensor& x, const Reduction& reduction, DType dtype) {
   const DType value_dtype = reduction.gives_position ? x.dtype() : dtype;
-  const DType partial_dtype = is_float(value_dtype) ? DType::Float32 : value_dtype;
-  std::vector<Tensor> inputs{x};
-  for (bool is_last = false; !is_last;) {
-    const Shape& from = inputs[0].shape();
-    const Shape chunk = chunk_for(inputs[0], reduction.axes);
-    is_last = true;
-    for (int axis = 0; axis < from.rank(); ++axis)
-      is_last = is_last && (!reduction.axes[axis] || chunk[axis] == from[axis]);
-    Shape shape;
-    for (int axis = 0; axis < from.rank(); ++axis) {
-      if (!reduction.axes[axis] || !is_last) {
-        shape.push_back(ceil_div(from[axis], chunk[axis]));
-      } else if (reduction.keep_dims) {
-        shape.push_back(1);
-      }
-    }
-    const Stage stage{reduction, chunk, value_dtype, is_last};
-    const auto reads = static_cast<double>(from.elements()) /
-                       static_cast<double>(std::max<std::int64_t>(1, shape.elements()));
-    glsl::Kernel kernel = glsl::block_kernel(
-        op, {.cost = reads, .reads = reads, .keeps_float32 = true, .flops = reads},
-        [stage](Invocation& in, const Block& block) { return StageWriter(stage, in, block).write(); });
-    kernel = tuned(std::move(kernel), {.schedules = [=](const glsl::Device& device) {
-                     return team_schedules(device, shape, chunk);
-                   }});
-    std::vector<DType> dtypes{is_last ? dtype : partial_dtype};
-    if (reduction.gives_position && !is_last) dtypes.push_back(DType::Int32);
-    inputs = graph::apply(std::move(kernel), inputs, shape, dtypes);
-  }
-  return inputs[0];
+  std::vector<DType> partials{is_float(value_dtype) ? DType::Float32 : value_dtype};
+  if (reduction.gives_position) partials.push_back(DType::Int32);
+  return run_stages(op, x, {.reduction = reduction, .dtype = value_dtype}, partials, {dtype}).front();
+}
+
+ExpSum sum_exponentials(const std::string& op, const Tensor& x, const AxisSet& axes, bool keep_dims) {
+  const std::vector<DType> dtypes(2, DType::Float32);
+  const std::vector<Tensor> pair = run_stages(op, x, {{Fold::Sum, axes, keep_dims}, true}, dtypes, dtypes);
+  return {pair[0], pair[1]};
 }
 
 }  // namespace tessera::ops

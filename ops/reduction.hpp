@@ -23,6 +23,15 @@ struct Reduction {
 /// The result has `dtype`, and partial results keep float32. Long reductions take several passes.
 Tensor reduce(const std::string& op, const Tensor& x, const Reduction& reduction, DType dtype);
 
+/// The sum of exp(x) is `scaled_sum * exp(shift)`, where the shift is the greatest x, made finite. Both are
+/// float32.
+struct ExpSum {
+  Tensor shift;
+  Tensor scaled_sum;
+};
+/// Reads `x` only once, by rescaling the sum whenever the shift grows.
+ExpSum sum_exponentials(const std::string& op, const Tensor& x, const AxisSet& axes, bool keep_dims);
+
 /// What leaves any other element of this dtype as it is.
 glsl::Value identity_of(Fold fold, DType dtype);
 glsl::Value fold_values(Fold fold, const glsl::Value& a, const glsl::Value& b);

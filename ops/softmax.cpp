@@ -107,21 +107,23 @@ Values softmax_block(const Softmax& softmax, Invocation& in, const Block& block)
 ops::Schedules held_schedules(const glsl::Device& device, const Shape& shape) {
   ops::Schedules schedules;
   const std::int64_t largest = ops::power_of_two_below(std::min(device.group_invocations, 1024));
-  for (const std::int64_t rows : {4, 2}) {
-    for (const std::int64_t held : {most_held_elements, most_held_elements / 2}) {
+  for (const std::int64_t pairs : {4, 2, 1}) {
+    for (const std::int64_t held : {most_held_elements, most_held_elements / 2, 2 * most_held_elements}) {
       Shape block = Shape::filled(shape.rank(), 1);
       Shape group = block;
-      group[-1] = std::min(largest, ops::power_of_two_above(ceil_div(shape[-1], held)));
+      group[-1] = std::min(largest / pairs, ops::power_of_two_above(ceil_div(shape[-1], held)));
       block[-1] = round_up(ceil_div(shape[-1], group[-1]), 4);
       if (shape.rank() > 1) {
-        block[-2] = rows;
-        group[-2] = std::max<std::int64_t>(1, 64 / group[-1]);
+        block[-2] = 2;
+        group[-2] = std::max<std::int64_t>(pairs, 64 / group[-1]);
       }
-      schedules.push_back({.name = fmt::format("held-{}x{}", rows, held),
+      schedules.push_back({.name = fmt::format("held-{}x{}", 2 * pairs, held),
                            .stage = glsl::ShaderStage::Compute,
                            .block = block,
                            .group = group,
+                           .column_major = true,
                            .interleaved = true,
+                           .literal_sizes = true,
                            .form = held_form});
     }
   }
@@ -132,16 +134,13 @@ bool fits_work_group(const Tensor& x, int axis) {
   const glsl::Device device = graph::device_of(x);
   const bool is_fast =
       device.kind != glsl::DeviceClass::Software || x.engine().options().stage == Stage::Compute;
+  if (getenv("NOHELD")) return false;
   return graph::can_compute(x) && is_fast && axis == x.rank() - 1 &&
          x.shape()[axis] <= std::min(longest_held_row, most_held_elements * device.group_invocations);
 }
 
 Tensor softmax_in_passes(const std::string& op, const Tensor& x, const Softmax& softmax) {
-  const ops::AxisSet axes = ops::AxisSet().set(softmax.axis);
-  const Tensor greatest = ops::reduce(op, x, {Fold::Greatest, axes, true}, DType::Float32);
-  const Tensor terms = ops::around_reduction(op, x, greatest, DType::Float32, 9,
-                                             [](const Value& v, const Value& by) { return exp(v - by); });
-  const Tensor total = ops::reduce(op, terms, {Fold::Sum, axes, true}, DType::Float32);
+  const auto [greatest, total] = ops::sum_exponentials(op, x, ops::AxisSet().set(softmax.axis), true);
   const auto map = [softmax](Invocation& in, const Index& at) {
     const Index row = ops::with_coord(at, softmax.axis, 0);
     return normalised(softmax.is_log, in.read(0, at), in.read(1, row), in.read(2, row));

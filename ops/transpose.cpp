@@ -31,17 +31,23 @@ ops::Schedules whole_texel_schedules(const glsl::Device& device, const Shape& sh
   const auto inner = static_cast<int>(destinations[-1]);
   Shape block = Shape::filled(shape.rank(), 1);
   for (const int axis : {inner, static_cast<int>(destinations[-2]), -2, -1}) block[axis] = 2;
+  // Two texels across and eight down fill whole cache lines of a GPU's tiled textures.
   Shape group = Shape::filled(shape.rank(), 1);
-  std::int64_t room = std::min(256, device.group_invocations);
-  for (const auto& [axis, most] : {std::pair{-1, 8}, {inner, 8}, {-2, 4}, {-1, 256}}) {
+  std::int64_t room = 128;
+  for (const auto& [axis, most] : {std::pair{-1, 2}, {-2, 8}, {inner, 8}, {-1, 128}}) {
     const std::int64_t more =
         std::min({std::int64_t{most}, room, ops::power_of_two_above(ceil_div(shape[axis], 2 * group[axis]))});
     group[axis] *= more;
     room /= more;
   }
+  // A CPU's cache line is four texels of one row.
+  Shape line = Shape::filled(shape.rank(), 1);
+  line[inner] = 8;
   ops::Schedules schedules{{.name = "tiles", .stage = ShaderStage::Compute, .block = block, .group = group},
-                           {.name = "targets", .block = block}};
-  if (device.kind != glsl::DeviceClass::Nvidia) ops::prefer(schedules, "plain");
+                           {.name = "targets", .block = line}};
+  if (device.kind == glsl::DeviceClass::OtherGpu) ops::prefer(schedules, "plain");
+  if (device.kind == glsl::DeviceClass::Software)
+    ops::prefer(schedules, inner < shape.rank() - 2 ? "targets" : "plain");
   return schedules;
 }
 
