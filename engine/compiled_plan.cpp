@@ -1,7 +1,10 @@
 #include "engine/compiled_plan.hpp"
 
 #include <algorithm>
+#include <limits>
+#include <utility>
 
+#include "engine/slots.hpp"
 #include "tex_util/require.hpp"
 
 namespace tessera::detail {
@@ -34,14 +37,36 @@ CompiledPlan::CompiledPlan(Core& core, const std::vector<Tensor>& inputs,
     if (checks_finite_) request.wanted.push_back({Access::node(drawing.rgba)});
   }
 
-  steps_ = plan_steps(core, request);
-  check_placeholders();
-  std::vector<int> results;
-  for (std::vector<Part>& parts : outputs_) {
-    for (Part& part : parts) {
-      if (part.buffer) results.push_back(*(part.buffer = steps_.results[*part.buffer]));
-    }
+  lay_out_compactly(request, first_state);
+}
+
+void CompiledPlan::lay_out_compactly(Request& request, std::size_t first_state) {
+  const auto has_planes = [](const Buffer& buffer) { return buffer.layout.planes.elements() > 1; };
+  Planes best = request.planes;
+  std::size_t least_bytes = std::numeric_limits<std::size_t>::max();
+  for (const Planes planes : {Planes::WhereFaster, Planes::Everywhere, Planes::Nowhere}) {
+    request.planes = planes;
+    lay_out(request, first_state);
+    const bool is_done = is_compact(memory().working_bytes, memory().live_bytes);
+    if (is_done || memory().working_bytes < least_bytes)
+      std::tie(best, least_bytes) = std::pair(planes, memory().working_bytes);
+    if (is_done || std::ranges::none_of(steps_.buffers, has_planes)) break;
   }
+  if (std::exchange(request.planes, best) != best) lay_out(request, first_state);
+  request.widths = textures_->widths();
+  if (!request.widths.empty()) replan(request);
+}
+
+void CompiledPlan::replan(const Request& request) {
+  steps_ = {};  // It would make every node look shared.
+  steps_ = plan_steps(*core_, request);
+}
+
+void CompiledPlan::lay_out(const Request& request, std::size_t first_state) {
+  replan(request);
+  check_placeholders();
+  const std::vector<int> results(steps_.results.begin(),
+                                 steps_.results.begin() + static_cast<std::ptrdiff_t>(first_state));
   std::vector<StateBuffers> states;
   for (std::size_t i = 0; i < states_.size(); ++i) {
     states.push_back({given_buffer(*states_[i]), steps_.results[first_state + 2 * i],
@@ -68,7 +93,6 @@ void CompiledPlan::declare_inputs(const std::vector<Tensor>& inputs) {
   }
 }
 
-// Until the steps are planned, the buffer of a part is its place among the wanted tensors.
 void CompiledPlan::declare_outputs(const std::vector<PlanOutput>& outputs, Request& request) {
   for (const PlanOutput& output : outputs) {
     if (const auto* drawing = std::get_if<Drawing>(&output)) {
@@ -80,7 +104,7 @@ void CompiledPlan::declare_outputs(const std::vector<PlanOutput>& outputs, Reque
     for (const NodePtr& node : real_nodes(Access::node(std::get<Tensor>(output)))) {
       parts.push_back({node->shape, node->dtype});
       if (node->is_empty()) continue;
-      parts.back().buffer = static_cast<int>(request.wanted.size());
+      parts.back().result = request.wanted.size();
       request.wanted.push_back({node});
     }
   }
@@ -125,6 +149,8 @@ void CompiledPlan::check_placeholders() const {
 }
 
 void CompiledPlan::choose_steps(const std::vector<StateBuffers>& states) {
+  replayed_.clear();
+  constant_steps_.clear();
   for (int step = 0; step < std::ssize(steps_.steps); ++step)
     (steps_.steps[step].varies ? replayed_ : constant_steps_).push_back(step);
   std::vector<bool> is_needed(steps_.buffers.size());

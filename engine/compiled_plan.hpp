@@ -38,11 +38,11 @@ class CompiledPlan {
   [[nodiscard]] NodePtr node_for(int buffer) const;
 
  private:
-  /// A real part of a result. An empty one has no buffer.
+  /// A real part of a result. An empty one has no place among the steps' results.
   struct Part {
     Shape shape;
     DType dtype = DType::Float32;
-    std::optional<int> buffer;
+    std::optional<std::size_t> result;
   };
 
   struct Picture {
@@ -53,6 +53,11 @@ class CompiledPlan {
   void declare_inputs(const std::vector<Tensor>& inputs);
   void declare_outputs(const std::vector<PlanOutput>& outputs, Request& request);
   void declare_states(const std::vector<StateUpdate>& updates, Request& request);
+  /// Plans the steps and their textures. The wanted tensors from `first_state` on are the states' pairs.
+  void lay_out(const Request& request, std::size_t first_state);
+  /// The same, giving up as little speed as it takes for the textures to be compact.
+  void lay_out_compactly(Request& request, std::size_t first_state);
+  void replan(const Request& request);
   void check_placeholders() const;
   void choose_steps(const std::vector<StateBuffers>& states);
   [[nodiscard]] std::optional<int> given_buffer(const Node& placeholder) const;

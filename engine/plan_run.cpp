@@ -167,8 +167,9 @@ std::vector<Tensor> CompiledPlan::results() const {
   for (const std::vector<Part>& parts : outputs_) {
     std::vector<NodePtr> nodes;
     nodes.reserve(parts.size());
-    for (const auto& [shape, dtype, buffer] : parts)
-      nodes.push_back(buffer ? node_for(*buffer) : make_host_node(core_, Array::zeros(shape, dtype)));
+    for (const auto& [shape, dtype, result] : parts)
+      nodes.push_back(result ? node_for(steps_.results[*result])
+                             : make_host_node(core_, Array::zeros(shape, dtype)));
     tensors.push_back(joined(std::move(nodes)));
   }
   return tensors;

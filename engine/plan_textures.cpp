@@ -25,7 +25,13 @@ std::map<int, Tenant> lifetimes(const Steps& steps, const std::vector<int>& repl
     return tenant;
   };
   for (int position = 0; position < end; ++position) {
-    for (const int buffer : steps.buffers_of(steps.steps[replayed[position]])) use(buffer, position);
+    const Step& step = steps.steps[replayed[position]];
+    for (const int buffer : steps.buffers_of(step)) use(buffer, position);
+    // The outputs of one pass have one size.
+    if (step.outputs.size() != 1) continue;
+    const TextureLayout& layout = step.pass.outputs.front();
+    if (layout.size.layers == layout.planes.elements())
+      tenants.at(step.outputs.front()).foldable_texels = layout.grid().elements();
   }
   for (const int result : results) use(steps.buffers[result].base, end).needs_exact_size = true;
   return tenants;
@@ -64,6 +70,7 @@ PlanTextures::PlanTextures(const Steps& steps, const std::vector<int>& replayed,
   for (std::size_t i = 0; i < shared.size(); ++i)
     slot_of_[shared[i]] = static_cast<int>(slots_.size()) + assignment.slot_of[i];
   for (const TextureSpec& spec : assignment.slots) add_slot(spec);
+  for (const auto& [tenant, width] : assignment.widths) widths_[shared[tenant]] = width;
   memory_.live_bytes += assignment.live_bytes;
   reset_states();
 }

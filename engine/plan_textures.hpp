@@ -27,6 +27,8 @@ class PlanTextures {
   PlanTextures(const Steps& steps, const std::vector<int>& replayed, const std::vector<int>& results,
                std::vector<StateBuffers> states);
 
+  /// The buffers that have to be planned again with another width, to lie in these textures.
+  [[nodiscard]] const std::map<int, std::int64_t>& widths() const { return widths_; }
   /// The buffers that do not vary, but that runs use.
   [[nodiscard]] const std::vector<int>& constants() const { return constants_; }
   void set_constant(int buffer, std::shared_ptr<Texture> texture);
@@ -63,6 +65,7 @@ class PlanTextures {
   std::vector<std::shared_ptr<Texture>> bound_inputs_;
   std::vector<int> bound_buffers_;
   std::vector<int> constants_;
+  std::map<int, std::int64_t> widths_;
   std::vector<State> states_;
   unstable::PlanMemory memory_;
 };

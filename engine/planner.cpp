@@ -8,6 +8,7 @@
 #include "engine/layouts.hpp"
 #include "engine/scheduler.hpp"
 #include "glsl/host.hpp"
+#include "tex_util/arithmetic.hpp"
 #include "tex_util/require.hpp"
 
 namespace tessera::detail {
@@ -93,6 +94,10 @@ class Planner {
     return counts ? tuning->inputs[position] : Wish{};
   }
 
+  [[nodiscard]] bool is_wanted(const Group& group) const {
+    return std::ranges::any_of(group.outputs, [&](int id) { return vertex(id).is_wanted; });
+  }
+
   void collect_wishes() {
     holdings_.resize(fusion_.vertices.size());
     for (const Vertex& user : fusion_.vertices) {
@@ -162,8 +167,8 @@ class Planner {
       return *found;
     const int first = buffers_of(id).front();
     if (!wish.insists) return first;
-    return convert(id,
-                   layout_for(core_, vertex(id).node->shape, packing, steps_.buffers[first].layout.encoding));
+    return convert(
+        id, layout_for(core_, vertex(id).node->shape, packing, steps_.buffers[first].layout.encoding), true);
   }
 
   int result_buffer(const Wanted& wanted) {
@@ -173,11 +178,11 @@ class Planner {
                                     ? layout_for(core_, wanted.node->shape, Packing::single(), Encoding::Word)
                                     : standard_layout(core_, *wanted.node);
     const auto found = find_buffer(id, [&](const TextureLayout& layout) { return layout == exact; });
-    return found ? *found : convert(id, exact);
+    return found ? *found : convert(id, exact, false);
   }
 
   /// Adds a pass that copies a vertex into another layout.
-  int convert(int id, const TextureLayout& layout) {
+  int convert(int id, const TextureLayout& layout, bool is_temporary) {
     const Node& node = *vertex(id).node;
     const int from = buffers_of(id).front();
     Step step{.bindings = {{.buffer = from}}, .varies = vertex(id).varies};
@@ -185,8 +190,10 @@ class Planner {
     step.pass.terms = {{.shape = node.shape, .dtype = node.dtype},
                        {&copy_kernel(), 0, node.shape, node.dtype, {0}}};
     step.description = {.name = node.name.empty() ? "repack" : node.name + " (repacked)", .ops = {"repack"}};
-    schedule(step, step.pass.terms.back(), {layout}, false);
-    step.outputs = {add_buffer(id, Buffer::Origin::Computed, layout)};
+    schedule(step, step.pass.terms.back(), {layout},
+             is_temporary && step.varies && request_.planes == Planes::Everywhere ? Planes::Everywhere
+                                                                                  : Planes::Nowhere);
+    add_outputs(step, {id});
     steps_.steps.push_back(std::move(step));
     return steps_.steps.back().outputs.front();
   }
@@ -267,8 +274,7 @@ class Planner {
 
   [[nodiscard]] Packing output_packing(const Group& group, const Step& step) const {
     const Node& node = *vertex(group.result).node;
-    const bool is_wanted = std::ranges::any_of(group.outputs, [&](int id) { return vertex(id).is_wanted; });
-    if (is_wanted || core_.options().layout != Layout::Packed) return result_packing(core_, node);
+    if (is_wanted(group) || core_.options().layout != Layout::Packed) return result_packing(core_, node);
     if (const auto wished = holdings_[group.result].wished) return *wished;
     const glsl::Tuning* tuning = group.lead ? vertex(*group.lead).operation->kernel.tuning.get() : nullptr;
     if (tuning != nullptr && tuning->output) return *tuning->output;
@@ -305,18 +311,30 @@ class Planner {
         layouts.push_back(
             layout_for(core_, v.node->shape, packing, encoding_for(core_, v.node->dtype, keeps_float32)));
       }
-      schedule(step, step.pass.terms[terms.at(group.lead.value_or(group.result))], layouts, !is_standard);
-      for (std::size_t i = 0; i < layouts.size(); ++i) {
-        step.outputs.push_back(add_buffer(group.outputs[i], Buffer::Origin::Computed, step.pass.outputs[i]));
-      }
+      Planes planes = step.varies ? request_.planes : Planes::WhereFaster;
+      if (is_wanted(group)) planes = is_standard ? Planes::Nowhere : Planes::WhereFaster;
+      schedule(step, step.pass.terms[terms.at(group.lead.value_or(group.result))], layouts, planes);
+      add_outputs(step, group.outputs);
     }
     steps_.steps.push_back(std::move(step));
   }
 
+  void add_outputs(Step& step, const std::vector<int>& vertices) {
+    for (std::size_t i = 0; i < vertices.size(); ++i) {
+      TextureLayout& layout = step.pass.outputs[i];
+      if (const auto width = request_.widths.find(static_cast<int>(steps_.buffers.size()));
+          width != request_.widths.end()) {
+        layout.size.width = width->second;
+        layout.size.height = ceil_div(layout.grid().elements(), width->second);
+      }
+      step.outputs.push_back(add_buffer(vertices[i], Buffer::Origin::Computed, layout));
+    }
+  }
+
   void schedule(Step& step, const glsl::Term& lead, const std::vector<TextureLayout>& outputs,
-                bool allows_planes) {
+                Planes planes) {
     const glsl::Tuning* tuning = streams(step.pass) ? &streaming_tuning() : lead.kernel->tuning.get();
-    std::vector<Choice> choices = choices_for(core_, tuning, outputs, allows_planes);
+    std::vector<Choice> choices = choices_for(core_, tuning, outputs, planes, !lead.kernel->block);
     auto chosen = choices.begin();
     if (request_.is_replayed || !core_.variants().empty()) {
       std::string& key = step.description.tuning_key;

@@ -2,12 +2,13 @@
 
 // From pending nodes to passes and the buffers between them. No GL call is made here.
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "engine/core.hpp"
 #include "engine/node.hpp"
+#include "engine/scheduler.hpp"
 
 namespace tessera::detail {
 
@@ -78,6 +79,10 @@ struct Request {
   std::vector<Drawing> drawings;
   bool fuses = true;
   bool is_replayed = false;
+  Planes planes = Planes::WhereFaster;  ///< For a plan's temporaries.
+  /// Temporaries, by their buffer in an earlier planning of this request, that are to lie in rows of another
+  /// width.
+  std::map<int, std::int64_t> widths;
 };
 
 struct Steps {

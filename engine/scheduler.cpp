@@ -11,6 +11,8 @@ namespace {
 using glsl::Schedule;
 using glsl::ShaderStage;
 
+/// Where all temporaries have planes, they have as many as every device can write.
+constexpr std::int64_t common_planes = 4;
 /// A software renderer runs every invocation of a group, wanted or not, and all on one core.
 constexpr int software_run_length = 16;
 
@@ -43,10 +45,18 @@ Shape planes_for(const Shape& block, const TextureLayout& output, std::int64_t d
   return planes;
 }
 
+/// A block that deals the longest axis out to the common planes.
+Shape block_of_planes(const TextureLayout& output) {
+  const Shape grid = output.grid();
+  Shape block = Shape::filled(grid.rank(), 1);
+  const auto longest = static_cast<int>(std::ranges::max_element(grid) - grid.begin());
+  if (longest < grid.rank()) block[longest] = common_planes * output.packing.lanes(longest, grid.rank());
+  return block;
+}
+
 std::optional<Choice> with_planes(const Core& core, const Schedule& schedule,
-                                  const std::vector<TextureLayout>& outputs) {
-  const Shape planes =
-      planes_for(schedule.block, outputs.front(), core.device().limits.draw_buffers / std::ssize(outputs));
+                                  const std::vector<TextureLayout>& outputs, std::int64_t draw_buffers) {
+  const Shape planes = planes_for(schedule.block, outputs.front(), draw_buffers / std::ssize(outputs));
   Choice choice{schedule};
   for (const TextureLayout& output : outputs) {
     const auto layout = try_layout(core, output.shape, output.packing, output.encoding, planes);
@@ -76,7 +86,9 @@ ShaderStage usual_stage(const Core& core) {
 }
 
 std::vector<Choice> choices_for(const Core& core, const glsl::Tuning* tuning,
-                                const std::vector<TextureLayout>& outputs, bool allows_planes) {
+                                const std::vector<TextureLayout>& outputs, Planes planes, bool is_map) {
+  const std::int64_t draw_buffers =
+      planes == Planes::Everywhere ? common_planes : core.device().limits.draw_buffers;
   std::vector<Schedule> schedules;
   if (tuning != nullptr && tuning->schedules) schedules = tuning->schedules(core.schedule_device());
   auto place = std::ranges::find(schedules, "plain", &Schedule::name);
@@ -88,12 +100,15 @@ std::vector<Choice> choices_for(const Core& core, const glsl::Tuning* tuning,
   std::vector<Choice> choices;
   for (Schedule& schedule : schedules) {
     if (core.device().software) schedule.run_length = software_run_length;
+    if (planes == Planes::Everywhere && is_map && schedule.name == "fragment")
+      schedule.block = block_of_planes(outputs.front());
     if (schedule.stage == ShaderStage::Compute) {
       if (fits_compute(core, schedule, outputs)) choices.push_back({schedule, outputs});
     } else if (core.allows(ShaderStage::Fragment) && schedule.block.rank() == 0) {
       choices.push_back({schedule, outputs});
-    } else if (core.allows(ShaderStage::Fragment) && allows_planes) {
-      if (auto choice = with_planes(core, schedule, outputs)) choices.push_back(std::move(*choice));
+    } else if (core.allows(ShaderStage::Fragment) && planes != Planes::Nowhere) {
+      if (auto choice = with_planes(core, schedule, outputs, draw_buffers))
+        choices.push_back(std::move(*choice));
     }
   }
   if (choices.empty()) choices.push_back({plain(ShaderStage::Fragment), outputs});

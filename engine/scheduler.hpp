@@ -15,10 +15,13 @@ struct Choice {
   std::vector<TextureLayout> outputs;
 };
 
-/// All that a pass can use on this engine, with the table's choice first. `tuning` may be null. Unless
-/// `allows_planes`, the outputs stay as they are.
+/// Which fragment passes write planes. Temporaries with and without them cannot take turns in one texture.
+enum class Planes : std::uint8_t { WhereFaster, Everywhere, Nowhere };
+
+/// All that a pass can use on this engine, with the table's choice first. `tuning` may be null. A pass that
+/// `is_map` has no loop, and so can write any block.
 std::vector<Choice> choices_for(const Core& core, const glsl::Tuning* tuning,
-                                const std::vector<TextureLayout>& outputs, bool allows_planes);
+                                const std::vector<TextureLayout>& outputs, Planes planes, bool is_map);
 
 /// The advice for a large pass of elementwise maps, which reads its inputs in the order that it writes.
 const glsl::Tuning& streaming_tuning();

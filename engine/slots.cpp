@@ -1,9 +1,12 @@
 #include "engine/slots.hpp"
 
 #include <algorithm>
-#include <map>
+#include <cmath>
+#include <limits>
 #include <numeric>
 #include <optional>
+
+#include "tex_util/arithmetic.hpp"
 
 namespace tessera::detail {
 namespace {
@@ -41,36 +44,81 @@ std::size_t peak_bytes(const std::vector<Tenant>& tenants) {
   return static_cast<std::size_t>(peak);
 }
 
-}  // namespace
+/// Where a tenant could go, and what that would add to the slots.
+struct Offer {
+  std::size_t slot = 0;
+  TextureSpec spec;
+  std::size_t cost = 0;
+  std::optional<std::int64_t> width;
+};
 
-// The largest go first, each into the free slot that grows least, or into a new one if that costs no more.
-SlotAssignment assign_slots(const std::vector<Tenant>& tenants) {
+/// Folding has to save more than `fold_cost` bytes.
+Offer best_offer(const std::vector<Slot>& slots, const Tenant& tenant, std::size_t fold_cost) {
+  Offer best{slots.size(), tenant.spec, tenant.spec.bytes()};
+  for (std::size_t index = 0; index < slots.size() && !tenant.needs_exact_size; ++index) {
+    const Slot& slot = slots[index];
+    if (!slot.is_free_for(tenant)) continue;
+    // Of equal offers the later wins: its slot is smaller.
+    const auto consider = [&](const TextureSpec& spec, std::optional<std::int64_t> width) {
+      const auto grown = slot.grown_for(spec);
+      if (!grown || (width && grown->size.height != slot.spec.size.height)) return;
+      const std::size_t cost = grown->bytes() - slot.spec.bytes() + (width ? fold_cost : 0);
+      if (cost <= best.cost) best = {index, *grown, cost, width};
+    };
+    if (tenant.foldable_texels > 0) {
+      TextureSpec folded = tenant.spec;
+      folded.size.width = slot.spec.size.width;
+      folded.size.height = ceil_div(tenant.foldable_texels, folded.size.width);
+      consider(folded, folded.size.width);
+    }
+    consider(tenant.spec, std::nullopt);
+  }
+  return best;
+}
+
+SlotAssignment assign_in_order(const std::vector<Tenant>& tenants, const std::vector<std::size_t>& order,
+                               std::size_t fold_cost) {
+  std::vector<Slot> slots;
+  SlotAssignment assignment{.slot_of = std::vector<int>(tenants.size())};
+  for (const std::size_t index : order) {
+    const Tenant& tenant = tenants[index];
+    const Offer offer = best_offer(slots, tenant, fold_cost);
+    if (offer.slot == slots.size()) slots.push_back({.is_fixed = tenant.needs_exact_size});
+    slots[offer.slot].spec = offer.spec;
+    slots[offer.slot].last_by_first_step[tenant.first_step] = tenant.last_step;
+    assignment.slot_of[index] = static_cast<int>(offer.slot);
+    if (offer.width) assignment.widths[index] = *offer.width;
+  }
+  for (const Slot& slot : slots) assignment.bytes += assignment.slots.emplace_back(slot.spec).bytes();
+  return assignment;
+}
+
+/// Results first, and then by bytes, weighted by the length of a tenant's life to this power.
+std::vector<std::size_t> order_of(const std::vector<Tenant>& tenants, double power) {
   std::vector<std::size_t> order(tenants.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater{}, [&](std::size_t i) {
-    return std::pair(tenants[i].needs_exact_size, tenants[i].spec.bytes());
+    const Tenant& tenant = tenants[i];
+    return std::pair(tenant.needs_exact_size, static_cast<double>(tenant.spec.bytes()) *
+                                                  std::pow(tenant.last_step - tenant.first_step + 1, power));
   });
-  std::vector<Slot> slots;
-  SlotAssignment assignment{.slot_of = std::vector<int>(tenants.size()), .live_bytes = peak_bytes(tenants)};
-  for (const std::size_t index : order) {
-    const Tenant& tenant = tenants[index];
-    std::size_t best = slots.size();
-    TextureSpec best_spec = tenant.spec;
-    std::size_t least_growth = tenant.spec.bytes();
-    for (std::size_t slot = 0; slot < slots.size() && least_growth > 0 && !tenant.needs_exact_size; ++slot) {
-      const auto grown = slots[slot].is_free_for(tenant) ? slots[slot].grown_for(tenant.spec) : std::nullopt;
-      if (!grown || grown->bytes() - slots[slot].spec.bytes() >= least_growth) continue;
-      best = slot;
-      best_spec = *grown;
-      least_growth = grown->bytes() - slots[slot].spec.bytes();
+  return order;
+}
+
+}  // namespace
+
+SlotAssignment assign_slots(const std::vector<Tenant>& tenants) {
+  const std::size_t live_bytes = peak_bytes(tenants);
+  SlotAssignment best{.bytes = std::numeric_limits<std::size_t>::max() / 2};
+  for (const std::size_t share : {1, 8, 16, 32, 128, 1024}) {
+    for (const double power : {0.0, 0.25, -0.25}) {
+      SlotAssignment tried = assign_in_order(tenants, order_of(tenants, power), live_bytes / share + 1);
+      tried.live_bytes = live_bytes;
+      if (is_compact(tried.bytes, live_bytes)) return tried;
+      if (tried.bytes < best.bytes) best = std::move(tried);
     }
-    if (best == slots.size()) slots.push_back({.is_fixed = tenant.needs_exact_size});
-    slots[best].spec = best_spec;
-    slots[best].last_by_first_step[tenant.first_step] = tenant.last_step;
-    assignment.slot_of[index] = static_cast<int>(best);
   }
-  for (const Slot& slot : slots) assignment.slots.push_back(slot.spec);
-  return assignment;
+  return best;
 }
 
 }  // namespace tessera::detail

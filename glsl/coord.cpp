@@ -18,6 +18,9 @@ constexpr std::int64_t largest_literal = 8;
 /// Below this, multiplying by a float reciprocal divides exactly, and is far cheaper than integer division.
 constexpr std::int64_t exact_reciprocal_limit = std::int64_t{1} << 21;
 
+/// Powers of two from here on are usually the widths of folded textures.
+constexpr std::int64_t narrowest_fold = 256;
+
 Value number(Builder& builder, std::int64_t value) {
   return std::abs(value) <= largest_literal ? Value(value) : builder.size(value);
 }
@@ -48,12 +51,12 @@ struct Division {
   Coord remainder;
 };
 
-/// A large power of two comes from a shape. It is treated like any other size where it can be, to share the
-/// program.
+/// A middling power of two comes from a shape. It is treated like any other size where it can be, to share
+/// the program.
 bool divides_by_shift(const Coord& dividend, std::int64_t divisor) {
   return std::has_single_bit(static_cast<std::uint64_t>(divisor)) &&
-         (divisor <= largest_literal || dividend.builder()->has_literal_sizes() ||
-          dividend.bounds().high >= exact_reciprocal_limit);
+         (divisor <= largest_literal || divisor >= narrowest_fold ||
+          dividend.builder()->has_literal_sizes() || dividend.bounds().high >= exact_reciprocal_limit);
 }
 
 Value quotient_value(const Coord& dividend, std::int64_t divisor) {
