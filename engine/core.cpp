@@ -97,6 +97,7 @@ void Core::call(const std::function<void(Gpu&)>& work) {
     const std::unique_ptr<Core, decltype(leave)> frame(this, leave);
     is_in_call_ = true;
     gpu_->pipeline.create_objects();
+    gpu_->transfers.create_objects();
     gpu_->transfers.recycle_dropped();
     work(*gpu_);
   });

@@ -33,14 +33,6 @@ std::optional<std::vector<Array>> on_host(const Core& core, const glsl::Kernel& 
                                           const std::vector<NodePtr>& inputs, const Shape& shape,
                                           const std::vector<DType>& dtypes) {
   if (shape.elements() == 0) return glsl::run_on_host(kernel, {}, shape, dtypes);
-  const auto first = kernel.traits.contiguous_from;
-  if (first && core.options().host_threshold > 0 && is_only_on_host(inputs[0])) {
-    const auto bytes = static_cast<std::int64_t>(element_bytes(dtypes[0]));
-    const auto start = inputs[0]->host->bytes.begin() + *first * bytes;
-    std::vector<Array> copy;
-    copy.push_back({shape, dtypes[0], {start, start + shape.elements() * bytes}});
-    return copy;
-  }
   if (!suits_host(core, kernel, inputs, shape)) return std::nullopt;
   std::vector<const Array*> arrays;
   arrays.reserve(inputs.size());

@@ -29,6 +29,14 @@ std::vector<std::int32_t> words_of(const Array& values) {
   return words;
 }
 
+bool depends_on_placeholder(const NodePtr& node) {
+  return std::ranges::any_of(
+      pending_order({node}, [](const Node&) { return true; }), [](const Node* pending) {
+        return std::ranges::any_of(pending->operation->inputs,
+                                   [](const NodePtr& input) { return input->placeholder != nullptr; });
+      });
+}
+
 /// A state needs a pass of its own that writes it. So does a result that is a plan's texture or number as it
 /// came.
 std::vector<Wanted> with_copies(std::vector<Wanted> wanted) {
@@ -41,7 +49,8 @@ std::vector<Wanted> with_copies(std::vector<Wanted> wanted) {
         node->placeholder && (node->is_uniform() || node->placeholder->kind == Placeholder::Kind::Image);
     const bool is_written = node->operation && !node->operation->kernel.traits.contiguous_from &&
                             std::none_of(wanted.begin(), each, same_state);
-    if (is_argument || (each->form == Form::State && !is_written)) each->node = make_copy_node(node);
+    if (is_argument || (each->form == Form::State && !(is_written && depends_on_placeholder(node))))
+      each->node = make_copy_node(node);
   }
   return wanted;
 }
@@ -74,7 +83,8 @@ class Planner {
       if (!add_view(group)) add_pass(group);
     }
     for (const Wanted& wanted : wanted_) steps_.results.push_back(result_buffer(wanted));
-    for (Vertex& v : fusion_.vertices) v.node->was_fused |= v.operation && !request_.is_replayed;
+    for (Vertex& v : fusion_.vertices)
+      v.node->was_fused |= v.operation && v.is_shared && !v.is_root && !request_.is_replayed;
     return std::move(steps_);
   }
 
@@ -275,9 +285,10 @@ class Planner {
   [[nodiscard]] Packing output_packing(const Group& group, const Step& step) const {
     const Node& node = *vertex(group.result).node;
     if (is_wanted(group) || core_.options().layout != Layout::Packed) return result_packing(core_, node);
-    if (const auto wished = holdings_[group.result].wished) return *wished;
     const glsl::Tuning* tuning = group.lead ? vertex(*group.lead).operation->kernel.tuning.get() : nullptr;
-    if (tuning != nullptr && tuning->output) return *tuning->output;
+    const Wish own = tuning != nullptr ? tuning->output : Wish{};
+    if (const auto wished = holdings_[group.result].wished; wished && !own.insists) return *wished;
+    if (own.packing) return *own.packing;
     // Between convolutions, whatever keeps the channels keeps their packing.
     for (const Source& source : step.pass.sources) {
       const TextureLayout& layout = source.layout;

@@ -31,6 +31,15 @@ bool fits_compute(const Core& core, const Schedule& schedule, const std::vector<
          schedule.group.elements() * schedule.team <= limits.group_invocations;
 }
 
+bool team_fits(const Core& core, const Schedule& schedule, const TextureLayout& output) {
+  std::int64_t bytes = std::int64_t{4} * schedule.team_values * std::max(schedule.run_length, schedule.team);
+  for (int axis = 0; axis < schedule.block.rank(); ++axis) {
+    bytes *= round_up(std::min(schedule.block[axis], output.shape[axis]),
+                      output.packing.lanes(axis, output.shape.rank()));
+  }
+  return bytes <= core.device().limits.shared_memory_bytes;
+}
+
 /// The planes with which a fragment writes as much of a block as the draw buffers allow.
 Shape planes_for(const Shape& block, const TextureLayout& output, std::int64_t draw_buffers) {
   const int rank = output.shape.rank();
@@ -103,6 +112,7 @@ std::vector<Choice> choices_for(const Core& core, const glsl::Tuning* tuning,
     if (planes == Planes::Everywhere && is_map && schedule.name == "fragment")
       schedule.block = block_of_planes(outputs.front());
     if (schedule.stage == ShaderStage::Compute) {
+      if (schedule.team > 1 && !team_fits(core, schedule, outputs.front())) schedule.team = 1;
       if (fits_compute(core, schedule, outputs)) choices.push_back({schedule, outputs});
     } else if (core.allows(ShaderStage::Fragment) && schedule.block.rank() == 0) {
       choices.push_back({schedule, outputs});

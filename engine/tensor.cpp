@@ -19,7 +19,7 @@ const detail::Storage* first_storage(const Tensor& tensor) {
 
 }  // namespace
 
-const Shape& Tensor::shape() const { return Access::node(*this)->shape; }
+Shape Tensor::shape() const { return Access::node(*this)->shape; }
 DType Tensor::dtype() const { return Access::node(*this)->dtype; }
 Engine Tensor::engine() const { return Access::node(*this)->core->engine(); }
 std::string Tensor::name() const { return Access::node(*this)->name; }

@@ -1,6 +1,7 @@
 #include "engine/transfers.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 #include "tex_util/arithmetic.hpp"
@@ -12,6 +13,8 @@ namespace tessera::detail {
 namespace {
 
 constexpr std::size_t largest_kept_staging_bytes = std::size_t{128} << 20;
+/// From a pixel buffer a GPU fetches the texels itself, while the caller goes on.
+constexpr std::size_t smallest_buffered_upload_bytes = std::size_t{256} << 10;
 constexpr std::size_t max_spare_buffers = 8;
 constexpr GLuint64 wait_slice_nanoseconds = 100'000'000;
 
@@ -91,6 +94,12 @@ void Transfers::upload(const Array& values, const Texture& texture, const Textur
     convert_elements(values.bytes, values.dtype, converted.bytes, dtype);
     bytes = converted.bytes;
   }
+  if (is_buffered(layout) && is_rgb8(layout, element_bytes(dtype))) {
+    // Only this codec writes in order, as mapped memory needs.
+    upload_buffered(texture, layout,
+                    [&](std::span<std::byte> mapped) { encode_texels(layout, 1, bytes, mapped); });
+    return;
+  }
   if (!texels_are_row_major(layout)) {
     const std::span<std::byte> texels = staging(layout.bytes());
     encode_texels(layout, element_bytes(dtype), bytes, texels);
@@ -102,6 +111,40 @@ void Transfers::upload(const Array& values, const Texture& texture, const Textur
 
 void Transfers::upload_texels(std::span<const std::byte> texels, const Texture& texture,
                               const TextureLayout& layout) {
+  if (!is_buffered(layout)) return write_texture(texture, layout, texels.data());
+  upload_buffered(texture, layout, [&](std::span<std::byte> mapped) {
+    std::memcpy(mapped.data(), texels.data(), mapped.size());
+  });
+}
+
+void Transfers::create_objects() {
+  if (upload_buffer_ == 0 && !context_.info().software) gl_.GenBuffers(1, &upload_buffer_);
+}
+
+bool Transfers::is_buffered(const TextureLayout& layout) const {
+  return upload_buffer_ != 0 && layout.bytes() >= smallest_buffered_upload_bytes &&
+         layout.bytes() <= largest_kept_staging_bytes;
+}
+
+void Transfers::upload_buffered(const Texture& texture, const TextureLayout& layout,
+                                const std::function<void(std::span<std::byte>)>& fill) {
+  const auto bytes = static_cast<GLsizeiptr>(layout.bytes());
+  context_.claim_transfers();
+  const auto unbind = [](const gl::Functions* gl) { gl->BindBuffer(GL_PIXEL_UNPACK_BUFFER, 0); };
+  const std::unique_ptr<const gl::Functions, decltype(unbind)> bound(&gl_, unbind);
+  gl_.BindBuffer(GL_PIXEL_UNPACK_BUFFER, upload_buffer_);
+  // New storage each time, so that the last upload need not have finished.
+  gl_.BufferData(GL_PIXEL_UNPACK_BUFFER, bytes, nullptr, GL_STREAM_DRAW);
+  void* const mapped =
+      gl_.MapBufferRange(GL_PIXEL_UNPACK_BUFFER, 0, bytes, GL_MAP_WRITE_BIT | GL_MAP_INVALIDATE_BUFFER_BIT);
+  if (mapped != nullptr) fill({static_cast<std::byte*>(mapped), layout.bytes()});
+  const bool intact = mapped != nullptr && gl_.UnmapBuffer(GL_PIXEL_UNPACK_BUFFER) == GL_TRUE;
+  context_.check_errors("filling a pixel buffer");
+  if (!intact) fail(ErrorCode::Driver, "the driver lost the contents of a pixel buffer");
+  write_texture(texture, layout, nullptr);
+}
+
+void Transfers::write_texture(const Texture& texture, const TextureLayout& layout, const void* pixels) {
   const GlFormat format = gl_format(layout.encoding, layout.channels);
   const auto width = static_cast<GLsizei>(layout.size.width);
   const auto height = static_cast<GLsizei>(layout.size.height);
@@ -110,10 +153,10 @@ void Transfers::upload_texels(std::span<const std::byte> texels, const Texture& 
   pipeline_.await_stores(GL_TEXTURE_UPDATE_BARRIER_BIT);
   pipeline_.bind_input(0, target, texture.name);
   if (target == GL_TEXTURE_2D) {
-    gl_.TexSubImage2D(target, 0, 0, 0, width, height, format.format, format.type, texels.data());
+    gl_.TexSubImage2D(target, 0, 0, 0, width, height, format.format, format.type, pixels);
   } else {
     gl_.TexSubImage3D(target, 0, 0, 0, 0, width, height, static_cast<GLsizei>(layout.size.layers),
-                      format.format, format.type, texels.data());
+                      format.format, format.type, pixels);
   }
   context_.check_errors("uploading a tensor");
   ++uploads_;
@@ -226,6 +269,8 @@ void Transfers::recycle_dropped() {
 void Transfers::free_spare_buffers() {
   for (const Download& spare : spare_buffers_) gl_.DeleteBuffers(1, &spare.buffer);
   spare_buffers_.clear();
+  gl_.DeleteBuffers(1, &upload_buffer_);
+  upload_buffer_ = 0;
 }
 
 void Transfers::free_all() {

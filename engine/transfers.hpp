@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -40,6 +41,8 @@ class Transfers {
   /// Blocks until it has.
   void finish_download(const Download& download, DType dtype, std::span<std::byte> values);
 
+  /// Makes the pixel buffer for uploads, unless it exists.
+  void create_objects();
   /// Takes back the buffers of downloads that were dropped.
   void recycle_dropped();
   void free_spare_buffers();
@@ -52,6 +55,11 @@ class Transfers {
   /// Reads the rows from `first_row` on to `destination`, which is an offset if a pixel buffer is bound.
   void read_rows(const Texture& texture, const TextureLayout& rows, std::int64_t first_row,
                  std::uintptr_t destination);
+  [[nodiscard]] bool is_buffered(const TextureLayout& layout) const;
+  void upload_buffered(const Texture& texture, const TextureLayout& layout,
+                       const std::function<void(std::span<std::byte>)>& fill);
+  /// `pixels` is an offset if a pixel buffer is bound.
+  void write_texture(const Texture& texture, const TextureLayout& layout, const void* pixels);
   /// Scratch memory that is kept between calls, since faulting in fresh pages costs as much as a transfer.
   std::span<std::byte> staging(std::size_t bytes);
   void release_large_staging();
@@ -62,6 +70,7 @@ class Transfers {
   std::vector<std::byte> staging_;
   std::vector<std::shared_ptr<Download>> started_;
   std::vector<Download> spare_buffers_;
+  GLuint upload_buffer_ = 0;
   std::int64_t uploads_ = 0;
   std::int64_t downloads_ = 0;
 };

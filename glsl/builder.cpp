@@ -165,9 +165,11 @@ void Builder::loop(const Range& range, Values& carried, const std::function<void
 }
 
 Value Builder::size(std::int64_t number) {
-  const auto wrapped = static_cast<std::int32_t>(number);
-  return state_->literal_sizes ? Value(wrapped)
-                               : Value(*this, Type::Int, state_->uniform(Symbol::Kind::Size, wrapped));
+  return state_->literal_sizes ? Value(static_cast<std::int32_t>(number)) : hidden(number);
+}
+
+Value Builder::hidden(std::int64_t number) {
+  return {*this, Type::Int, state_->uniform(Symbol::Kind::Size, static_cast<std::int32_t>(number))};
 }
 
 Value Builder::ratio(float number) {

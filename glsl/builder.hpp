@@ -45,6 +45,8 @@ class Builder {
   /// A number that no other shape of the same kernel should need another program for.
   Value size(std::int64_t number);
   Value ratio(float number);
+  /// A number that the driver's compiler cannot see, even with literal sizes.
+  Value hidden(std::int64_t number);
 
   /// Adds text before `main`, unless the same text is there already.
   void declare(std::string text);

@@ -234,7 +234,10 @@ Value to_value(const Coord& a) {
     if (factor != 1) term = term * number(builder, factor);
     sum = sum.is_constant() ? term : sum + term;
   }
-  return a.constant() == 0 ? sum : sum + number(builder, a.constant());
+  if (a.constant() == 0) return sum;
+  // On NVIDIA 580, a fetch at a small literal minus a variable gives 0.
+  const bool rest_can_be_negative = a.bounds().low < a.constant();
+  return sum + (rest_can_be_negative ? builder.hidden(a.constant()) : number(builder, a.constant()));
 }
 
 Coord to_coord(const Value& integer, Bounds bounds) {

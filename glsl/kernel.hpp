@@ -85,7 +85,9 @@ struct Tuning {
   /// Schedules that beat one texel an invocation, best first. One named "plain" marks where that ranks.
   std::function<std::vector<Schedule>(const Device&)> schedules;
   std::vector<Wish> inputs;
-  std::optional<Packing> output;
+  /// If it insists, no reader's wish overrides it: the schedules may count on a block not spanning other
+  /// axes.
+  Wish output;
 };
 
 struct Kernel {

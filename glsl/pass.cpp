@@ -156,9 +156,9 @@ std::uint64_t key_of(const Pass& pass) {
     const auto& [encoding, encodes_srgb, linear_filter] = *surface;
     key.add(encoding, encodes_srgb, linear_filter);
   }
-  const auto& [name, stage, block, group, column_major, run_length, tile, interleaved, team, team_is_adjacent,
-               literal_sizes, form] = schedule;
-  key.add(stage, block, group, column_major, run_length, tile[0], tile[1], interleaved, team,
+  const auto& [name, stage, block, group, column_major, run_length, tile, interleaved, team, team_values,
+               team_is_adjacent, literal_sizes, form] = schedule;
+  key.add(stage, block, group, column_major, run_length, tile[0], tile[1], interleaved, team, team_values,
           team_is_adjacent, literal_sizes, form);
   return key.hash();
 }

@@ -46,6 +46,8 @@ struct Schedule {
   bool interleaved = false;
   /// Compute only: this many invocations share each block, and split its loop between them.
   int team = 1;
+  /// Numbers that a team combines in shared memory for each element.
+  int team_values = 1;
   /// Members of a team are neighbouring invocations, as suits a loop along a row of texels.
   bool team_is_adjacent = false;
   /// Worth a program for each shape in a compiled plan.
@@ -54,7 +56,7 @@ struct Schedule {
   int form = 0;
 };
 
-/// The packing in which a kernel would like to read an input.
+/// The packing in which a kernel would like to read or write a tensor.
 struct Wish {
   std::optional<Packing> packing;
   /// Worth a conversion pass if the input already lies in another.

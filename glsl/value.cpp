@@ -103,7 +103,8 @@ Value convert(const Value& x, Type type) {
   }
   if (type == Type::Float) return emit(type, "float({0})", x);
   if (type == Type::Bool) return emit(type, from_float ? "(floatBitsToInt({0}) << 1) != 0" : "{0} != 0", x);
-  return emit(type, from_float ? "saturate_to_int({0})" : "int({0})", x);
+  // NVIDIA 580 gets min(n, int(truth)) wrong, if it can see the 1.
+  return from_float ? emit(type, "saturate_to_int({0})", x) : select(x, x.builder()->hidden(1), 0);
 }
 
 Value narrow(const Value& x, DType dtype) {

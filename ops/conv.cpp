@@ -49,12 +49,16 @@ glsl::Tuning tuning_for(const Convolution& conv, const Shape& shape, bool adds_b
   glsl::Tuning tuning{
       .schedules = [=](const glsl::Device& device) { return conv_schedules(device, conv, shape); },
       .inputs = {{}, {}, {}}};
-  if (conv.groups * conv.group_inputs >= 3)
-    tuning.inputs[0] = {
-        channels, conv.group_inputs > 1 && !(conv.window.channels_last && conv.window.taps.elements() == 1)};
+  // A pass that repacks the input pays when the work is large, unless its texels are whole pixels' channels
+  // already.
+  const std::int64_t taps = conv.window.taps.elements();
+  const double work = static_cast<double>(shape.elements()) * static_cast<double>(conv.group_inputs * taps);
+  const bool repacking_pays =
+      conv.group_inputs > 1 && work >= 2e6 && (taps > 1 || !conv.window.channels_last);
+  if (conv.groups * conv.group_inputs >= 3) tuning.inputs[0] = {channels, repacking_pays};
   tuning.inputs[1] = {Packing::quad(conv.is_transposed == has_several_outputs ? 1 : 0), true};
   if (adds_bias) tuning.inputs[2] = {Packing::quad(0)};
-  tuning.output = has_several_outputs ? channels : Packing::square();
+  tuning.output = {has_several_outputs ? channels : Packing::square()};
   return tuning;
 }
 

@@ -100,11 +100,7 @@ class ConvTable {
     tile.channels = round_up(ceil_div(sharing, ceil_div(sharing, tile.channels)), 4);
     schedule.block = along_axes(tile);
     if (family == "team") {
-      const std::int64_t sums =
-          4 * schedule.block.elements();  // With room for a packing to round the block up.
-      const bool fits = sums * 128 * 4 <= 2 * std::int64_t{device_.shared_memory_bytes};
-      schedule.team =
-          fits ? team_for(block_count(output_, schedule.block), channels() / conv_step_channels, 32) : 1;
+      schedule.team = team_for(block_count(output_, schedule.block), channels() / conv_step_channels, 32);
     } else if (form == ConvForm::SharedWeights || form == ConvForm::Winograd) {
       if (is_depthwise() || staged_channels(conv_, form, tile.channels) == 0) return;
       if (form == ConvForm::Winograd && (!suits_winograd(conv_) || output_[conv_.window.axis(0)] < tile.rows))

@@ -283,7 +283,7 @@ Tensor matmul(const Tensor& a, const Tensor& b, const MatmulOptions& options) {
         std::move(kernel),
         {.schedules = [=](const glsl::Device& device) { return matmul_schedules(device, product, shape); },
          .inputs = {{glsl::Packing::square()}, {glsl::Packing::square()}},
-         .output = glsl::Packing::square()});
+         .output = {glsl::Packing::square(), true}});
     Tensor sums =
         graph::apply(std::move(kernel), inputs, shape, is_last || !is_float(dtype) ? dtype : DType::Float32);
     if (is_last) return sums;

@@ -202,6 +202,7 @@ Schedules team_schedules(const glsl::Device& device, const Shape& shape, const S
                          .stage = glsl::ShaderStage::Compute,
                          .block = rows,
                          .team = static_cast<int>(team),
+                         .team_values = 2,
                          .team_is_adjacent = is_along_rows});
   };
   const std::int64_t largest =

@@ -103,38 +103,32 @@ Values softmax_block(const Softmax& softmax, Invocation& in, const Block& block)
   return results;
 }
 
-/// For rows along the last axis.
+/// For rows along the last axis. Neighbouring invocations take two rows of texels, which share the sectors of
+/// a GPU's memory: with one row it is half as fast.
 ops::Schedules held_schedules(const glsl::Device& device, const Shape& shape) {
-  ops::Schedules schedules;
   const std::int64_t largest = ops::power_of_two_below(std::min(device.group_invocations, 1024));
-  for (const std::int64_t pairs : {4, 2, 1}) {
-    for (const std::int64_t held : {most_held_elements, most_held_elements / 2, 2 * most_held_elements}) {
-      Shape block = Shape::filled(shape.rank(), 1);
-      Shape group = block;
-      group[-1] = std::min(largest / pairs, ops::power_of_two_above(ceil_div(shape[-1], held)));
-      block[-1] = round_up(ceil_div(shape[-1], group[-1]), 4);
-      if (shape.rank() > 1) {
-        block[-2] = 2;
-        group[-2] = std::max<std::int64_t>(pairs, 64 / group[-1]);
-      }
-      schedules.push_back({.name = fmt::format("held-{}x{}", 2 * pairs, held),
-                           .stage = glsl::ShaderStage::Compute,
-                           .block = block,
-                           .group = group,
-                           .column_major = true,
-                           .interleaved = true,
-                           .literal_sizes = true,
-                           .form = held_form});
-    }
+  Shape block = Shape::filled(shape.rank(), 1);
+  Shape group = block;
+  group[-1] = std::min(largest / 2, ops::power_of_two_above(ceil_div(shape[-1], most_held_elements)));
+  block[-1] = round_up(ceil_div(shape[-1], group[-1]), 4);
+  if (shape.rank() > 1) {
+    block[-2] = 2;
+    group[-2] = std::max<std::int64_t>(2, 64 / group[-1]);
   }
-  return schedules;
+  return {{.name = "held",
+           .stage = glsl::ShaderStage::Compute,
+           .block = block,
+           .group = group,
+           .column_major = true,
+           .interleaved = true,
+           .literal_sizes = true,
+           .form = held_form}};
 }
 
 bool fits_work_group(const Tensor& x, int axis) {
   const glsl::Device device = graph::device_of(x);
   const bool is_fast =
       device.kind != glsl::DeviceClass::Software || x.engine().options().stage == Stage::Compute;
-  if (getenv("NOHELD")) return false;
   return graph::can_compute(x) && is_fast && axis == x.rank() - 1 &&
          x.shape()[axis] <= std::min(longest_held_row, most_held_elements * device.group_invocations);
 }
@@ -159,9 +153,11 @@ Tensor softmax_along(const std::string& op, const Tensor& x, int axis, bool is_l
       op, {.cost = 20, .reads = reads, .flops = 5},
       [softmax](Invocation& in, const Block& block) { return softmax_block(softmax, in, block); });
   if (!is_short) {
-    kernel = ops::tuned(std::move(kernel), {.schedules = [shape = x.shape()](const glsl::Device& device) {
-                          return held_schedules(device, shape);
-                        }});
+    kernel = ops::tuned(std::move(kernel), {.schedules =
+                                                [shape = x.shape()](const glsl::Device& device) {
+                                                  return held_schedules(device, shape);
+                                                },
+                                            .output = {glsl::Packing::square(), true}});
   }
   return graph::apply(std::move(kernel), {x}, x.shape(), ops::float_dtype(x.dtype()));
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
 
 namespace tessera {
@@ -65,7 +66,6 @@ void walk(const TextureLayout& layout, const Move& move) {
   const auto terms = axis_terms(layout);
   const AxisTerm rows = terms[max_rank - 2];
   const AxisTerm columns = terms[max_rank - 1];
-  const bool rgb_pixels = columns.size == 3 && columns.lanes == 4 && rows.planes == 1 && columns.planes == 1;
   const std::int64_t matrices = layout.shape.elements() / (rows.size * columns.size);
   for (std::int64_t matrix = 0; matrix < matrices; ++matrix) {
     std::int64_t channel = layout.first_texel * layout.channels;
@@ -75,10 +75,6 @@ void walk(const TextureLayout& layout, const Move& move) {
       rest /= terms.at(axis).size;
     }
     const std::int64_t element = matrix * rows.size * columns.size;
-    if (rgb_pixels) {
-      for (std::int64_t row = 0; row < rows.size; ++row) move(element + row * 3, channel + row * 4, Run<3>{});
-      continue;
-    }
     for (std::int64_t row = 0; row < rows.size; ++row) {
       walk_row(columns, element + row * columns.size, channel + rows.offset(row), move);
     }
@@ -101,7 +97,27 @@ void transfer(const TextureLayout& layout, std::size_t element_bytes, const std:
   if (element_bytes == 4) transfer<Encodes, 4>(layout, from, to);
 }
 
+/// Moves four bytes for each pixel but the last, of which the fourth is masked or is overwritten by the next.
+template <std::size_t FromStride, std::size_t ToStride>
+void move_rgb8(std::size_t pixels, const std::byte* from, std::byte* to) {
+  constexpr auto mask = std::bit_cast<std::uint32_t>(std::array<std::uint8_t, 4>{255, 255, 255, 0});
+  std::uint32_t pixel = 0;
+#pragma GCC unroll 8
+  for (std::size_t i = 1; i < pixels; ++i, from += FromStride, to += ToStride) {
+    std::memcpy(&pixel, from, 4);
+    pixel &= mask;
+    std::memcpy(to, &pixel, 4);
+  }
+  std::memcpy(to, from, 3);
+}
+
 }  // namespace
+
+bool is_rgb8(const TextureLayout& layout, std::size_t element_bytes) {
+  return element_bytes == 1 && layout.packing == Packing::quad(layout.shape.rank() - 1) &&
+         layout.shape[-1] == 3 && layout.planes.elements() == 1 && layout.first_texel == 0 &&
+         layout.shape.elements() > 0;
+}
 
 bool texels_are_row_major(const TextureLayout& layout) {
   const bool in_order = layout.packing.kind == Packing::Kind::Single ||
@@ -112,12 +128,19 @@ bool texels_are_row_major(const TextureLayout& layout) {
 
 void encode_texels(const TextureLayout& layout, std::size_t element_bytes,
                    std::span<const std::byte> elements, std::span<std::byte> texels) {
-  if (texels.size() != elements.size()) std::ranges::fill(texels, std::byte{0});
+  if (is_rgb8(layout, element_bytes)) {
+    move_rgb8<3, 4>(elements.size() / 3, elements.data(), texels.data());
+    std::ranges::fill(texels.subspan(elements.size() / 3 * 4 - 1), std::byte{0});
+    return;
+  }
+  if (texels.size() != elements.size()) std::memset(texels.data(), 0, texels.size());
   transfer<true>(layout, element_bytes, elements.data(), texels.data());
 }
 
 void decode_texels(const TextureLayout& layout, std::size_t element_bytes, std::span<const std::byte> texels,
                    std::span<std::byte> elements) {
+  if (is_rgb8(layout, element_bytes))
+    return move_rgb8<4, 3>(elements.size() / 3, texels.data(), elements.data());
   transfer<false>(layout, element_bytes, texels.data(), elements.data());
 }
 

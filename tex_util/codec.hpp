@@ -13,6 +13,9 @@ namespace tessera {
 /// Whether the elements already are the texels, so that no codec is needed.
 bool texels_are_row_major(const TextureLayout& layout);
 
+/// Whether it is three bytes a texel, in order, as video frames and photographs are.
+bool is_rgb8(const TextureLayout& layout, std::size_t element_bytes);
+
 /// Padding is written as 0.
 void encode_texels(const TextureLayout& layout, std::size_t element_bytes,
                    std::span<const std::byte> elements, std::span<std::byte> texels);

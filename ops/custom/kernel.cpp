@@ -51,7 +51,8 @@ void check_definition(const KernelDefinition& definition) {
   };
   limit("inputs", definition.inputs.size(), graph::max_kernel_inputs);
   limit("outputs", definition.outputs.size(), max_outputs);
-  limit("steps", definition.max_steps, glsl::max_loop_steps);
+  // llvmpipe also counts the test that ends each inner loop, which can double the steps.
+  limit("steps", definition.max_steps, glsl::max_loop_steps / 2);
 
   std::set<std::string> taken{"main", "position", "output_size", "void",   "float", "int",
                               "bool", "const",    "in",          "out",    "if",    "else",

@@ -45,8 +45,7 @@ TEST_CASE("convolution, bias, residual and activation are one pass") {
   const Plan plan = engine.compile({x}, {y});
   const auto passes = unstable::passes(plan);
   CHECK(passes.back().ops == std::vector<std::string>{"conv", "add", "relu"});
-  // Only an input that lies packed 2x2 takes another pass, which puts four channels in a texel.
-  CHECK(passes.size() == (engine.options().layout == Layout::Packed ? 2 : 1));
+  CHECK(passes.size() == 1);
   CHECK(unstable::passes(engine.compile({x}, {block(y)})).size() == passes.size() + 1);
   const Values values = values_of(plan.run({filled(engine, x.shape(), 1)})[0]);
   CHECK(Values{values[0], values[1], values[10]} == Values{0, 9, 33});
@@ -176,6 +175,52 @@ TEST_CASE("a step of a simulation is one pass, and reads only the step before") 
   CHECK(engine.statistics().passes - before.passes == 1000);
   CHECK(engine.statistics().textures_created == before.textures_created);
   CHECK(values_of(plan.state(field)) == sequence(15, 1000));
+}
+
+TEST_CASE("a state can be set to a constant that is also its initial value") {
+  const Engine engine = shared_engine();
+  const Tensor twos = filled(engine, {3, 3}, 1) * 2;
+  const Tensor held = engine.state(twos);
+  const Plan plan = engine.compile({}, {held + 1}, {.updates = {{held, twos}}});
+  CHECK(values_of(plan.run({}, {}, 2)[0]) == Values(9, 3));
+}
+
+TEST_CASE("pending work that is used twice is still fused") {
+  const Engine engine = make_engine();
+  Tensor y = filled(engine, {8, 8}, 0);
+  for (int i = 0; i < 100; ++i) y = y + 1;
+  for (int use = 0; use < 3; ++use) {
+    const std::int64_t before = engine.statistics().passes;
+    CHECK(values_of(max(y)) == Values{100});
+    CHECK(engine.statistics().passes - before <= 3);
+  }
+}
+
+TEST_CASE("weights that are reshaped for each plan are uploaded once") {
+  EngineOptions options = engine_options();
+  options.host_threshold = EngineOptions{}.host_threshold;
+  const Engine engine = make_engine(options);
+  const Tensor weights = filled(engine, {256}, 2);
+  for (const std::int64_t batch : {1, 2, 3}) {
+    const Tensor x = engine.input({batch, 16, 16});
+    const Plan plan = engine.compile({x}, {x * reshape(weights, {16, 16})});
+    CHECK(engine.statistics().uploads == 1);
+  }
+}
+
+TEST_CASE("a reader's wish for four channels a texel breaks no variant of the pass before it") {
+  const Engine engine = make_engine();
+  const Tensor weights = filled(engine, {4, 4, 1, 1}, 1);
+  unstable::force_variant(engine, "*", "tiles-4x4");
+  const Tensor product = matmul(filled(engine, {1, 4, 64, 16}, 1), filled(engine, {16, 64}, 1));
+  CHECK(values_of(conv(product, weights)) == Values(std::size_t{4} * 64 * 64, 64));
+
+  if (!engine.device().limits.compute) return;
+  EngineOptions options = engine_options();
+  options.stage = Stage::Compute;
+  const Engine computing = make_engine(options);
+  const Tensor shares = softmax(filled(computing, {1, 4, 2, 4096}, 1));
+  CHECK(values_of(conv(shares, filled(computing, {4, 4, 1, 1}, 1024))) == Values(std::size_t{8} * 4096, 1));
 }
 
 TEST_CASE("states swap") {

@@ -152,10 +152,17 @@ TEST_CASE("uniforms take defaults, numbers and a plan's inputs") {
 TEST_CASE("a kernel with a loop declares its steps") {
   const std::string loop =
       "void main() { int n = 0;\nfor (int i = 0; i < int(x); ++i) n += i & 1;\ny = float(n / 4); }\n";
-  check_on_gpu("longest loop", first_output(unary(loop + "#pragma tessera max_steps 16000")),
-               {table({3, 3}, std::vector(9, 16000.0))}, table({3, 3}, std::vector(9, 2000.0)), {});
+  check_on_gpu("longest loop", first_output(unary(loop + "#pragma tessera max_steps 8000")),
+               {table({3, 3}, std::vector(9, 8000.0))}, table({3, 3}, std::vector(9, 1000.0)), {});
+  // The test that ends each inner loop counts against llvmpipe's limit too.
+  const std::string nest =
+      "#pragma tessera max_steps 8000\n"
+      "void main() { y = 0.0;\nfor (int i = 0; i < 4000; ++i) for (int j = 0; j < int(x); ++j) y += 0.25; "
+      "}\n";
+  check_on_gpu("longest nest", first_output(unary(nest)), {table({2, 2}, std::vector(4, 1.0))},
+               table({2, 2}, std::vector(4, 1000.0)), {});
   CHECK_ERROR(unary(loop), ShaderCompile, "my.glsl:5", "max_steps");
-  CHECK_ERROR(unary(loop + "#pragma tessera max_steps 16001"), LimitExceeded, "16001", "16000");
+  CHECK_ERROR(unary(loop + "#pragma tessera max_steps 8001"), LimitExceeded, "8001", "8000");
 }
 
 TEST_CASE("a compile error points at the user's line") {

@@ -71,7 +71,7 @@ class TESSERA_API Tensor {
   Tensor() = default;
   explicit operator bool() const { return node_ != nullptr; }
 
-  [[nodiscard]] const Shape& shape() const;
+  [[nodiscard]] Shape shape() const;
   [[nodiscard]] DType dtype() const;
   [[nodiscard]] int rank() const { return shape().rank(); }
   [[nodiscard]] Engine engine() const;
