@@ -5,6 +5,7 @@
 #include <limits>
 #include <numeric>
 #include <optional>
+#include <tuple>
 
 #include "tex_util/arithmetic.hpp"
 
@@ -52,8 +53,10 @@ struct Offer {
   std::optional<std::int64_t> width;
 };
 
-/// Folding has to save more than `fold_cost` bytes.
-Offer best_offer(const std::vector<Slot>& slots, const Tenant& tenant, std::size_t fold_cost) {
+/// Folding has to save more than `fold_cost` bytes. No slot grows past the `tallest` tenant, which fits the
+/// device.
+Offer best_offer(const std::vector<Slot>& slots, const Tenant& tenant, std::size_t fold_cost,
+                 std::int64_t tallest) {
   Offer best{slots.size(), tenant.spec, tenant.spec.bytes()};
   for (std::size_t index = 0; index < slots.size() && !tenant.needs_exact_size; ++index) {
     const Slot& slot = slots[index];
@@ -61,7 +64,7 @@ Offer best_offer(const std::vector<Slot>& slots, const Tenant& tenant, std::size
     // Of equal offers the later wins: its slot is smaller.
     const auto consider = [&](const TextureSpec& spec, std::optional<std::int64_t> width) {
       const auto grown = slot.grown_for(spec);
-      if (!grown || (width && grown->size.height != slot.spec.size.height)) return;
+      if (!grown || grown->size.height > tallest) return;
       const std::size_t cost = grown->bytes() - slot.spec.bytes() + (width ? fold_cost : 0);
       if (cost <= best.cost) best = {index, *grown, cost, width};
     };
@@ -78,11 +81,13 @@ Offer best_offer(const std::vector<Slot>& slots, const Tenant& tenant, std::size
 
 SlotAssignment assign_in_order(const std::vector<Tenant>& tenants, const std::vector<std::size_t>& order,
                                std::size_t fold_cost) {
+  std::int64_t tallest = 0;
+  for (const Tenant& tenant : tenants) tallest = std::max(tallest, tenant.spec.size.height);
   std::vector<Slot> slots;
   SlotAssignment assignment{.slot_of = std::vector<int>(tenants.size())};
   for (const std::size_t index : order) {
     const Tenant& tenant = tenants[index];
-    const Offer offer = best_offer(slots, tenant, fold_cost);
+    const Offer offer = best_offer(slots, tenant, fold_cost, tallest);
     if (offer.slot == slots.size()) slots.push_back({.is_fixed = tenant.needs_exact_size});
     slots[offer.slot].spec = offer.spec;
     slots[offer.slot].last_by_first_step[tenant.first_step] = tenant.last_step;
@@ -93,14 +98,16 @@ SlotAssignment assign_in_order(const std::vector<Tenant>& tenants, const std::ve
   return assignment;
 }
 
-/// Results first, and then by bytes, weighted by the length of a tenant's life to this power.
-std::vector<std::size_t> order_of(const std::vector<Tenant>& tenants, double power) {
+/// Results first, and then by bytes, weighted by the length of a tenant's life to this power. With
+/// `rigid_first`, tenants that cannot fold come before those that can fold to fit them.
+std::vector<std::size_t> order_of(const std::vector<Tenant>& tenants, double power, bool rigid_first) {
   std::vector<std::size_t> order(tenants.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater{}, [&](std::size_t i) {
     const Tenant& tenant = tenants[i];
-    return std::pair(tenant.needs_exact_size, static_cast<double>(tenant.spec.bytes()) *
-                                                  std::pow(tenant.last_step - tenant.first_step + 1, power));
+    return std::tuple(
+        tenant.needs_exact_size, rigid_first && tenant.foldable_texels == 0,
+        static_cast<double>(tenant.spec.bytes()) * std::pow(tenant.last_step - tenant.first_step + 1, power));
   });
   return order;
 }
@@ -111,8 +118,10 @@ SlotAssignment assign_slots(const std::vector<Tenant>& tenants) {
   const std::size_t live_bytes = peak_bytes(tenants);
   SlotAssignment best{.bytes = std::numeric_limits<std::size_t>::max() / 2};
   for (const std::size_t share : {1, 8, 16, 32, 128, 1024}) {
-    for (const double power : {0.0, 0.25, -0.25}) {
-      SlotAssignment tried = assign_in_order(tenants, order_of(tenants, power), live_bytes / share + 1);
+    for (const auto& [power, rigid_first] :
+         {std::pair{0.0, false}, {0.0, true}, {0.25, false}, {0.25, true}, {-0.25, true}}) {
+      SlotAssignment tried =
+          assign_in_order(tenants, order_of(tenants, power, rigid_first), live_bytes / share + 1);
       tried.live_bytes = live_bytes;
       if (is_compact(tried.bytes, live_bytes)) return tried;
       if (tried.bytes < best.bytes) best = std::move(tried);

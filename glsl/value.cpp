@@ -131,7 +131,8 @@ Value operator/(const Value& a, const Value& b) {
 }
 
 Value operator-(const Value& x) {
-  if (x.type() != Type::Float) return 0 - x;
+  // NVIDIA 580 can drop the sign of an integer that goes on into min or max, if it can see the -1.
+  if (x.type() != Type::Float) return x * (x.is_constant() ? Value(-1) : x.builder()->hidden(-1));
   return call("-{0}", [](double v) { return -v; }, x);
 }
 

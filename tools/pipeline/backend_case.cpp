@@ -17,7 +17,8 @@ namespace fs = std::filesystem;
 std::set<std::string> data_sets(const std::string& folder) {
   std::set<std::string> paths;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-    if (entry.is_directory() && entry.path().filename().string().starts_with("test_data_set_")) paths.insert(entry.path());
+    if (entry.is_directory() && entry.path().filename().string().starts_with("test_data_set_"))
+      paths.insert(entry.path());
   }
   if (paths.empty()) throw Error(ErrorCode::Io, folder + " has no test_data_set_0 folder");
   return paths;
@@ -26,14 +27,16 @@ std::set<std::string> data_sets(const std::string& folder) {
 /// Doubles cannot tell all int64 values apart.
 bool same_element(const Array& a, const Array& b, std::size_t i) {
   const std::size_t bytes = element_bytes(a.dtype);
-  return std::ranges::equal(std::span(a.bytes).subspan(i * bytes, bytes), std::span(b.bytes).subspan(i * bytes, bytes));
+  return std::ranges::equal(std::span(a.bytes).subspan(i * bytes, bytes),
+                            std::span(b.bytes).subspan(i * bytes, bytes));
 }
 
 }  // namespace
 
 Comparison compare(const Array& got, const Array& want, const Tolerance& tolerance) {
   if (got.shape != want.shape || got.dtype != want.dtype) {
-    return {fmt::format("got {} {}, want {} {}", to_string(got.dtype), to_string(got.shape), to_string(want.dtype), to_string(want.shape))};
+    return {fmt::format("got {} {}, want {} {}", to_string(got.dtype), to_string(got.shape),
+                        to_string(want.dtype), to_string(want.shape))};
   }
   const std::vector<double> actual = got.values<double>();
   const std::vector<double> expected = want.values<double>();
@@ -48,14 +51,15 @@ Comparison compare(const Array& got, const Array& want, const Tolerance& toleran
   for (std::size_t i = 0; i < expected.size(); ++i) {
     if (same_element(got, want, i) || (std::isnan(actual[i]) && std::isnan(expected[i]))) continue;
     const double difference = std::abs(actual[i] - expected[i]);
-    const double bound = tolerance.relative_to_max ? tolerance.rtol * largest : tolerance.atol + tolerance.rtol * std::abs(expected[i]);
+    const double bound = tolerance.relative_to_max ? tolerance.rtol * largest
+                                                   : tolerance.atol + tolerance.rtol * std::abs(expected[i]);
     result.error = std::max(result.error, difference / (largest > 0 ? largest : 1));
     if (is_float(want.dtype) && std::isfinite(difference) && difference <= bound) continue;
     if (wrong++ == 0) first_wrong = i;
   }
   if (wrong > 0) {
-    result.mismatch = fmt::format("{} of {} elements differ; element {} is {:.8g}, not {:.8g}", wrong, expected.size(),
-                                  first_wrong, actual[first_wrong], expected[first_wrong]);
+    result.mismatch = fmt::format("{} of {} elements differ; element {} is {:.8g}, not {:.8g}", wrong,
+                                  expected.size(), first_wrong, actual[first_wrong], expected[first_wrong]);
   }
   return result;
 }
@@ -76,7 +80,8 @@ Comparison run_backend_case(const Engine& engine, const std::string& folder, con
       const Comparison one = compare(outputs[i].read_array(), want, tolerance);
       worst.error = std::max(worst.error, one.error);
       if (worst.mismatch.empty() && !one.mismatch.empty()) {
-        worst.mismatch = fmt::format("{}, output '{}': {}", fs::path(data).filename().string(), model.outputs()[i].name, one.mismatch);
+        worst.mismatch = fmt::format("{}, output '{}': {}", fs::path(data).filename().string(),
+                                     model.outputs()[i].name, one.mismatch);
       }
     }
   }

@@ -11,7 +11,9 @@ namespace {
 
 bool is_channel_count(std::optional<std::int64_t> size) { return size == 1 || size == 3 || size == 4; }
 
-bool has_channels_first(ImageLayout layout) { return layout == ImageLayout::Nchw || layout == ImageLayout::Chw; }
+bool has_channels_first(ImageLayout layout) {
+  return layout == ImageLayout::Nchw || layout == ImageLayout::Chw;
+}
 
 Tensor resized(const Tensor& picture, std::int64_t height, std::int64_t width) {
   const Shape& shape = picture.shape();
@@ -20,15 +22,18 @@ Tensor resized(const Tensor& picture, std::int64_t height, std::int64_t width) {
 }
 
 /// Whether a result of this size has about the proportions of the picture that the model took.
-bool has_proportions(std::int64_t height, std::int64_t width, std::int64_t fed_height, std::int64_t fed_width) {
+bool has_proportions(std::int64_t height, std::int64_t width, std::int64_t fed_height,
+                     std::int64_t fed_width) {
   const double ratio = static_cast<double>(height * fed_width) / static_cast<double>(width * fed_height);
   return std::abs(ratio - 1) < 0.1;
 }
 
 /// An output as [H, W, C], or no tensor if it is not like an image.
-Tensor as_rows_and_columns(const Tensor& output, const PicturePort& port, const Shape& fed, bool any_channels) {
+Tensor as_rows_and_columns(const Tensor& output, const PicturePort& port, const Shape& fed,
+                           bool any_channels) {
   const int rank = output.rank();
-  if (rank < 2 || rank > 4 || (rank == 4 && output.shape()[0] != 1) || output.shape().elements() == 0) return {};
+  if (rank < 2 || rank > 4 || (rank == 4 && output.shape()[0] != 1) || output.shape().elements() == 0)
+    return {};
   const Tensor planes = rank == 4 ? squeeze(output, {0}) : rank == 2 ? unsqueeze(output, {0}) : output;
   const Shape& shape = planes.shape();
   const std::int64_t fed_height = fed[port.row_axis()];
@@ -40,7 +45,8 @@ Tensor as_rows_and_columns(const Tensor& output, const PicturePort& port, const 
     const std::int64_t width = shape[row_axis + 1];
     const std::int64_t channels = shape[channels_first ? 0 : 2];
     // Lists of scores and boxes have few columns too, so the proportions decide.
-    const bool proportional = has_proportions(height, width, fed_height, fed_width) && (height * width > 1 || fed_height == 1);
+    const bool proportional =
+        has_proportions(height, width, fed_height, fed_width) && (height * width > 1 || fed_height == 1);
     const bool plainly_a_picture = rank == 4 && std::min(height, width) > 4;
     if ((channels <= 4 || any_channels) && (proportional || plainly_a_picture)) {
       return channels_first ? transpose(planes, {1, 2, 0}) : planes;
@@ -55,7 +61,8 @@ Tensor to_unit_range(const Tensor& values, const ModelOptions& options) {
     const Tensor least = min(x);
     return (x - least) / maximum(max(x) - least, std::numeric_limits<float>::min());
   }
-  if (!options.out_range.empty()) return (x - options.out_range[0]) / (options.out_range[1] - options.out_range[0]);
+  if (!options.out_range.empty())
+    return (x - options.out_range[0]) / (options.out_range[1] - options.out_range[0]);
   return values.dtype() == DType::UInt8 ? x / 255 : x;
 }
 
@@ -85,9 +92,10 @@ PicturePort picture_port(const onnx::Port& port) {
       return picture;
     }
   }
-  throw Error(ErrorCode::InvalidArgument,
-              fmt::format("the model takes {}, which is not a picture of 1, 3 or 4 channels; give it an .npy file",
-                          to_string(port)));
+  throw Error(
+      ErrorCode::InvalidArgument,
+      fmt::format("the model takes {}, which is not a picture of 1, 3 or 4 channels; give it an .npy file",
+                  to_string(port)));
 }
 
 Tensor to_model(const Tensor& picture, const PicturePort& port, const ModelOptions& options) {
@@ -109,7 +117,9 @@ Tensor to_model(const Tensor& picture, const PicturePort& port, const ModelOptio
   }
 
   const Shape& shape = picture.shape();
-  const Tensor sized = options.keep_size ? picture : resized(picture, port.height.value_or(shape[0]), port.width.value_or(shape[1]));
+  const Tensor sized = options.keep_size
+                           ? picture
+                           : resized(picture, port.height.value_or(shape[0]), port.width.value_or(shape[1]));
   Tensor values = from_image(sized, image);
   if (is_float(port.dtype)) return values;
   return cast(round(port.dtype == DType::UInt8 ? clip(values, 0, 255) : values), port.dtype);
@@ -121,7 +131,8 @@ Value from_model(const Tensor& output, const PicturePort& port, const Shape& fed
   if (!picture) return {output};
   if (const std::int64_t channels = picture.shape()[2]; options.channel) {
     if (*options.channel >= channels) {
-      fail_usage("--channel {}: the output {} has channels 0 to {}", *options.channel, to_string(output.shape()), channels - 1);
+      fail_usage("--channel {}: the output {} has channels 0 to {}", *options.channel,
+                 to_string(output.shape()), channels - 1);
     }
     picture = slice(picture, 2, {options.channel, *options.channel + 1});
   } else if (options.bgr && channels >= 3) {
@@ -130,10 +141,13 @@ Value from_model(const Tensor& output, const PicturePort& port, const Shape& fed
   }
 
   // Wide integers are labels, unless they are given a range.
-  const bool labels = is_integer(output.dtype()) && output.dtype() != DType::UInt8 && options.out_range.empty() && !options.auto_range;
+  const bool labels = is_integer(output.dtype()) && output.dtype() != DType::UInt8 &&
+                      options.out_range.empty() && !options.auto_range;
   if (!labels) picture = to_unit_range(picture, options);
   if (options.resize_back) {
-    picture = labels ? resize(picture, {.axes = {0, 1}, .sizes = {original[0], original[1]}, .interpolation = Interpolation::Nearest})
+    picture = labels ? resize(picture, {.axes = {0, 1},
+                                        .sizes = {original[0], original[1]},
+                                        .interpolation = Interpolation::Nearest})
                      : resized(picture, original[0], original[1]);
   }
   return {picture, !labels && is_channel_count(picture.shape()[2])};

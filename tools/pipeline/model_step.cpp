@@ -44,7 +44,8 @@ class ModelStep : public Step {
       fail_usage("{} takes {}; give each but one a file with --input NAME=FILE", name(), join(open, ", "));
     }
 
-    for (const std::string& output : options_.outputs) chosen_.push_back(find_port(outputs(), "--output", output));
+    for (const std::string& output : options_.outputs)
+      chosen_.push_back(find_port(outputs(), "--output", output));
     if (chosen_.empty()) {
       chosen_.resize(outputs().size());
       std::iota(chosen_.begin(), chosen_.end(), 0);
@@ -55,7 +56,8 @@ class ModelStep : public Step {
 
   [[nodiscard]] std::vector<Value> apply(const Value& input) const override {
     if (!input.picture) {
-      if (!options_.channel && !options_.auto_range && options_.out_range.empty()) return results(input.tensor);
+      if (!options_.channel && !options_.auto_range && options_.out_range.empty())
+        return results(input.tensor);
       return pictures(input.tensor, picture_port(inputs()[piped_]), {});
     }
     const PicturePort port = picture_port(inputs()[piped_]);
@@ -78,7 +80,8 @@ class ModelStep : public Step {
         unstable::receptive_field(network_, to_model(picture, port, options_).shape(), port.row_axis(),
                                   port.row_axis() + 1, static_cast<int>(chosen_.front()));
     if (!obstacle.empty()) fail_usage("--patch: {} cannot run in patches: {}", name(), obstacle);
-    if (rows.upscale != columns.upscale || rows.downscale != columns.downscale || columns.output_axis != rows.output_axis + 1) {
+    if (rows.upscale != columns.upscale || rows.downscale != columns.downscale ||
+        columns.output_axis != rows.output_axis + 1) {
       fail_usage("--patch: {} does not treat rows and columns alike", name());
     }
     return {.radius = std::max(rows.radius, columns.radius),
@@ -102,7 +105,9 @@ class ModelStep : public Step {
     const Value value = to_value(engine.tensor(std::move(loaded.values)), loaded.picture);
     if (!value.picture) return value.tensor;
     const PicturePort port = picture_port(input);
-    const auto convert = [&](const Tensor& picture) { return std::vector<Value>{{to_model(picture, port, options_)}}; };
+    const auto convert = [&](const Tensor& picture) {
+      return std::vector<Value>{{to_model(picture, port, options_)}};
+    };
     return apply_to_channels(value.tensor, port.channels, convert).front().tensor;
   }
 
@@ -123,7 +128,8 @@ class ModelStep : public Step {
   }
 
   /// The same, with those that are like images turned into pictures. An array has no `original` picture.
-  [[nodiscard]] std::vector<Value> pictures(const Tensor& fed, const PicturePort& port, std::optional<Shape> original) const {
+  [[nodiscard]] std::vector<Value> pictures(const Tensor& fed, const PicturePort& port,
+                                            std::optional<Shape> original) const {
     std::vector<Value> values = results(fed);
     if (!original) original = {fed.shape()[port.row_axis()], fed.shape()[port.row_axis() + 1]};
     bool any_changed = false;
@@ -133,9 +139,11 @@ class ModelStep : public Step {
       const bool upscaled = !options_.channel && value.tensor.shape().elements() > fed.shape().elements();
       value = {converted.tensor, converted.picture, value.name, upscaled};
     }
-    if (!any_changed && (options_.channel || options_.auto_range || !options_.out_range.empty() || options_.resize_back)) {
-      fail_usage("--channel, --out-range and --resize-back need an output that is like an image, and {} gives {}",
-                 name(), to_string(values.front().tensor.shape()));
+    if (!any_changed &&
+        (options_.channel || options_.auto_range || !options_.out_range.empty() || options_.resize_back)) {
+      fail_usage(
+          "--channel, --out-range and --resize-back need an output that is like an image, and {} gives {}",
+          name(), to_string(values.front().tensor.shape()));
     }
     return values;
   }
@@ -157,7 +165,8 @@ std::vector<float> parse_divisors(const std::string& text) {
 void parse_out_range(const std::string& text, ModelOptions& options) {
   options.auto_range = text == "auto";
   options.out_range = options.auto_range ? std::vector<float>{} : parse_numbers(text);
-  if (!options.auto_range && (options.out_range.size() != 2 || options.out_range[0] == options.out_range[1])) {
+  if (!options.auto_range &&
+      (options.out_range.size() != 2 || options.out_range[0] == options.out_range[1])) {
     fail_usage("'{}' is neither two different numbers nor 'auto'", text);
   }
 }
@@ -174,30 +183,42 @@ FlagGroup model_flags(const std::function<ModelOptions&()>& current) {
       "For the --model before them, which gets (pixel * scale - mean) / std with pixels in 0..255",
       {
           {"--scale", "X", "By default 1/255", set_scale},
-          {"--mean", "X[,X,X]", "In the order of the model's channels (0)", [current](Text text) { current().mean = parse_numbers(text); }},
-          {"--std", "X[,X,X]", "Likewise (1)", [current](Text text) { current().deviation = parse_divisors(text); }},
+          {"--mean", "X[,X,X]", "In the order of the model's channels (0)",
+           [current](Text text) { current().mean = parse_numbers(text); }},
+          {"--std", "X[,X,X]", "Likewise (1)",
+           [current](Text text) { current().deviation = parse_divisors(text); }},
           {"--bgr", "", "The model takes, and gives, blue first", [current](Text) { current().bgr = true; }},
-          {"--keep-size", "", "Do not resize the picture to the size that the model declares", [current](Text) { current().keep_size = true; }},
-          {"--input", "NAME=FILE", "An image or an .npy for one of the model's inputs", [current](Text text) { current().inputs.push_back(parse_assignment(text)); }},
-          {"--output", "NAME", "Keep this output; may be repeated (all)", [current](Text text) { current().outputs.push_back(text); }},
-          {"--channel", "N", "Keep this channel of an image-like output, from 0", [current](Text text) { current().channel = parse_integer(text, 0, max_elements); }},
-          {"--out-range", "LOW,HIGH|auto", "The output's values for black and white (0,1)", [current](Text text) { parse_out_range(text, current()); }},
-          {"--resize-back", "", "Resize an image-like output to the size of the picture", [current](Text) { current().resize_back = true; }},
+          {"--keep-size", "", "Do not resize the picture to the size that the model declares",
+           [current](Text) { current().keep_size = true; }},
+          {"--input", "NAME=FILE", "An image or an .npy for one of the model's inputs",
+           [current](Text text) { current().inputs.push_back(parse_assignment(text)); }},
+          {"--output", "NAME", "Keep this output; may be repeated (all)",
+           [current](Text text) { current().outputs.push_back(text); }},
+          {"--channel", "N", "Keep this channel of an image-like output, from 0",
+           [current](Text text) { current().channel = parse_integer(text, 0, max_elements); }},
+          {"--out-range", "LOW,HIGH|auto", "The output's values for black and white (0,1)",
+           [current](Text text) { parse_out_range(text, current()); }},
+          {"--resize-back", "", "Resize an image-like output to the size of the picture",
+           [current](Text) { current().resize_back = true; }},
       }};
 }
 
-std::unique_ptr<Step> make_model_step(const Engine& engine, const std::string& path, const ModelOptions& options) {
+std::unique_ptr<Step> make_model_step(const Engine& engine, const std::string& path,
+                                      const ModelOptions& options) {
   return std::make_unique<ModelStep>(engine, path, options);
 }
 
 int print_model_info(const std::string& path) {
   const unstable::ModelSummary model = unstable::summarise_model(path);
-  const auto print = [](std::string_view label, const std::string& text) { fmt::print("{:<12} {}\n", label, text); };
+  const auto print = [](std::string_view label, const std::string& text) {
+    fmt::print("{:<12} {}\n", label, text);
+  };
   print("model", path);
   if (!model.producer.empty()) print("producer", model.producer);
   print("format", fmt::format("opset {}, IR version {}", model.opset, model.ir_version));
   print("size", fmt::format("{} nodes, {} weights", model.nodes, model.weights));
-  for (const onnx::Port& port : model.inputs) print("input", to_string(port) + (port.decides_shapes ? ", decides shapes" : ""));
+  for (const onnx::Port& port : model.inputs)
+    print("input", to_string(port) + (port.decides_shapes ? ", decides shapes" : ""));
   for (const onnx::Port& port : model.outputs) print("output", to_string(port));
   print("operators", join(model.operators, ", "));
   if (model.unsupported.empty()) return exit_done;

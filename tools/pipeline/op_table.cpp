@@ -332,8 +332,7 @@ constexpr auto network_ops = std::to_array<Op>({
 
 constexpr auto image_ops = std::to_array<Op>({
     {"resize",
-     "[SIZE...] scale=X axes=N mode=" INTERPOLATIONS
-     " antialias aspect=stretch|not_larger|not_smaller "
+     "[SIZE...] scale=X axes=N mode=" INTERPOLATIONS " antialias aspect=stretch|not_larger|not_smaller "
      "rounding=round_prefer_floor|round_prefer_ceil|floor|ceil "
      "coordinates=half_pixel|half_pixel_symmetric|pytorch_half_pixel|tf_half_pixel_for_nn|align_corners|"
      "asymmetric",
