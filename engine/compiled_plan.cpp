@@ -75,7 +75,7 @@ void CompiledPlan::lay_out(const Request& request, std::size_t first_state) {
             "compile: the initial value of the state {} depends on a plan's input", label(*states_[i]));
   }
   choose_steps(states);
-  textures_ = std::make_unique<PlanTextures>(steps_, replayed_, results, std::move(states));
+  textures_ = std::make_unique<PlanTextures>(steps_, replayed_, results, states);
 }
 
 void CompiledPlan::declare_inputs(const std::vector<Tensor>& inputs) {

@@ -40,7 +40,7 @@ std::map<int, Tenant> lifetimes(const Steps& steps, const std::vector<int>& repl
 }  // namespace
 
 PlanTextures::PlanTextures(const Steps& steps, const std::vector<int>& replayed,
-                           const std::vector<int>& results, std::vector<StateBuffers> states)
+                           const std::vector<int>& results, const std::vector<StateBuffers>& states)
     : slot_of_(steps.buffers.size(), no_slot), bound_inputs_(steps.buffers.size()) {
   for (const Buffer& buffer : steps.buffers) base_of_.push_back(buffer.base);
   std::map<int, Tenant> lives = lifetimes(steps, replayed, results, !states.empty());

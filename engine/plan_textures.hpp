@@ -25,7 +25,7 @@ class PlanTextures {
   /// Only works out the sizes. `replayed` lists the steps of a run, and `results` the buffers that outlast
   /// it.
   PlanTextures(const Steps& steps, const std::vector<int>& replayed, const std::vector<int>& results,
-               std::vector<StateBuffers> states);
+               const std::vector<StateBuffers>& states);
 
   /// The buffers that have to be planned again with another width, to lie in these textures.
   [[nodiscard]] const std::map<int, std::int64_t>& widths() const { return widths_; }
