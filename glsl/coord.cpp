@@ -150,8 +150,9 @@ Coord operator+(const Coord& a, const Coord& b) {
     const auto place = std::ranges::lower_bound(terms, term.symbol, {}, &Coord::Term::symbol);
     if (place == terms.end() || place->symbol != term.symbol) {
       terms.insert(place, term);
-    } else if ((place->factor += term.factor) == 0) {
-      terms.erase(place);
+    } else {
+      place->factor += term.factor;
+      if (place->factor == 0) terms.erase(place);
     }
   }
   return rejoin_divisions(a.builder(), std::move(terms), constant);

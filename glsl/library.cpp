@@ -45,9 +45,10 @@ bool calls(std::string_view source, std::string_view call) {
 std::string library_functions_for(std::string_view source) {
   static const std::vector<Paragraph> paragraphs = split_library();
   std::string needed;
-  for (auto paragraph = paragraphs.rbegin(); paragraph != paragraphs.rend(); ++paragraph) {
-    if (calls(source, paragraph->call) || calls(needed, paragraph->call)) {
-      needed.insert(0, std::string(paragraph->text) + "\n\n");
+  for (std::size_t i = paragraphs.size(); i-- > 0;) {
+    const Paragraph& paragraph = paragraphs[i];
+    if (calls(source, paragraph.call) || calls(needed, paragraph.call)) {
+      needed.insert(0, std::string(paragraph.text) + "\n\n");
     }
   }
   return needed;

@@ -92,7 +92,8 @@ class Writer {
   };
 
   void count_uses(const std::vector<Line>& lines) {
-    for (auto line = lines.rbegin(); line != lines.rend(); ++line) {
+    for (std::size_t i = lines.size(); i-- > 0;) {
+      const Line* line = &lines[i];
       if (line->defines != Line::no_symbol && uses_[line->defines].count == 0) continue;
       scan(
           *line, [](std::string_view) {},
@@ -101,7 +102,7 @@ class Writer {
             const Symbol& symbol = symbols_[argument.symbol()];
             Uses& uses = uses_[symbol.kind == Symbol::Kind::Component ? symbol.vector : argument.symbol()];
             ++uses.count;
-            uses.last = &*line;
+            uses.last = line;
           });
     }
   }

@@ -123,7 +123,13 @@ Value narrow(const Value& x, DType dtype) {
 }
 
 Value operator+(const Value& a, const Value& b) { return arithmetic("{0} + {1}", a, b, std::plus{}); }
-Value operator-(const Value& a, const Value& b) { return arithmetic("{0} - {1}", a, b, std::minus{}); }
+
+Value operator-(const Value& a, const Value& b) {
+  // Drivers fold x - x to 0, which loses NaN.
+  const bool is_same = !a.is_constant() && !b.is_constant() && a.symbol() == b.symbol();
+  return arithmetic("{0} - {1}", a, is_same ? b * a.builder()->hidden(1) : b, std::minus{});
+}
+
 Value operator*(const Value& a, const Value& b) { return arithmetic("{0} * {1}", a, b, std::multiplies{}); }
 
 Value operator/(const Value& a, const Value& b) {

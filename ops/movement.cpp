@@ -98,7 +98,7 @@ Blocks blocks_of(std::string_view op, const Tensor& x, std::int64_t block, const
   return options.channels_last ? Blocks{block, options.order, 3, 1, 2} : Blocks{block, options.order};
 }
 
-Tensor triangle(std::string op, const Tensor& x, std::int64_t diagonal, bool upper) {
+Tensor triangle(std::string_view op, const Tensor& x, std::int64_t diagonal, bool upper) {
   require(x.rank() >= 2, "{}: the input {} has rank {}, but must have rows and columns", op, x.shape(),
           x.rank());
   const auto map = [upper, edge = std::clamp(diagonal, -x.shape()[-2], x.shape()[-1])](Invocation& in,
@@ -107,7 +107,7 @@ Tensor triangle(std::string op, const Tensor& x, std::int64_t diagonal, bool upp
     const Value value = in.read(0, at);
     return select(upper ? offset >= edge : offset < edge + 1, value, math::zero_like(value));
   };
-  return graph::apply(glsl::map_kernel(std::move(op), {.elementwise = true}, map), {x}, x.shape(), x.dtype());
+  return graph::apply(glsl::map_kernel(op, {.elementwise = true}, map), {x}, x.shape(), x.dtype());
 }
 
 }  // namespace

@@ -43,16 +43,15 @@ void keep_better(Fold fold, bool prefers_last, std::span<glsl::Value, 2> best, c
 /// A map around a reduction, with which it fuses. `x` has the result's shape, and `other`, if given,
 /// broadcasts to it.
 template <class Function>
-Tensor around_reduction(std::string op, const Tensor& x, const Tensor& other, DType dtype, double cost,
+Tensor around_reduction(std::string_view op, const Tensor& x, const Tensor& other, DType dtype, double cost,
                         const Function& function) {
   const auto map = [function](glsl::Invocation& in, const glsl::Index& at) {
     return function(in.read(0, at), in.input_count() > 1
                                         ? in.read(1, glsl::broadcast_index(at, in.input_shape(1)))
                                         : glsl::Value());
   };
-  return graph::apply(
-      glsl::map_kernel(std::move(op), {.elementwise = true, .cost = cost, .keeps_float32 = true}, map),
-      other ? std::vector{x, other} : std::vector{x}, x.shape(), dtype);
+  return graph::apply(glsl::map_kernel(op, {.elementwise = true, .cost = cost, .keeps_float32 = true}, map),
+                      other ? std::vector{x, other} : std::vector{x}, x.shape(), dtype);
 }
 
 }  // namespace tessera::ops

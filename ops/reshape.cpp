@@ -37,10 +37,10 @@ Index reshaped_index(const Index& at, const Shape& to, const Shape& from) {
   return source;
 }
 
-Tensor view_as(std::string op, const Tensor& x, const Shape& shape) {
+Tensor view_as(std::string_view op, const Tensor& x, const Shape& shape) {
   if (shape == x.shape()) return x;
   const auto source = [shape](const Index& at, const Shape& from) { return reshaped_index(at, shape, from); };
-  return remap(std::move(op), x, shape, source, {.cost = 0, .contiguous_from = 0});
+  return remap(op, x, shape, source, {.cost = 0, .contiguous_from = 0});
 }
 
 /// What a slice takes of one axis.

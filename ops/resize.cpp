@@ -248,7 +248,7 @@ struct Box {
 };
 
 /// A tensor of `shape` that is `fill`, except in `box`, where it is `x` moved by `shift`.
-Tensor framed(std::string op, const Tensor& x, const Shape& shape, const Box& box, const Shape& shift,
+Tensor framed(std::string_view op, const Tensor& x, const Shape& shape, const Box& box, const Shape& shift,
               float fill) {
   const auto map = [box, shift](Invocation& in, const Index& at) {
     Index in_box = at;
@@ -260,7 +260,7 @@ Tensor framed(std::string op, const Tensor& x, const Shape& shape, const Box& bo
     return select(inside(in_box, box.size), in.read(0, source), in.read(1, {}));
   };
   const Tensor value = graph::scalar(x.engine(), ops::round_to(fill, x.dtype()), x.dtype());
-  return graph::apply(glsl::map_kernel(std::move(op), {.cost = 0}, map), {x, value}, shape, x.dtype());
+  return graph::apply(glsl::map_kernel(op, {.cost = 0}, map), {x, value}, shape, x.dtype());
 }
 
 /// Narrows `box` to the output elements that lie between the input's first and last.

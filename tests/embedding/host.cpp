@@ -171,7 +171,13 @@ Host::Host(const HostOptions& options) {
 
 Host::~Host() {
   for (const std::string& error : errors_) FAIL_CHECK(error);
-  if (is_current()) release();
+  if (!is_current()) return;
+  // No context is destroyed in the middle of transform feedback.
+  GLint is_recording = 0;
+  glGetIntegerv(GL_TRANSFORM_FEEDBACK_ACTIVE, &is_recording);
+  if (is_recording != 0) glEndTransformFeedback();
+  glFinish();
+  release();
 }
 
 void Host::make_current() const {

@@ -28,6 +28,7 @@ T entry(const std::vector<T>& list, std::size_t axis, T otherwise) {
 template <class Options>
 std::vector<Slide> slides_of(const Sizes& window, const Options& options, bool stride_is_window) {
   std::vector<Slide> slides;
+  slides.reserve(window.size());
   for (std::size_t i = 0; i < window.size(); ++i) {
     slides.push_back({window[i], entry<std::int64_t>(options.stride, i, stride_is_window ? window[i] : 1),
                       entry<std::int64_t>(options.dilation, i, 1), entry(options.padding, i, {})});
