@@ -40,9 +40,10 @@ TEST_CASE("pretrained models match their references, within the bound on memory"
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     CAPTURE(i);
     const Array want = data("output_" + std::to_string(i));
-    CHECK(
-        pipeline::compare(outputs[i].read_array(), want, {.rtol = 1e-3, .relative_to_max = true}).mismatch ==
-        "");
+    const std::string mismatch =
+        pipeline::compare(outputs[i].read_array(), want, {.rtol = 1e-3, .relative_to_max = true}).mismatch;
+    INFO(mismatch);
+    CHECK(mismatch.empty());
   }
 }
 

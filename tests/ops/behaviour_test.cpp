@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <cstdlib>
+#include <limits>
 
 #include <tessera/ops.hpp>
 
@@ -192,6 +193,17 @@ TEST_CASE("maths that GLSL leaves undefined") {
   CHECK(computed(tanh(engine.tensor({2}, {50.0F, -50.0F}))) == Values{1, -1});
   CHECK(computed(mod(engine.tensor({1}, {-7}), 3)) == Values{2});
   CHECK(computed(mod(engine.tensor({1}, {-7.0F}), 3)) == Values{2});
+}
+
+TEST_CASE("what a driver's compiler simplifies wrongly") {
+  const Engine engine = shared_engine(rotated("simplified"));
+  const Tensor x = engine.tensor({2}, {1.0F, std::numeric_limits<float>::infinity()}).eval();
+  const Values differences = computed(subtract(x, x));
+  CHECK(differences[0] == 0);
+  CHECK(std::isnan(differences[1]));
+  const Tensor n = engine.tensor({3}, {0, 1, 2}).eval();
+  const Tensor two = engine.tensor({}, {2});
+  CHECK(computed(maximum(maximum(-two, -n), -(n * two))) == Values{0, -1, -2});
 }
 
 }  // namespace

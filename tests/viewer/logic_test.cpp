@@ -131,8 +131,8 @@ TEST_CASE("every layout is drawn, probed and flattened") {
     INFO(to_string(layout));
     const GpuTensor values(counting_in(bench.engine, layout, dtype));
     const std::int64_t elements = layout.shape.elements();
-    const auto check = [&, &layout = layout](const std::optional<Slicing>& slicing) {
-      return check_picture(bench.shaders, values, {layout, slicing});
+    const auto check = [&, &shown = layout](const std::optional<Slicing>& slicing) {
+      return check_picture(bench.shaders, values, {shown, slicing});
     };
     CHECK(check(std::nullopt) == elements);
     if (layout.shape == shape) {
