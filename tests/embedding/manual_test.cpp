@@ -33,6 +33,18 @@ TEST_CASE("the manual's filter and meter work", "[once]") {
   CHECK(std::abs(meter.brightness() - 1) < 1e-6);
 }
 
+TEST_CASE("the README's filter sharpens an edge", "[once]") {
+  const Host host;
+  Sharpen sharpen({Host::load}, 2, 1);
+  const TextureView source = make_texture(PixelFormat::Rgba8, 2, 1, {100, 100, 100, 255, 150, 150, 150, 255});
+  const TextureView target = make_texture(PixelFormat::Rgba8, 2, 1);
+  sharpen.draw(source, 0, target);
+  CHECK(stored_values(target) == stored_values(source));
+  sharpen.draw(source, 1, target);
+  CHECK(stored_values(target)[0] < 90);
+  CHECK(stored_values(target)[4] > 160);
+}
+
 TEST_CASE("the manual's video plan works", "[once]") {
   const Host host;
   const TextureView target = make_texture(PixelFormat::Rgb8, 2, 2);

@@ -11,7 +11,7 @@ foreach kind, dependency : {'shared': tessera_dep, 'static': tessera_static_dep}
 endforeach
 
 embedding_examples = custom_target(
-  input: '../../docs/embedding.md',
+  input: ['../../docs/embedding.md', '../../README.md'],
   output: 'embedding_examples.inc',
   command: ['sed', '-n', '/^```cpp$/,/^```$/{/^```/!p}', '@INPUT@'],
   capture: true,
