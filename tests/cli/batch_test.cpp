@@ -61,6 +61,9 @@ TEST_CASE_METHOD(Batch, "outputs that would clash are refused before any work") 
   fails("tessera run in -o out", 2, {"IMG_1.JPG", "IMG_1.PNG", "--keep-extension"});
   fails("ln -s other link; tessera run other -o link", 2, {"IMG_1.png", "overwritten"});
   fails("tessera run other -o out --report other/IMG_1.png", 2, {"overwritten"});
+  fails("tessera run - -o other/IMG_1.png < other/IMG_1.png", 2, {"overwritten"});
+  fails("tessera profile other/IMG_1.png --op mul=2 --trace link/IMG_1.png", 2, {"overwritten"});
+  fails("tessera run other --boxes a,b --shard 0/2 -o all.jsonl", 2, {"--shard", "folder"});
   fails("mkdir empty; tessera run empty -o out", 1, {"no image", "empty"});
   CHECK(files("out").empty());
   ok("tessera run in -o out --keep-extension --format WEBP --quality 50");

@@ -158,6 +158,8 @@ void JobList::choose_destination(bool is_batch) {
   }
   if (is_batch && !options_.detects()) fail_usage("-o {} is one file, but a batch needs a folder", out);
   if (options_.resume) fail_usage("--resume needs -o to be a folder");
+  if (options_.shards > 1 && out != "-")
+    fail_usage("shards would overwrite one another in {}; --shard needs -o to be a folder", out);
 }
 
 std::string JobList::stem(const Job& job) const {

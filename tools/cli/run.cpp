@@ -162,6 +162,9 @@ int run(RunOptions& options) {
   if (reads_stream && (options.inputs.size() != 1 || !options.lists.empty())) {
     fail_usage("stdin or a video must be the only input");
   }
+  if (reads_stream && options.inputs[0] == "-") {
+    for (const std::string& output : {options.out, options.report}) refuse_same_file(output, "/dev/stdin");
+  }
   handle_stop_signals();
   try {
     if (!reads_stream) return run_batch(options, nullptr);

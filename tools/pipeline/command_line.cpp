@@ -4,6 +4,7 @@
 #include <cctype>
 #include <charconv>
 #include <cmath>
+#include <filesystem>
 
 namespace tessera::pipeline {
 namespace {
@@ -80,6 +81,14 @@ std::string_view trim(std::string_view text) {
   constexpr std::string_view spaces = " \t\r\n";
   text.remove_prefix(std::min(text.find_first_not_of(spaces), text.size()));
   return text.substr(0, text.find_last_not_of(spaces) + 1);
+}
+
+void refuse_same_file(const std::string& output, const std::string& input) {
+  std::error_code missing;
+  if (std::filesystem::is_regular_file(output, missing) &&
+      std::filesystem::equivalent(output, input, missing)) {
+    fail_usage("{} is an input, and would be overwritten", output);
+  }
 }
 
 std::string file_name(std::string_view path) { return std::string(path.substr(path.rfind('/') + 1)); }

@@ -81,6 +81,8 @@ Assignment parse_assignment(std::string_view text);
 std::string_view trim(std::string_view text);
 /// What follows the last slash.
 std::string file_name(std::string_view path);
+/// Refuses an output that is the same file as `input`, under any name.
+void refuse_same_file(const std::string& output, const std::string& input);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 /// The parts of `text` between separators, without the spaces around them. Empty text has no parts.
 std::vector<std::string> split(std::string_view text, char separator);

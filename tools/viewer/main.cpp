@@ -148,6 +148,8 @@ int main(int argc, char** argv) {
       .groups = pipeline::step_flags(options.request.recipe),
       .run = [&] {
         viewer::check_usage(options.request);
+        pipeline::refuse_same_file(options.screenshot, options.request.input);
+        pipeline::refuse_same_file(options.transcript, options.request.input);
         viewer::App app(options);
         return options.screenshot.empty() ? app.interact() : app.take_screenshot();
       }};
