@@ -183,12 +183,13 @@ void OpenViewer::settle_after(const Words& words) {
 }
 
 void OpenViewer::press(const Words& keys) {
-  Words words{"key", "--delay", "0"};
+  // With the default delay: GLFW drops a press that has the same millisecond as the last of that key.
+  Words words{"key"};
   words.insert(words.end(), keys.begin(), keys.end());
   xdotool(words);
 }
 
-void OpenViewer::type(const std::string& text) { xdotool({"type", "--delay", "0", "--", text}); }
+void OpenViewer::type(const std::string& text) { xdotool({"type", "--", text}); }
 
 void OpenViewer::enter(const std::string& text) {
   type(text);
