@@ -12,6 +12,7 @@
 #include "tools/cli/patches.hpp"
 #include "tools/cli/pixels.hpp"
 #include "tools/cli/progress.hpp"
+#include "tools/cli/report.hpp"
 #include "tools/cli/resume.hpp"
 #include "tools/cli/stop.hpp"
 

@@ -10,8 +10,10 @@ cli_lib = static_library(
     'patches.cpp',
     'pixels.cpp',
     'progress.cpp',
+    'report.cpp',
     'resume.cpp',
     'run.cpp',
+    'run_options.cpp',
     'runner.cpp',
     'stop.cpp',
     'stream.cpp',
@@ -24,7 +26,7 @@ cli_dep = declare_dependency(link_with: cli_lib, dependencies: pipeline_dep)
 
 tessera_cli = executable(
   'tessera',
-  files('check.cpp', 'info.cpp', 'main.cpp', 'measure.cpp'),
+  files('bench.cpp', 'check.cpp', 'info.cpp', 'main.cpp', 'measuring.cpp', 'profile.cpp', 'tune.cpp'),
   dependencies: [cli_dep, tessera_bench_dep],
   install: true,
 )

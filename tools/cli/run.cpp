@@ -3,7 +3,6 @@
 #include <sched.h>
 
 #include <algorithm>
-#include <cctype>
 #include <memory>
 
 #include "tools/cli/batch.hpp"
@@ -12,23 +11,6 @@
 #include "tools/cli/video.hpp"
 
 namespace tessera::cli {
-
-bool is_one_of(std::string_view format, std::string_view formats) {
-  return std::ranges::count(split(formats, '|'), format) > 0;
-}
-
-std::string extension_of(std::string_view path) {
-  const std::string name = file_name(path);
-  const std::size_t dot = name.rfind('.');
-  std::string extension = dot == std::string::npos ? "" : name.substr(dot + 1);
-  for (char& letter : extension) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return extension;
-}
-
-std::string format_of_out(const RunOptions& options) {
-  return options.format.empty() ? extension_of(options.out) : options.format;
-}
-
 namespace {
 
 /// One for each core that this process may use, and three that wait for the GPU or the disk meanwhile.

@@ -9,6 +9,7 @@
 #include "tools/cli/jobs.hpp"
 #include "tools/cli/pixels.hpp"
 #include "tools/cli/progress.hpp"
+#include "tools/cli/report.hpp"
 
 namespace tessera::cli {
 namespace {

@@ -4,6 +4,7 @@ pipeline_sources = files(
   'engine_flags.cpp',
   'input.cpp',
   'kernel_step.cpp',
+  'model_options.cpp',
   'op_arguments.cpp',
   'op_step.cpp',
   'op_table.cpp',

@@ -156,52 +156,7 @@ class ModelStep : public Step {
   std::vector<std::size_t> chosen_;
 };
 
-std::vector<float> parse_divisors(const std::string& text) {
-  std::vector<float> numbers = parse_numbers(text);
-  if (std::ranges::find(numbers, 0.0F) != numbers.end()) fail_usage("'{}' must not be or hold 0", text);
-  return numbers;
-}
-
-void parse_out_range(const std::string& text, ModelOptions& options) {
-  options.auto_range = text == "auto";
-  options.out_range = options.auto_range ? std::vector<float>{} : parse_numbers(text);
-  if (!options.auto_range &&
-      (options.out_range.size() != 2 || options.out_range[0] == options.out_range[1])) {
-    fail_usage("'{}' is neither two different numbers nor 'auto'", text);
-  }
-}
-
 }  // namespace
-
-FlagGroup model_flags(const std::function<ModelOptions&()>& current) {
-  using Text = const std::string&;
-  const auto set_scale = [current](Text text) {
-    current().scale = static_cast<float>(parse_number(text));
-    if (current().scale == 0) fail_usage("'{}' must not be 0", text);
-  };
-  return {
-      "For the --model before them, which gets (pixel * scale - mean) / std with pixels in 0..255",
-      {
-          {"--scale", "X", "By default 1/255", set_scale},
-          {"--mean", "X[,X,X]", "In the order of the model's channels (0)",
-           [current](Text text) { current().mean = parse_numbers(text); }},
-          {"--std", "X[,X,X]", "Likewise (1)",
-           [current](Text text) { current().deviation = parse_divisors(text); }},
-          {"--bgr", "", "The model takes, and gives, blue first", [current](Text) { current().bgr = true; }},
-          {"--keep-size", "", "Do not resize the picture to the size that the model declares",
-           [current](Text) { current().keep_size = true; }},
-          {"--input", "NAME=FILE", "An image or an .npy for one of the model's inputs",
-           [current](Text text) { current().inputs.push_back(parse_assignment(text)); }},
-          {"--output", "NAME", "Keep this output; may be repeated (all)",
-           [current](Text text) { current().outputs.push_back(text); }},
-          {"--channel", "N", "Keep this channel of an image-like output, from 0",
-           [current](Text text) { current().channel = parse_integer(text, 0, max_elements); }},
-          {"--out-range", "LOW,HIGH|auto", "The output's values for black and white (0,1)",
-           [current](Text text) { parse_out_range(text, current()); }},
-          {"--resize-back", "", "Resize an image-like output to the size of the picture",
-           [current](Text) { current().resize_back = true; }},
-      }};
-}
 
 std::unique_ptr<Step> make_model_step(const Engine& engine, const std::string& path,
                                       const ModelOptions& options) {

@@ -13,8 +13,6 @@ namespace {
 
 }  // namespace
 
-FlagGroup model_flags(const std::function<ModelOptions&()>& /*current*/) { return {}; }
-
 std::unique_ptr<Step> make_model_step(const Engine& /*engine*/, const std::string& path,
                                       const ModelOptions& /*options*/) {
   fail_without_onnx(path);

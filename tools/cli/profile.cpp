@@ -1,0 +1,110 @@
+#include <memory>
+#include <numeric>
+
+#include <tessera/io.hpp>
+#include <tessera/unstable/inspect.hpp>
+
+#include "tools/cli/commands.hpp"
+#include "tools/cli/json.hpp"
+#include "tools/cli/measuring.hpp"
+
+namespace tessera::cli {
+namespace {
+
+using unstable::PassInfo;
+
+struct Options : MeasureOptions {
+  std::string trace;
+  bool show_glsl = false;
+};
+
+std::string_view stage_name(const PassInfo& pass) {
+  return pass.stage == Stage::Compute ? "compute" : "fragment";
+}
+
+double mebibytes(std::size_t bytes) { return static_cast<double>(bytes) / (1 << 20); }
+
+void print_passes(const std::vector<PassInfo>& passes, const std::vector<double>& times) {
+  const double total = std::accumulate(times.begin(), times.end(), 0.0);
+  const auto print_figures = [&](const std::string& label, double ms, std::size_t bytes, double flops) {
+    const double per_nanosecond = ms > 0 ? 1e-6 / ms : 0;
+    fmt::print("{:>5} {:>9.3f} {:>5.1f} {:>9.2f} {:>8.1f} {:>8.1f}", label, ms,
+               total > 0 ? 100 * ms / total : 0, mebibytes(bytes),
+               static_cast<double>(bytes) * per_nanosecond, flops * per_nanosecond);
+  };
+  fmt::print("{:>5} {:>9} {:>5} {:>9} {:>8} {:>8}  {:<8}  {:<14} {:<22} {}\n", "pass", "ms", "%", "MiB",
+             "GB/s", "GFLOP/s", "stage", "variant", "shape", "name (ops)");
+  std::size_t bytes = 0;
+  double flops = 0;
+  for (std::size_t i = 0; i < passes.size(); ++i) {
+    const PassInfo& pass = passes[i];
+    print_figures(std::to_string(i), times[i], pass.bytes, pass.flops);
+    fmt::print("  {:<8}  {:<14} {:<22} {} ({})\n", stage_name(pass), pass.variant, to_string(pass.shape),
+               pass.name, join(pass.ops, " "));
+    bytes += pass.bytes;
+    flops += pass.flops;
+  }
+  print_figures("total", total, bytes, flops);
+  fmt::print("\n");
+}
+
+/// In the Trace Event format, with the passes end to end.
+std::string perfetto_trace(const DeviceInfo& device, const std::vector<PassInfo>& passes,
+                           const std::vector<double>& times) {
+  std::vector<std::string> events{
+      fmt::format(R"({{"ph":"M","name":"thread_name","pid":1,"tid":1,"args":{{"name":{}}}}})",
+                  json_string(device.renderer))};
+  std::int64_t start_ns = 0;
+  for (std::size_t i = 0; i < passes.size(); ++i) {
+    const PassInfo& pass = passes[i];
+    const auto duration_ns = static_cast<std::int64_t>(times[i] * 1e6);
+    events.push_back(
+        fmt::format(R"({{"ph":"X","name":{},"cat":"{}","pid":1,"tid":1,"ts":{:.3f},"dur":{:.3f},)"
+                    R"("args":{{"ops":{},"shape":"{}","variant":{},"bytes":{},"flops":{}}}}})",
+                    json_string(pass.name), stage_name(pass), static_cast<double>(start_ns) / 1000,
+                    static_cast<double>(duration_ns) / 1000, json_string(join(pass.ops, " ")),
+                    to_string(pass.shape), json_string(pass.variant), pass.bytes, pass.flops));
+    start_ns += duration_ns;
+  }
+  return "{\"traceEvents\":[\n" + join(events, ",\n") + "\n]}\n";
+}
+
+int profile(const Options& options) {
+  for (const std::string& input : options.inputs) refuse_same_file(options.trace, input);
+  const Engine engine = open_engine(options.engine);
+  const PlanCase work = load_case(engine, options);
+  const Plan plan = work.compile();
+  check_variant(plan, options.engine.variant);
+  const std::vector<PassInfo> passes = unstable::passes(plan);
+  const std::vector<double> times = median_milliseconds(plan, work, options.runs);
+  fmt::print(stderr, "{}\n", describe(engine.device()));
+  for (std::size_t i = 0; options.show_glsl && i < passes.size(); ++i) {
+    fmt::print("// pass {}: {}\n{}\n", i, passes[i].name, passes[i].glsl);
+  }
+  print_passes(passes, times);
+  const unstable::PlanMemory memory = unstable::memory(plan);
+  fmt::print("textures: {:.2f} MiB of weights, {:.2f} MiB of working memory\n",
+             mebibytes(memory.constant_bytes), mebibytes(memory.working_bytes));
+  if (!options.trace.empty()) {
+    const std::string trace = perfetto_trace(engine.device(), passes, times);
+    io::write_file(options.trace, std::as_bytes(std::span(trace)));
+  }
+  return exit_done;
+}
+
+}  // namespace
+
+Command profile_command() {
+  const auto options = std::make_shared<Options>();
+  return {.name = "profile",
+          .summary = "Show the time, bytes and GFLOP/s of each pass",
+          .examples = R"(Examples:
+  tessera profile photo.jpg --model net.onnx --trace trace.json
+  tessera profile a.npy --op matmul=b.npy --op relu --glsl)",
+          .groups = measuring_flags(
+              *options, {text_flag("--trace", "FILE", "Write a trace that Perfetto opens", options->trace),
+                         switch_flag("--glsl", "Print the source of each pass", options->show_glsl)}),
+          .run = [options] { return profile(*options); }};
+}
+
+}  // namespace tessera::cli

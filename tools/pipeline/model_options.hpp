@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tools/pipeline/command_line.hpp"
+
+namespace tessera::pipeline {
+
+/// How one model meets the pipeline.
+struct ModelOptions {
+  /// The model gets (pixel * scale - mean) / deviation, with pixels in 0..255. The lists have one number, or
+  /// one for each of the model's channels. The scale is 1/255 by default, or 1 for a model of integers.
+  std::optional<float> scale;
+  std::vector<float> mean{0};
+  std::vector<float> deviation{1};
+  bool bgr = false;
+  /// Feeds a picture at its own size, even if the model declares another.
+  bool keep_size = false;
+  /// Files for the model's inputs. What comes down the pipeline goes to the first input that has none.
+  std::vector<Assignment> inputs;
+
+  std::vector<std::string> outputs;  ///< All if empty.
+  std::optional<std::int64_t> channel;
+  /// The values of an output that become black and white, where given.
+  std::vector<float> out_range;
+  bool auto_range = false;  ///< They are its least and its greatest.
+  bool resize_back = false;
+};
+
+/// The flags write into `current()`: the options of the last `--model` so far or, before the first, those
+/// that all models start from.
+FlagGroup model_flags(const std::function<ModelOptions&()>& current);
+
+}  // namespace tessera::pipeline
