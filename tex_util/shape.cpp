@@ -26,14 +26,15 @@ Shape Shape::filled(int rank, std::int64_t size) {
 std::int64_t Shape::elements() const {
   require(std::none_of(begin(), end(), [](auto size) { return size < 0; }),
           "the shape {} has a negative size", *this);
-  if (std::find(begin(), end(), 0) != end()) return 0;
+  // An empty shape is held to the limit too, so that no product of some of its sizes can overflow.
   std::int64_t product = 1;
   for (const auto size : *this) {
+    if (size == 0) continue;
     if (__builtin_mul_overflow(product, size, &product) || product > max_elements) {
       fail(ErrorCode::LimitExceeded, "the shape {} passes the limit of {} elements", *this, max_elements);
     }
   }
-  return product;
+  return std::find(begin(), end(), 0) == end() ? product : 0;
 }
 
 void Shape::push_back(std::int64_t size) {

@@ -153,7 +153,7 @@ TEST_CASE("shapes") {
   CHECK(shape[-1] == 5);
   CHECK(to_string(shape) == "[2, 3, 5]");
   CHECK(Shape().elements() == 1);
-  CHECK(Shape{1 << 30, 1 << 30, 0}.elements() == 0);
+  CHECK(Shape{1 << 15, 1 << 15, 0}.elements() == 0);
   CHECK_ERROR(shape[3], InvalidArgument, "3");
   CHECK_ERROR(shape[-4], InvalidArgument, "-4");
   CHECK_ERROR((Shape{2, -3}.elements()), InvalidArgument, "-3");
