@@ -71,6 +71,7 @@ Record decode_record(const json& entry) {
   for (const json& size : entry.at("shape").get_ref<const json::array_t&>()) {
     record.shape.push_back(decode_count(size, "shape"));
   }
+  static_cast<void>(record.shape.elements());  // Throws past the limit.
   if (entry.contains("milliseconds")) record.milliseconds = entry.at("milliseconds").get<double>();
   return record;
 }

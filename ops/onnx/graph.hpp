@@ -2,6 +2,7 @@
 
 // A model as plain data: what the reader makes of a file, and what the rest of the library works on.
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -67,6 +68,9 @@ struct Node {
   [[nodiscard]] ValueId output(std::size_t i) const { return i < outputs.size() ? outputs[i] : no_value; }
   /// "Conv 'conv1'".
   [[nodiscard]] std::string label() const { return type + " '" + name + "'"; }
+  [[nodiscard]] bool is_one_of(std::initializer_list<std::string_view> types) const {
+    return std::ranges::find(types, type) != types.end();
+  }
 
   template <class T>
   [[nodiscard]] T attribute(std::string_view key, const T& otherwise = {}) const {

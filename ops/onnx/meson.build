@@ -16,7 +16,10 @@ onnx_includes = include_directories('include')
 tessera_onnx_lib = library(
   'tessera-onnx',
   files(
+    'elements.cpp',
     'elementwise_operators.cpp',
+    'files.cpp',
+    'functions.cpp',
     'layer_operators.cpp',
     'link.cpp',
     'model.cpp',
@@ -27,7 +30,7 @@ tessera_onnx_lib = library(
     'receptive_field.cpp',
     'reduction_operators.cpp',
     'simplify.cpp',
-    'storage.cpp',
+    'weights.cpp',
   ),
   include_directories: [private_includes, onnx_includes],
   dependencies: [tessera_dep, fmt_dep, onnx_messages_dep],

@@ -2,8 +2,8 @@
 
 #include <tessera/unstable/onnx.hpp>
 
+#include "ops/onnx/files.hpp"
 #include "ops/onnx/graph.hpp"
-#include "ops/onnx/storage.hpp"
 
 namespace tessera::onnx {
 namespace {
@@ -17,9 +17,10 @@ std::string joined(const std::vector<std::string>& parts) {
 /// Gives `read` a file's bytes and folders, and puts the path before what it throws.
 template <class Read>
 auto from_file(const std::string& path, Read read) {
-  const std::string bytes = detail::read_bytes(path);
+  const std::uint64_t size = detail::size_of_file(path);
   try {
-    return read(bytes, detail::folders_of(path));
+    detail::check_file_size(size);
+    return read(detail::read_bytes(path, 0, size), detail::folders_of(path));
   } catch (const Error& error) {
     fail(error.code(), "{}: {}", path, error.what());
   }

@@ -10,6 +10,8 @@ namespace {
 
 /// Known values are worked out on the host up to this size, which takes less time than compiling a shader.
 constexpr std::int64_t max_folded_elements = 1 << 16;
+/// The same for an operator that has a loop for each element of its result.
+constexpr std::int64_t max_folded_elements_with_loops = 1 << 7;
 /// A larger input is data, even if a shape follows from it.
 constexpr std::int64_t max_setting_elements = 1 << 12;
 
@@ -32,6 +34,13 @@ Tensor wrapped(const Tensor& x, ElementType narrow_type) {
   return right_shift(left_shift(x, spare_bits), spare_bits);
 }
 
+std::int64_t folding_limit(const Node& node) {
+  const bool has_loops =
+      is_in(layer_operators(), node) ||
+      node.is_one_of({"CumSum", "Einsum", "Gemm", "MatMul", "ScatterElements", "ScatterND", "TopK"});
+  return has_loops ? max_folded_elements_with_loops : max_folded_elements;
+}
+
 /// Leaves the value pending if only the GPU can compute it.
 void try_on_host(Binding& value) {
   try {
@@ -45,12 +54,15 @@ void try_on_host(Binding& value) {
 void apply_node(NetworkState& network, const Node& node, std::vector<Binding>& bindings) {
   std::vector<Binding> inputs = inputs_of(node, bindings);
   bool constant = true;
+  const std::int64_t limit = folding_limit(node);
   bool known = true;
+  bool from_large = false;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     if (!inputs[i].tensor) continue;
     constant = constant && inputs[i].constant;
     if (node.op->use(i) != Use::Data) continue;
-    known = known && inputs[i].host && inputs[i].host->shape.elements() <= max_folded_elements;
+    known = known && inputs[i].host && inputs[i].host->shape.elements() <= limit;
+    from_large = from_large || inputs[i].too_large_for_host;
   }
 
   const ElementType narrow_type = narrow_type_of_result(node, inputs);
@@ -64,7 +76,8 @@ void apply_node(NetworkState& network, const Node& node, std::vector<Binding>& b
       output.tensor = wrapped(output.tensor, narrow_type);
       output.narrow_type = narrow_type;
     }
-    if (known && output.tensor.shape().elements() <= max_folded_elements) try_on_host(output);
+    output.too_large_for_host = from_large || output.tensor.shape().elements() > limit;
+    if (known && !output.too_large_for_host) try_on_host(output);
     output.tensor.named(network.graph().values[id].name);
     if (constant) network.constants[id] = output;
     bindings[id] = std::move(output);

@@ -19,6 +19,10 @@ const Operator* find_operator(std::string_view type) {
   return nullptr;
 }
 
+bool is_in(std::span<const Operator> family, const Node& node) {
+  return std::ranges::any_of(family, [&](const Operator& op) { return &op == node.op; });
+}
+
 int checked_axis(std::int64_t axis, int rank) {
   require(axis >= -rank && axis < rank, "axis {} is out of range for rank {}", axis, rank);
   return static_cast<int>(axis < 0 ? axis + rank : axis);
@@ -82,15 +86,15 @@ Array Call::setting(std::size_t i) const {
   const Binding& input = binding(i);
   if (input.host) return *input.host;
   try {
-    return input.tensor.on_host().read_array();
+    if (!input.too_large_for_host) return input.tensor.on_host().read_array();
   } catch (const Error& error) {
     if (error.code() != ErrorCode::Unsupported) throw;
-    fail(ErrorCode::Unsupported,
-         "'{}' decides a shape or a setting, but depends on data that only the GPU could compute; it must "
-         "follow "
-         "from shapes, constants and inputs that are on the host",
-         network_.graph().values[node_.inputs[i]].name);
   }
+  fail(ErrorCode::Unsupported,
+       "'{}' decides a shape or a setting, but depends on data that only the GPU could compute; it must "
+       "follow "
+       "from shapes, constants and inputs that are on the host, through small results",
+       network_.graph().values[node_.inputs[i]].name);
 }
 
 Number Call::number(std::size_t i) const { return number_in(setting(i)); }

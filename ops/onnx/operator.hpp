@@ -21,6 +21,8 @@ struct Binding {
   Tensor tensor;
   std::shared_ptr<const Array> host;  ///< Its elements, where they were at hand without the GPU.
   bool constant = false;              ///< It is the same in every application.
+  /// It, or a pending value that it follows from, would take the host too long to compute.
+  bool too_large_for_host = false;
   /// Int8, Int16 or UInt16 where its int32 elements stand for one of those.
   ElementType narrow_type = ElementType::Undefined;
 };
@@ -133,6 +135,7 @@ std::span<const Operator> movement_operators();
 std::span<const Operator> reduction_operators();
 std::span<const Operator> layer_operators();
 const Operator* find_operator(std::string_view type);
+bool is_in(std::span<const Operator> family, const Node& node);
 
 /// What `simplify` makes of BatchNormalization with constant statistics: `x * scale + shift`.
 extern const Operator channel_affine;

@@ -1,36 +1,19 @@
-// From protobuf messages to a `Graph`. No other file of the library sees protobuf.
+// From protobuf messages to a `Graph`.
 
-#include <onnx/onnx_pb.h>
-
-#include <algorithm>
-#include <charconv>
-#include <climits>
-#include <cstring>
 #include <unordered_map>
 
-#include "ops/onnx/graph.hpp"
-#include "ops/onnx/storage.hpp"
+#include "ops/onnx/files.hpp"
+#include "ops/onnx/functions.hpp"
+#include "ops/onnx/weights.hpp"
 
 namespace tessera::onnx::detail {
 namespace {
 
-namespace proto = ::ONNX_NAMESPACE;
-
-constexpr int max_function_depth = 64;
-constexpr std::size_t max_nodes = 1'000'000;
-constexpr std::int64_t max_sparse_elements = std::int64_t{1} << 26;
-
 template <class Message>
 bool parse(Message& message, std::string_view bytes) {
-  if (bytes.size() > INT_MAX) fail(ErrorCode::LimitExceeded, "an ONNX file holds at most 2 GiB");
+  check_file_size(bytes.size());
   refuse_lfs_pointer(bytes, "the file");
   return message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()));
-}
-
-bool is_default_domain(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
-
-std::string qualified(const std::string& domain, const std::string& name) {
-  return is_default_domain(domain) ? name : domain + "." + name;
 }
 
 std::optional<std::int64_t> default_opset(const auto& imports) {
@@ -38,47 +21,6 @@ std::optional<std::int64_t> default_opset(const auto& imports) {
     if (is_default_domain(opset.domain())) return opset.version();
   }
   return std::nullopt;
-}
-
-Shape shape_of(std::string_view name, const auto& dims) {
-  if (dims.size() > max_rank) {
-    fail(ErrorCode::LimitExceeded, "the weight '{}' has {} axes, and the limit is {}", name, dims.size(),
-         max_rank);
-  }
-  const Shape shape(std::span(dims.data(), static_cast<std::size_t>(dims.size())));
-  if (std::ranges::any_of(shape, [](std::int64_t size) { return size < 0; })) {
-    fail(ErrorCode::BadFormat, "the weight '{}' has a negative size in its shape {}", name, shape);
-  }
-  return shape;
-}
-
-/// The elements of a typed field, as `raw_data` would hold them. `int32_data` serves all the narrower types.
-std::string typed_data(const proto::TensorProto& tensor, ElementType type) {
-  std::string bytes;
-  const auto append = [&](const auto& field) {
-    for (const auto& element : field)
-      bytes.append(reinterpret_cast<const char*>(&element), stored_bytes(type));
-  };
-  if (type == ElementType::Float32) {
-    append(tensor.float_data());
-  } else if (type == ElementType::Float64) {
-    append(tensor.double_data());
-  } else if (type == ElementType::Int64) {
-    append(tensor.int64_data());
-  } else {
-    append(tensor.int32_data());
-  }
-  return bytes;
-}
-
-std::uint64_t byte_count(std::string_view name, const proto::StringStringEntryProto& entry) {
-  const std::string& text = entry.value();
-  std::uint64_t count = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
-  if (error != std::errc() || end != text.data() + text.size()) {
-    fail(ErrorCode::BadFormat, "the weight '{}' has '{}' as its {}", name, text, entry.key());
-  }
-  return count;
 }
 
 template <class T>
@@ -106,25 +48,21 @@ std::vector<proto::AttributeProto> default_attributes(const auto& function) {
 
 class Reader {
  public:
-  explicit Reader(const std::vector<std::string>& folders) : folders_(folders) {}
+  Reader(const proto::ModelProto& model, const std::vector<std::string>& folders)
+      : model_(model), functions_(model), weights_(folders) {}
 
-  Graph read(const proto::ModelProto& model) && {
-    graph_.producer = model.producer_name();
-    if (!model.producer_version().empty()) graph_.producer += " " + model.producer_version();
-    graph_.ir_version = model.ir_version();
-    graph_.opset = default_opset(model.opset_import()).value_or(1);
-    for (const proto::FunctionProto& function : model.functions()) {
-      // Overloads are told apart by a field that old message classes lack, so they count as unsupported.
-      const auto [entry, is_new] =
-          functions_.emplace(qualified(function.domain(), function.name()), &function);
-      if (!is_new) entry->second = nullptr;
-    }
+  Graph read() && {
+    graph_.producer = model_.producer_name();
+    if (!model_.producer_version().empty()) graph_.producer += " " + model_.producer_version();
+    graph_.ir_version = model_.ir_version();
+    graph_.opset = default_opset(model_.opset_import()).value_or(1);
 
-    const proto::GraphProto& source = model.graph();
+    const proto::GraphProto& source = model_.graph();
     Scope scope{.opset = graph_.opset};
-    for (const auto& tensor : source.initializer()) define(id_of(scope, tensor.name()), dense(tensor));
+    for (const auto& tensor : source.initializer())
+      define(id_of(scope, tensor.name()), weights_.dense(tensor));
     for (const auto& tensor : source.sparse_initializer()) {
-      define(id_of(scope, tensor.values().name()), sparse(tensor));
+      define(id_of(scope, tensor.values().name()), weights_.sparse(tensor));
     }
     for (const proto::ValueInfoProto& input : source.input()) {
       const ValueId id = named_id(scope, input);
@@ -132,27 +70,14 @@ class Reader {
       graph_.inputs.push_back(port(input, id));
       graph_.input_values.push_back(id);
     }
-    if (expanded_size(source.node(), 0) > max_nodes)
-      fail(ErrorCode::LimitExceeded, "the model has more than {} nodes", max_nodes);
     for (const proto::NodeProto& node : source.node()) add_node(scope, node);
     for (const proto::ValueInfoProto& output : source.output()) {
       const ValueId id = named_id(scope, output);
       graph_.outputs.push_back(port(output, id));
       graph_.output_values.push_back(id);
     }
+    graph_.external_files = weights_.external_files();
     return std::move(graph_);
-  }
-
-  Value dense(const proto::TensorProto& tensor) {
-    const std::string& name = tensor.name();
-    const auto type = static_cast<ElementType>(tensor.data_type());
-    if (!dtype_for(type)) return {.type = type, .unsupported = "dtype " + to_string(type)};
-    const Shape shape = shape_of(name, tensor.dims());
-    Array array = tensor.data_location() == proto::TensorProto::EXTERNAL
-                      ? decode_elements(name, shape, type, external_data(tensor, shape, type))
-                  : tensor.has_raw_data() ? decode_elements(name, shape, type, tensor.raw_data())
-                                          : decode_elements(name, shape, type, typed_data(tensor, type));
-    return {.constant = std::make_shared<Array>(std::move(array)), .type = type};
   }
 
  private:
@@ -160,7 +85,6 @@ class Reader {
   struct Scope {
     std::int64_t opset = 0;
     std::string prefix;
-    int depth = 0;
     std::unordered_map<std::string, ValueId> ids;
     std::map<std::string, Attribute, std::less<>> attributes;
   };
@@ -183,60 +107,6 @@ class Reader {
     if (value.type != ElementType::Undefined) fail(ErrorCode::BadFormat, "'{}' is defined twice", value.name);
     constant.name = std::move(value.name);
     value = std::move(constant);
-  }
-
-  std::string external_data(const proto::TensorProto& tensor, const Shape& shape, ElementType type) {
-    std::string location;
-    std::uint64_t offset = 0;
-    std::uint64_t length = static_cast<std::uint64_t>(shape.elements()) * stored_bytes(type);
-    for (const proto::StringStringEntryProto& entry : tensor.external_data()) {
-      if (entry.key() == "location") location = entry.value();
-      if (entry.key() == "offset") offset = byte_count(tensor.name(), entry);
-      if (entry.key() == "length") length = byte_count(tensor.name(), entry);
-    }
-    check_stored_size(tensor.name(), shape, type, length);
-    const std::string path = external_path(tensor.name(), location, folders_);
-    if (std::ranges::find(graph_.external_files, path) == graph_.external_files.end()) {
-      refuse_lfs_pointer(read_start(path), path);
-      graph_.external_files.push_back(path);
-    }
-    return read_bytes(path, offset, length);
-  }
-
-  Value sparse(const proto::SparseTensorProto& tensor) {
-    Value value = dense(tensor.values());
-    const Value places = dense(tensor.indices());
-    if (!value.constant) return value;
-    const std::string& name = tensor.values().name();
-    const Shape shape = shape_of(name, tensor.dims());
-    if (shape.elements() > max_sparse_elements) {
-      fail(ErrorCode::LimitExceeded, "the sparse weight '{}' is {}, and the limit is {} elements", name,
-           shape, max_sparse_elements);
-    }
-    const auto check = [&](bool holds) {
-      if (!holds)
-        fail(ErrorCode::BadFormat, "the indices of the sparse weight '{}' do not match its shape", name);
-    };
-    check(places.type == ElementType::Int64);
-    // Each element has either one row-major position, or one coordinate for each axis.
-    const Shape extents = places.constant->shape.rank() == 1 ? Shape{shape.elements()} : shape;
-    const std::vector<std::int64_t> indices = places.constant->values<std::int64_t>();
-    const std::int64_t count = value.constant->shape.elements();
-    check(std::ssize(indices) == count * extents.rank());
-
-    Array array = Array::zeros(shape, value.constant->dtype);
-    const auto bytes = static_cast<std::int64_t>(element_bytes(array.dtype));
-    auto index = indices.begin();
-    for (std::int64_t i = 0; i < count; ++i) {
-      std::int64_t position = 0;
-      for (const std::int64_t extent : extents) {
-        check(*index >= 0 && *index < extent);
-        position = position * extent + *index++;
-      }
-      std::copy_n(value.constant->bytes.begin() + i * bytes, bytes, array.bytes.begin() + position * bytes);
-    }
-    value.constant = std::make_shared<Array>(std::move(array));
-    return value;
   }
 
   Port port(const proto::ValueInfoProto& info, ValueId id) {
@@ -267,8 +137,8 @@ class Reader {
   /// Nothing for graphs, types and lists of strings, which no supported operator takes.
   std::optional<Attribute> attribute(const proto::AttributeProto& source) {
     using Kind = proto::AttributeProto;
-    if (source.has_t()) return dense(source.t());
-    if (source.has_sparse_tensor()) return sparse(source.sparse_tensor());
+    if (source.has_t()) return weights_.dense(source.t());
+    if (source.has_sparse_tensor()) return weights_.sparse(source.sparse_tensor());
     // The earliest files have no `type`, and writers that use proto3 leave out a value that is zero.
     if (source.type() == Kind::INT || source.has_i()) return source.i();
     if (source.type() == Kind::FLOAT || source.has_f()) return source.f();
@@ -301,20 +171,6 @@ class Reader {
     return {.unsupported = "Constant without numbers"};
   }
 
-  /// Counts nodes without making them, as far as the limit. Calls that `add_body` will refuse count as one.
-  std::size_t expanded_size(const google::protobuf::RepeatedPtrField<proto::NodeProto>& nodes, int depth) {
-    std::size_t size = nodes.size();
-    for (const proto::NodeProto& node : nodes) {
-      const auto function = functions_.find(qualified(node.domain(), node.op_type()));
-      if (function == functions_.end() || !function->second || depth >= max_function_depth) continue;
-      const auto [known, is_new] = expanded_sizes_.try_emplace(function->second);
-      std::size_t& body_size = known->second;
-      if (is_new) body_size = expanded_size(function->second->node(), depth + 1);
-      size = std::min(size + body_size, max_nodes + 1);
-    }
-    return size;
-  }
-
   void add_node(Scope& scope, const proto::NodeProto& source) {
     const bool unnamed = source.name().empty() && source.output_size() > 0;
     Node node{.type = qualified(source.domain(), source.op_type()),
@@ -333,22 +189,16 @@ class Reader {
 
     if (node.type == "Constant") {
       define(node.output(0), constant(node));
-    } else if (const auto function = functions_.find(node.type);
-               function != functions_.end() && function->second) {
-      add_body(*function->second, std::move(node), scope.depth + 1);
+    } else if (const proto::FunctionProto* function = functions_.find(node.type)) {
+      add_body(*function, std::move(node));
     } else {
       graph_.nodes.push_back(std::move(node));
     }
   }
 
-  void add_body(const proto::FunctionProto& function, Node call, int depth) {
-    if (depth > max_function_depth) {
-      fail(ErrorCode::BadFormat, "the function '{}' calls itself, or lies more than {} calls deep", call.type,
-           max_function_depth);
-    }
+  void add_body(const proto::FunctionProto& function, Node call) {
     Scope scope{.opset = default_opset(function.opset_import()).value_or(call.opset),
                 .prefix = call.name + "/",
-                .depth = depth,
                 .attributes = std::move(call.attributes)};
     for (const proto::AttributeProto& entry : default_attributes(function)) {
       if (auto value = attribute(entry)) scope.attributes.emplace(entry.name(), std::move(*value));
@@ -360,16 +210,17 @@ class Reader {
     for (const proto::NodeProto& node : function.node()) add_node(scope, node);
   }
 
-  const std::vector<std::string>& folders_;
+  const proto::ModelProto& model_;
+  Functions functions_;
+  WeightReader weights_;
   Graph graph_;
-  std::unordered_map<std::string, const proto::FunctionProto*> functions_;
-  std::unordered_map<const proto::FunctionProto*, std::size_t> expanded_sizes_;
 };
 
 }  // namespace
 
 Graph read_graph(std::string_view bytes, const std::vector<std::string>& folders) {
   if (bytes.empty()) fail(ErrorCode::BadFormat, "the file is empty");
+  check_listed_nodes(bytes);
   proto::ModelProto model;
   // The opsets follow the graph, so a file that was cut between two fields lacks them.
   const bool whole =
@@ -380,7 +231,7 @@ Graph read_graph(std::string_view bytes, const std::vector<std::string>& folders
   }
   if (!whole) fail(ErrorCode::BadFormat, "the file is not an ONNX model");
   if (model.graph().output_size() == 0) fail(ErrorCode::BadFormat, "the model has no outputs");
-  return Reader(folders).read(model);
+  return Reader(model, folders).read();
 }
 
 Array read_tensor(std::string_view bytes, const std::vector<std::string>& folders) {
@@ -388,7 +239,7 @@ Array read_tensor(std::string_view bytes, const std::vector<std::string>& folder
   if (!parse(tensor, bytes) || !tensor.has_data_type()) {
     fail(ErrorCode::BadFormat, "the file is truncated, or is not an ONNX tensor");
   }
-  const Value value = Reader(folders).dense(tensor);
+  const Value value = WeightReader(folders).dense(tensor);
   if (!value.constant) fail(ErrorCode::Unsupported, "the tensor has the unsupported {}", value.unsupported);
   return *value.constant;
 }

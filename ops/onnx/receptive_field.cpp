@@ -72,13 +72,8 @@ void change_size(Track& track, std::int64_t from, std::int64_t to) {
   if (to < from) track.slide(from / to, from / to);
 }
 
-bool is_one_of(const Node& node, std::initializer_list<std::string_view> types) {
-  return std::ranges::find(types, node.type) != types.end();
-}
-
 bool is_elementwise(const Node& node) {
-  return node.op == &channel_affine ||
-         std::ranges::any_of(elementwise_operators(), [&](const Operator& op) { return &op == node.op; });
+  return node.op == &channel_affine || is_in(elementwise_operators(), node);
 }
 
 void through_window(Track& track, const Call& call) {
@@ -143,13 +138,13 @@ void follow(Track& track, const Call& call, std::size_t input, const Shape& resu
   if (node.type == "Concat") return beside_axes(track, {call.axis(1)}, true);
 
   need(input == 0);
-  if (is_one_of(node, {"Conv", "ConvTranspose", "AveragePool", "MaxPool"})) {
+  if (node.is_one_of({"Conv", "ConvTranspose", "AveragePool", "MaxPool"})) {
     through_window(track, call);
-  } else if (is_one_of(node, {"Resize", "Upsample"})) {
+  } else if (node.is_one_of({"Resize", "Upsample"})) {
     through_resize(track, call, result);
-  } else if (is_one_of(node, {"DepthToSpace", "SpaceToDepth"})) {
+  } else if (node.is_one_of({"DepthToSpace", "SpaceToDepth"})) {
     change_size(track, shape[track.axis], result[track.axis]);
-  } else if (is_one_of(node, {"Reshape", "Flatten", "Squeeze", "Unsqueeze"})) {
+  } else if (node.is_one_of({"Reshape", "Flatten", "Squeeze", "Unsqueeze"})) {
     through_reshape(track, shape, result);
   } else if (node.type == "Transpose") {
     const Axes order = checked_axes(call.integers("perm"), rank);
@@ -167,12 +162,12 @@ void follow(Track& track, const Call& call, std::size_t input, const Shape& resu
                 true);
   } else if (node.type.starts_with("Reduce")) {
     beside_axes(track, checked_axes(call.integers("axes", 1), rank), keeps_rank);
-  } else if (is_one_of(node, {"Split", "ArgMax", "ArgMin"}) ||
+  } else if (node.is_one_of({"Split", "ArgMax", "ArgMin"}) ||
              (node.type == "Gather" && call[1].rank() <= 1)) {
     beside_axes(track, {call.axis(0)}, keeps_rank);
-  } else if (is_one_of(node, {"Softmax", "LogSoftmax", "Hardmax"})) {
+  } else if (node.is_one_of({"Softmax", "LogSoftmax", "Hardmax"})) {
     beside_axes(track, node.opset >= 13 ? Axes{call.axis(-1)} : axis_range(call.axis(1), rank), true);
-  } else if (is_one_of(node, {"LayerNormalization", "RMSNormalization"})) {
+  } else if (node.is_one_of({"LayerNormalization", "RMSNormalization"})) {
     beside_axes(track, axis_range(call.axis(-1), rank), true);
   } else if (node.type == "MatMul" && call[1].rank() == 2) {
     beside_axes(track, {rank - 1}, true);

@@ -21,13 +21,15 @@ const Array* float32_constant(const Graph& graph, ValueId id) {
   return array && array->dtype == DType::Float32 ? array : nullptr;
 }
 
-ValueId add_constant(Graph& graph, std::string name, const Shape& shape,
-                     const std::vector<double>& elements) {
-  const std::vector<float> rounded(elements.begin(), elements.end());
+ValueId add_constant(Graph& graph, std::string name, Array floats) {
   graph.values.push_back({.name = std::move(name),
-                          .constant = std::make_shared<Array>(Array::of<float>(shape, rounded)),
+                          .constant = std::make_shared<Array>(std::move(floats)),
                           .type = ElementType::Float32});
   return graph.values.size() - 1;
+}
+
+Array rounded(const Shape& shape, const std::vector<double>& elements) {
+  return Array::of<float>(shape, std::vector<float>(elements.begin(), elements.end()));
 }
 
 /// How often nodes and the graph's outputs read each value.
@@ -82,8 +84,8 @@ void precompute_batch_norm(Graph& graph, Node& node) {
     affine.scale[c] /= std::sqrt(variance[c] + epsilon);
     affine.shift[c] -= mean[c] * affine.scale[c];
   }
-  node.inputs = {node.inputs[0], add_constant(graph, node.name + "/scale", shape, affine.scale),
-                 add_constant(graph, node.name + "/shift", shape, affine.shift)};
+  node.inputs = {node.inputs[0], add_constant(graph, node.name + "/scale", rounded(shape, affine.scale)),
+                 add_constant(graph, node.name + "/shift", rounded(shape, affine.shift))};
   node.op = &channel_affine;
 }
 
@@ -115,6 +117,21 @@ std::optional<Affine> affine_of(const Graph& graph, const Node& node, ValueId re
                             : Affine{*numbers, std::vector(numbers->size(), 0.0)};
 }
 
+/// Conv has weights [O, C / groups, ...], and ConvTranspose has [C, O / groups, ...]. `scale` is [O].
+Array scaled_by_channel(Array weights, const std::vector<double>& scale, bool transposed) {
+  const Shape& shape = weights.shape;
+  // The weights of one output channel lie in runs of this length.
+  const std::int64_t run = elements_between(shape, transposed ? 2 : 1, shape.rank());
+  const std::int64_t runs = shape.elements() / run;
+  const std::int64_t runs_in_group = transposed ? runs / (std::ssize(scale) / shape[1]) : 0;
+  auto* const values = reinterpret_cast<float*>(weights.bytes.data());
+  for (std::int64_t i = 0; i < runs; ++i) {
+    const double factor = scale[transposed ? i / runs_in_group * shape[1] + i % shape[1] : i];
+    for (float& value : std::span(values + i * run, run)) value = static_cast<float>(value * factor);
+  }
+  return weights;
+}
+
 /// Makes `conv` give the result of `next`, its only reader, if that can be done by changing its weights.
 bool fold_into_convolution(Graph& graph, Node& conv, const Node& next) {
   const Array* weights = float32_constant(graph, conv.input(1));
@@ -122,15 +139,10 @@ bool fold_into_convolution(Graph& graph, Node& conv, const Node& next) {
   if (!weights || weights->shape.rank() < 3 || weights->shape.elements() == 0) return false;
   const Shape shape = weights->shape;
 
-  // Conv has weights [O, C / groups, ...], and ConvTranspose has [C, O / groups, ...].
   const bool transposed = conv.type == "ConvTranspose";
   const auto groups = conv.attribute<std::int64_t>("group", 1);
   if (groups < 1 || shape[0] % groups != 0) return false;
   const std::int64_t channels = transposed ? shape[1] * groups : shape[0];
-  const std::int64_t row = shape.elements() / shape[0];
-  const auto channel_of = [&](std::int64_t i) {
-    return transposed ? i / row / (shape[0] / groups) * shape[1] + i % row / (row / shape[1]) : i / row;
-  };
 
   if (conv.input(2) != no_value && (!bias || bias->shape != Shape{channels})) return false;
   std::optional<Affine> affine = affine_of(graph, next, conv.outputs[0], shape.rank(), channels);
@@ -142,11 +154,10 @@ bool fold_into_convolution(Graph& graph, Node& conv, const Node& next) {
     for (std::size_t c = 0; c < old_bias.size(); ++c) affine->shift[c] += old_bias[c] * affine->scale[c];
   }
   conv.inputs.resize(3);
-  conv.inputs[2] = add_constant(graph, conv.name + "/bias", {channels}, affine->shift);
+  conv.inputs[2] = add_constant(graph, conv.name + "/bias", rounded({channels}, affine->shift));
   if (next.type != "Add") {
-    std::vector<double> scaled = weights->values<double>();
-    for (std::int64_t i = 0; i < std::ssize(scaled); ++i) scaled[i] *= affine->scale[channel_of(i)];
-    conv.inputs[1] = add_constant(graph, conv.name + "/weights", shape, scaled);
+    conv.inputs[1] =
+        add_constant(graph, conv.name + "/weights", scaled_by_channel(*weights, affine->scale, transposed));
   }
   conv.outputs = next.outputs;
   return true;
@@ -168,7 +179,7 @@ void fold_into_convolutions(Graph& graph) {
       offer(convolutions[*source]);
       continue;
     }
-    const bool is_convolution = node.type == "Conv" || node.type == "ConvTranspose";
+    const bool is_convolution = node.is_one_of({"Conv", "ConvTranspose"});
     kept.push_back(std::move(node));
     if (one_output && is_convolution) offer(kept.size() - 1);
   }

@@ -3,6 +3,8 @@
 #include <sys/resource.h>
 
 #include <ctime>
+#include <filesystem>
+#include <fstream>
 
 #include <tessera/io.hpp>
 #include <tessera/ops.hpp>
@@ -41,6 +43,14 @@ void check_refusal(ErrorCode code, std::string_view words, const std::function<v
 
 std::span<const std::byte> bytes_of(const std::string& text) { return std::as_bytes(std::span(text)); }
 
+/// A file of `size` bytes that begins with `start`. The rest is a hole, which takes no room on the disk.
+std::string long_file(const TemporaryFolder& folder, const std::string& start, std::uintmax_t size) {
+  std::string path = folder / "long";
+  std::ofstream(path, std::ios::binary) << start;
+  std::filesystem::resize_file(path, size);
+  return path;
+}
+
 TEST_CASE("rank and elements") {
   const Engine engine = shared_engine();
   const Tensor rank8 = zeros(engine, Shape::filled(8, 1));
@@ -50,6 +60,7 @@ TEST_CASE("rank and elements") {
   CHECK_REFUSAL(LimitExceeded, "8", stack({rank8, rank8}));
   CHECK_REFUSAL(LimitExceeded, "2147483647", Array::zeros({1 << 16, 1 << 15}, DType::UInt8));
   CHECK_REFUSAL(LimitExceeded, "2147483647", engine.input({INT64_MAX, INT64_MAX}));
+  CHECK_REFUSAL(LimitExceeded, "2147483647", engine.input({0, INT64_MAX}));
   CHECK_REFUSAL(LimitExceeded, "2147483647", tile(row, {1 << 15}));
   CHECK_REFUSAL(LimitExceeded, "2147483647", row + unsqueeze(row, {1}));
   CHECK_REFUSAL(LimitExceeded, "2147483647", pad(row, {{INT64_MAX, INT64_MAX}}));
@@ -131,16 +142,30 @@ std::string field(std::size_t id, const std::string& bytes) {
   return varint(id * 8 + 2) + varint(bytes.size()) + bytes;
 }
 
-/// A model whose functions are nested `depth` deep, each calling the next `calls` times.
-std::string nested_functions(int depth, int calls) {
+std::string repeated(const std::string& bytes, int count) {
+  std::string all;
+  for (int i = 0; i < count; ++i) all += bytes;
+  return all;
+}
+
+/// A model from x to y, with these further fields in its graph.
+std::string model_with(const std::string& fields) {
+  const auto port = [](const std::string& name) { return field(1, name) + field(2, field(1, number(1, 1))); };
+  return number(1, 8) + field(8, number(2, 17)) + field(8, field(1, "local") + number(2, 1)) +
+         field(7, fields + field(11, port("x")) + field(12, port("y")));
+}
+
+onnx::Model parse(const std::string& file) { return onnx::Model::parse(bytes_of(file)); }
+
+/// A model whose functions are nested `depth` deep, each calling the next `calls` times. The nodes at the
+/// bottom have the name `leaf`.
+std::string nested_functions(int depth, int calls, const std::string& leaf = "") {
   const auto call = [&](int level, const std::string& input, const std::string& output) {
-    const std::string op =
-        level == depth ? field(4, "Relu") : field(4, "f" + std::to_string(level)) + field(7, "local");
+    const std::string op = level == depth ? field(3, leaf) + field(4, "Relu")
+                                          : field(4, "f" + std::to_string(level)) + field(7, "local");
     return field(1, input) + field(2, output) + op;
   };
-  const auto port = [](const std::string& name) { return field(1, name) + field(2, field(1, number(1, 1))); };
-  std::string model = number(1, 8) + field(8, number(2, 17)) + field(8, field(1, "local") + number(2, 1)) +
-                      field(7, field(1, call(0, "x", "y")) + field(11, port("x")) + field(12, port("y")));
+  std::string model = model_with(field(1, call(0, "x", "y")));
   for (int level = 0; level < depth; ++level) {
     std::string function = field(1, "f" + std::to_string(level)) + field(10, "local") + field(4, "v0") +
                            field(5, "v" + std::to_string(calls));
@@ -152,10 +177,45 @@ std::string nested_functions(int depth, int calls) {
   return model;
 }
 
-TEST_CASE("nodes and nesting of a model") {
-  CHECK(onnx::Model::parse(bytes_of(nested_functions(64, 1))).outputs().size() == 1);
-  CHECK_REFUSAL(BadFormat, "64", onnx::Model::parse(bytes_of(nested_functions(66, 1))));
-  CHECK_REFUSAL(LimitExceeded, "1000000", onnx::Model::parse(bytes_of(nested_functions(40, 2))));
+TEST_CASE("nodes of a model") {
+  const std::string in_graph = model_with(repeated(field(1, ""), 5'000'000));
+  const std::string in_function = model_with("") + field(25, repeated(field(7, ""), 5'000'000));
+  CHECK_REFUSAL(LimitExceeded, "1000000", parse(in_graph));
+  CHECK_REFUSAL(LimitExceeded, "1000000", parse(in_function));
+  CHECK_REFUSAL(LimitExceeded, "1000000", parse(nested_functions(40, 2)));
+}
+
+TEST_CASE("nesting of a model") {
+  CHECK(parse(nested_functions(64, 1)).outputs().size() == 1);
+  CHECK_REFUSAL(LimitExceeded, "64", parse(nested_functions(65, 1)));
+  CHECK_REFUSAL(LimitExceeded, "64", parse(nested_functions(10'000, 1)));
+
+  // The first function calls itself, but only after 400,000 other nodes.
+  const std::string again = field(4, "again") + field(7, "local");
+  const std::string function =
+      field(1, "again") + field(10, "local") + field(7, field(4, "f0") + field(7, "local")) + field(7, again);
+  const std::string circular = nested_functions(17, 2) + field(7, field(1, again)) + field(25, function);
+  CHECK_REFUSAL(BadFormat, "calls itself", parse(circular));
+
+  std::string subgraphs;
+  for (int i = 0; i < 2000; ++i) subgraphs = field(1, field(5, field(6, subgraphs)));
+  CHECK_REFUSAL(BadFormat, "damaged", parse(model_with(subgraphs)));
+}
+
+TEST_CASE("bytes and weights of a model") {
+  const TemporaryFolder folder;
+  CHECK_REFUSAL(LimitExceeded, "2 GiB", onnx::Model::load(long_file(folder, model_with(""), 1ULL << 31)));
+  CHECK_REFUSAL(LimitExceeded, "2 GiB", parse(nested_functions(16, 2, std::string(100'000, 'n'))));
+
+  const auto weight = [](const std::string& sizes) { return field(5, sizes + number(2, 1) + field(8, "w")); };
+  CHECK_REFUSAL(LimitExceeded, "8", parse(model_with(weight(repeated(number(1, 1), 9)))));
+  CHECK_REFUSAL(LimitExceeded, "2147483647", parse(model_with(weight(repeated(number(1, 1 << 16), 2)))));
+
+  const auto sparse = [](const std::string& name) {
+    return field(15, field(1, number(1, 0) + number(2, 2) + field(8, name)) +
+                         field(2, number(1, 0) + number(2, 7)) + number(3, 40'000'000));
+  };
+  CHECK_REFUSAL(LimitExceeded, "67108864", parse(model_with(sparse("a") + sparse("b"))));
 }
 #endif
 

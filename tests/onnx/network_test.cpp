@@ -67,6 +67,22 @@ TEST_CASE("a shape that only the GPU could compute is an error that names the no
   CHECK_ERROR(network.run({tensor(counting({10'000}))}), Unsupported, "Tile 'y'", "only the GPU");
 }
 
+TEST_CASE("a shape is not worked out from a huge constant on the host") {
+  const onnx::Network network = text_network(R"((float[1] x) => (float[] y)
+    <int64[1] size = {2000000000}, int64[1] first = {0}, int64[1] one = {1}> {
+    all = ConstantOfShape(size) part = Slice(all, first, one) to = Cast<to = 7>(part) y = Tile(x, to) })");
+  CHECK_ERROR(network(shared_engine().input({1})), Unsupported, "Tile 'y'", "'to'", "small results");
+}
+
+TEST_CASE("constants are folded on the host only where that is quick") {
+  const onnx::Network network = text_network(R"(() => (float[] padded, float[] pooled)
+    <float[1, 1, 1] w = {1.0}, int64[6] pads = {0, 0, 0, 0, 0, 16000}> {
+    padded = Pad(w, pads) pooled = MaxPool<kernel_shape = [16000], pads = [15999, 15999]>(w) })");
+  const std::vector<Tensor> results = network.apply({});
+  CHECK(results.at(0).residence() == Residence::Host);
+  CHECK(results.at(1).residence() == Residence::Pending);
+}
+
 TEST_CASE("a wrong input is named for what it is") {
   const onnx::Network network = text_network(flatten_graph);
   CHECK_ERROR(network(tensor(counting({1, 2, 3}))), InvalidArgument, "wrong shape", "x: float32 [N, 2, 2]",
