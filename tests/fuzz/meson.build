@@ -1,12 +1,16 @@
 # libFuzzer targets: NAME_fuzzer.cpp and what it links. `tools/dev fuzz` builds and runs them.
-# Seeds, where a target has any, lie in corpus/NAME.
-fuzzers = {'cache': tessera_static_dep, 'npy': tessera_io_dep}
+# Seeds lie in corpus/NAME, but onnx_seeds.py writes those of ONNX.
+fuzzers = {
+  'cache': tessera_static_dep,
+  'dump': [tessera_io_dep, fmt_dep, xxhash_dep],
+  'kernel': tessera_dep,
+  'npy': tessera_io_dep,
+}
 if get_option('tools')
   fuzzers += {'op_step': pipeline_dep, 'y4m': cli_dep}
 endif
-fuzzers += {'dump': tessera_io_dep}
 if have_onnx
-  fuzzers += {'onnx': tessera_onnx_dep}
+  fuzzers += {'onnx': [tessera_onnx_dep, onnx_messages_dep]}
 endif
 
 foreach name, dependencies : fuzzers

@@ -1,26 +1,140 @@
-// Loads any bytes as a model, and applies it to inputs of its declared shapes. Applying makes no GL call.
+// Loads any bytes as a model, and lowers it to ops on inputs of its declared shapes. The host computes what
+// follows from constants. No GL call is made.
 
-#include <cstddef>
+#include <onnx/onnx_pb.h>
+
+#include <array>
+#include <cmath>
 #include <cstdint>
+#include <fstream>
+#include <random>
 
-#include <tessera/onnx.hpp>
+#include <tessera/unstable/onnx.hpp>
 
-// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer calls it by this name.
+#include "tests/fuzz/folder.hpp"
+
+namespace {
+
+/// Changes one number, type or wire of a model. A change of bytes would seldom leave a message that parses.
+class ModelMutator {
+ public:
+  explicit ModelMutator(unsigned seed) : random_(seed) {}
+
+  void mutate(onnx::ModelProto& model) {
+    onnx::GraphProto& graph = *model.mutable_graph();
+    if (one_in(16) && model.opset_import_size() > 0) {
+      any_of(*model.mutable_opset_import()).set_version(below(24));
+    } else if (one_in(2) && graph.initializer_size() > 0) {
+      mutate(any_of(*graph.mutable_initializer()));
+    } else if (one_in(3) && graph.input_size() > 0) {
+      mutate(*any_of(*graph.mutable_input()).mutable_type()->mutable_tensor_type());
+    } else if (graph.node_size() > 0) {
+      mutate(any_of(*graph.mutable_node()));
+    }
+  }
+
+ private:
+  int below(int count) { return static_cast<int>(random_() % count); }
+  bool one_in(int count) { return below(count) == 0; }
+  template <class List>
+  typename List::value_type& any_of(List& list) {
+    return list[below(static_cast<int>(list.size()))];
+  }
+
+  std::int64_t integer() {
+    std::array<std::int64_t, 8> edges{-4,        16'000,    46'341,    1 << 30,
+                                      INT32_MAX, INT32_MIN, INT64_MAX, INT64_MIN};
+    return one_in(2) ? any_of(edges) : below(6) - 1;
+  }
+
+  float real() {
+    std::array<float, 9> edges{0, -1, 0.5F, 3, 1e-40F, 3e9F, 1e30F, INFINITY, NAN};
+    return any_of(edges);
+  }
+
+  /// Drops the last entry, or gives a new or an old one to be set.
+  template <class List, class Set>
+  void change(List& list, const Set& set) {
+    if (!list.empty() && one_in(6)) return list.RemoveLast();
+    set(list.empty() || one_in(6) ? *list.Add() : any_of(list));
+  }
+
+  void mutate(onnx::TensorProto& tensor) {
+    const int count = tensor.int64_data_size() + tensor.float_data_size();
+    if (tensor.int64_data_size() > 0) {
+      change(*tensor.mutable_int64_data(), [&](auto& entry) { entry = integer(); });
+    } else if (tensor.float_data_size() > 0) {
+      change(*tensor.mutable_float_data(), [&](auto& entry) { entry = real(); });
+    }
+    if (const int now = tensor.int64_data_size() + tensor.float_data_size(); now != count) {
+      tensor.clear_dims();
+      tensor.add_dims(now);
+    }
+  }
+
+  void mutate(onnx::TypeProto::Tensor& type) {
+    if (one_in(4)) return type.set_elem_type(below(12));
+    change(*type.mutable_shape()->mutable_dim(), [&](auto& axis) { axis.set_dim_value(integer()); });
+  }
+
+  void mutate(onnx::NodeProto& node) {
+    if (node.attribute_size() == 0 || one_in(6)) {
+      const std::string wire = node.input_size() == 0 || one_in(3) ? "" : any_of(*node.mutable_input());
+      return change(*(one_in(4) ? node.mutable_output() : node.mutable_input()),
+                    [&](auto& name) { name = wire; });
+    }
+    onnx::AttributeProto& attribute = any_of(*node.mutable_attribute());
+    if (attribute.has_i()) attribute.set_i(integer());
+    if (attribute.has_f()) attribute.set_f(real());
+    if (attribute.has_t()) mutate(*attribute.mutable_t());
+    if (attribute.ints_size() > 0) change(*attribute.mutable_ints(), [&](auto& entry) { entry = integer(); });
+  }
+
+  std::minstd_rand random_;
+};
+
+/// Holds the external weights of the seed that has some.
+std::string folder_of_weights() {
+  static const tessera::testing::FuzzFolder folder;
+  std::ofstream(folder.path + "/weights") << std::string(64, '?');
+  return folder.path;
+}
+
+}  // namespace
+
+// NOLINTBEGIN(readability-identifier-naming): libFuzzer's names.
+extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t max_size);
+
+extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size, std::size_t max_size,
+                                               unsigned seed) {
+  onnx::ModelProto model;
+  if (seed % 3 == 0 || !model.ParseFromArray(data, static_cast<int>(size))) {
+    return LLVMFuzzerMutate(data, size, max_size);
+  }
+  ModelMutator(seed).mutate(model);
+  return model.SerializeAsString().copy(reinterpret_cast<char*>(data), max_size);
+}
+
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  using namespace tessera;
-  static const Engine engine = Engine::headless();
+  namespace models = tessera::onnx;
+  static const tessera::Engine engine = tessera::Engine::headless();
+  static const std::string folder = folder_of_weights();
   try {
-    const onnx::Model model = onnx::Model::parse(std::as_bytes(std::span(data, size)));
-    std::vector<Tensor> inputs;
-    for (const onnx::Port& port : model.inputs()) {
-      Shape shape;
-      for (const onnx::Dimension& axis : port.shape.value_or(std::vector<onnx::Dimension>{}))
+    const models::Model model = models::Model::parse(std::as_bytes(std::span(data, size)), folder);
+    std::vector<tessera::Tensor> inputs;
+    for (const models::Port& port : model.inputs()) {
+      tessera::Shape shape;
+      for (const models::Dimension& axis : port.shape.value_or(std::vector<models::Dimension>{}))
         shape.push_back(axis.size.value_or(2));
       inputs.push_back(engine.input(shape, port.dtype));
     }
-    static_cast<void>(onnx::Network(engine, model).apply(inputs));
-  } catch (const Error&) {
+    const models::Network network(engine, model);
+    static_cast<void>(network.apply(inputs));
+    if (!inputs.empty())
+      static_cast<void>(tessera::unstable::receptive_field(network, inputs[0].shape(), -2, -1));
+  } catch (const tessera::Error&) {
     // A refusal is a right answer.
   }
   return 0;
 }
+// NOLINTEND(readability-identifier-naming)
