@@ -25,7 +25,7 @@ Gpu::Gpu(std::unique_ptr<gl::Context> opened, const EngineOptions& options)
 Core::Core(std::unique_ptr<gl::Context> context, EngineOptions options)
     : options_(std::move(options)),
       device_(context->info()),
-      raw_srgb_writes_(context->features().raw_srgb_writes),
+      features_(context->features()),
       variants_(tuning_path(options_.cache_dir, device_)),
       gpu_(std::make_unique<Gpu>(std::move(context), options_)) {}
 

@@ -43,7 +43,7 @@ class Core : public std::enable_shared_from_this<Core> {
   [[nodiscard]] glsl::Dialect dialect() const;
   /// Whether the device and the `stage` option permit it.
   [[nodiscard]] bool allows(glsl::ShaderStage stage) const;
-  [[nodiscard]] bool can_skip_srgb_encoding() const { return raw_srgb_writes_; }
+  [[nodiscard]] const gl::Features& features() const { return features_; }
 
   void require_open() const;
   /// The frame of every public call that touches GL; see `Context::call`.
@@ -55,7 +55,7 @@ class Core : public std::enable_shared_from_this<Core> {
  private:
   EngineOptions options_;
   DeviceInfo device_;
-  bool raw_srgb_writes_;
+  gl::Features features_;
   VariantTable variants_;
   std::unique_ptr<Gpu> gpu_;
   std::weak_ptr<Core> handle_;

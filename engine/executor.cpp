@@ -14,6 +14,12 @@ void set_words(Gpu& gpu, const gl::Program& program, const Words& words) {
   gpu.gl.Uniform4iv(program.words_location, static_cast<GLsizei>(words.size() / 4), words.data());
 }
 
+void bind_image(Gpu& gpu, int unit, const Texture& texture, GLenum access) {
+  gpu.context->claim_image_units(unit + 1);
+  gpu.gl.BindImageTexture(unit, texture.name, 0, texture.spec.size.layers > 1 ? GL_TRUE : GL_FALSE, 0, access,
+                          gl_format(texture.spec.encoding, texture.spec.channels).internal);
+}
+
 /// Binds the textures that a step reads, and returns its uniform words.
 Words bind_sources(Gpu& gpu, const Step& step, const glsl::Shader& shader, const Frame& frame) {
   Words words = shader.words;
@@ -23,7 +29,11 @@ Words bind_sources(Gpu& gpu, const Step& step, const glsl::Shader& shader, const
     const auto first_word = words.begin() + shader.source_words[source];
     if (binding.buffer) {
       const Texture& texture = frame.texture_of(*binding.buffer);
-      gpu.pipeline.bind_input(unit++, texture.spec.target(), texture.name);
+      if (const std::optional<int> image_unit = step.pass.sources[source].image_unit) {
+        bind_image(gpu, *image_unit, texture, GL_READ_ONLY);
+      } else {
+        gpu.pipeline.bind_input(unit++, texture.spec.target(), texture.name);
+      }
     } else if (binding.placeholder) {
       const auto argument =
           std::ranges::find(frame.arguments, binding.placeholder.get(), &BoundArgument::placeholder);
@@ -37,12 +47,8 @@ Words bind_sources(Gpu& gpu, const Step& step, const glsl::Shader& shader, const
 }
 
 void dispatch_outputs(Gpu& gpu, const Step& step, const Frame& frame, const Words& words) {
-  gpu.context->claim_image_units(static_cast<int>(step.outputs.size()));
-  for (GLuint unit = 0; unit < step.outputs.size(); ++unit) {
-    const Texture& texture = frame.texture_of(step.outputs[unit]);
-    gpu.gl.BindImageTexture(unit, texture.name, 0, texture.spec.size.layers > 1 ? GL_TRUE : GL_FALSE, 0,
-                            GL_WRITE_ONLY, gl_format(texture.spec.encoding, texture.spec.channels).internal);
-  }
+  for (int unit = 0; unit < std::ssize(step.outputs); ++unit)
+    bind_image(gpu, unit, frame.texture_of(step.outputs[unit]), GL_WRITE_ONLY);
   set_words(gpu, *step.program.program, words);
   const auto [x, y, z] = step.program.shader->groups;
   gpu.pipeline.dispatch(x, y, z);

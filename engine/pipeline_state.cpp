@@ -60,7 +60,7 @@ void PipelineState::attach(std::span<const Attachment> attachments) {
 
 void PipelineState::draw(int x, int y, int width, int height) {
   context_.claim_drawing();
-  await_stores(GL_TEXTURE_FETCH_BARRIER_BIT | GL_FRAMEBUFFER_BARRIER_BIT);
+  await_stores(shader_uses | GL_FRAMEBUFFER_BARRIER_BIT);
   gl_.BindVertexArray(vertex_array_);
   gl_.Viewport(x, y, width, height);
   gl_.DrawArrays(GL_TRIANGLES, 0, 3);

@@ -308,9 +308,10 @@ class Planner {
       const Drawing& drawing = request_.drawings[*group.drawing];
       step.pass.dialect = core_.dialect();
       step.pass.schedule.name = "fragment";
-      step.pass.surface = surface_for(drawing, core_.can_skip_srgb_encoding());
+      step.pass.surface = surface_for(drawing, core_.features().raw_srgb_writes);
       step.wants_compute =
           usual_stage(core_) == glsl::ShaderStage::Compute && takes_image_stores(drawing.format);
+      choose_image_sources(core_, step.pass);
     } else {
       const Packing packing = output_packing(group, step);
       const bool is_standard =
@@ -362,6 +363,7 @@ class Planner {
     step.pass.schedule = chosen->schedule;
     step.pass.schedule.literal_sizes &= request_.is_replayed;
     step.pass.outputs = chosen->outputs;
+    choose_image_sources(core_, step.pass);
   }
 
   void describe_group(StepDescription& description, const Group& group) const {

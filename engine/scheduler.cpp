@@ -13,6 +13,8 @@ using glsl::ShaderStage;
 
 /// Where all temporaries have planes, they have as many as every device can write.
 constexpr std::int64_t common_planes = 4;
+/// As many as every device has, and as a kernel has outputs.
+constexpr int output_image_units = Limits::minimum().image_units;
 /// A software renderer runs every invocation of a group, wanted or not, and all on one core.
 constexpr int software_run_length = 16;
 
@@ -21,13 +23,11 @@ Schedule plain(ShaderStage stage) {
 }
 
 /// ES has no one-channel image formats of fewer than 32 bits.
-bool takes_image_stores(const TextureLayout& layout) {
-  return layout.channels == 4 || layout.texel_bytes() == 4;
-}
+bool can_be_image(const TextureLayout& layout) { return layout.channels == 4 || layout.texel_bytes() == 4; }
 
 bool fits_compute(const Core& core, const Schedule& schedule, const std::vector<TextureLayout>& outputs) {
   const Limits& limits = core.device().limits;
-  return core.allows(ShaderStage::Compute) && std::ranges::all_of(outputs, takes_image_stores) &&
+  return core.allows(ShaderStage::Compute) && std::ranges::all_of(outputs, can_be_image) &&
          schedule.group.elements() * schedule.team <= limits.group_invocations;
 }
 
@@ -92,6 +92,16 @@ ShaderStage usual_stage(const Core& core) {
   const bool prefers_compute =
       core.schedule_device().kind == glsl::DeviceClass::Nvidia || !core.allows(ShaderStage::Fragment);
   return prefers_compute && core.allows(ShaderStage::Compute) ? ShaderStage::Compute : ShaderStage::Fragment;
+}
+
+void choose_image_sources(const Core& core, glsl::Pass& pass) {
+  if (!core.device().software) return;
+  const int units = std::min(core.device().limits.image_units, core.features().fragment_images);
+  int unit = output_image_units;
+  for (glsl::Source& source : pass.sources) {
+    if (source.kind == glsl::Source::Kind::Texture && can_be_image(source.layout) && unit < units)
+      source.image_unit = unit++;
+  }
 }
 
 std::vector<Choice> choices_for(const Core& core, const glsl::Tuning* tuning,

@@ -29,4 +29,8 @@ const glsl::Tuning& streaming_tuning();
 /// The stage that maps run in where either would do.
 glsl::ShaderStage usual_stage(const Core& core);
 
+/// Has a pass read its sources as images where that is faster. llvmpipe inlines an image load, and it takes a
+/// third of the time of a fetch, which is a call.
+void choose_image_sources(const Core& core, glsl::Pass& pass);
+
 }  // namespace tessera::detail

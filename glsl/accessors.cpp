@@ -7,6 +7,14 @@ namespace {
 
 std::string_view integer_prefix(Encoding encoding) { return encoding == Encoding::Int32 ? "i" : ""; }
 
+std::string image_declaration(std::string_view access, int unit, Encoding encoding, int channels,
+                              bool layered) {
+  static constexpr std::array depths{"32f", "16f", "32i", "8", "8"};
+  return fmt::format("layout({0}{1}, binding = {2}) {3} uniform highp {4}image2D{5} image{2};",
+                     channels == 4 ? "rgba" : "r", depths.at(static_cast<std::size_t>(encoding)), unit,
+                     access, integer_prefix(encoding), layered ? "Array" : "");
+}
+
 /// The channel of an element, as its two bits: either can be known while the other is not.
 struct Lane {
   Coord low;
@@ -59,13 +67,19 @@ SourceReader::SourceReader(Builder& builder, const Source& source, int& next_uni
   } else if (source.kind != Source::Kind::Empty) {
     if (source.kind == Source::Kind::Borrowed) first_word_ = builder.reserve_words(3);
     const bool layered = source.layout.size.layers > 1;
-    const int unit = next_unit++;
-    builder.declare(fmt::format("uniform highp {}sampler2D{} input{};  // {}, {}",
-                                integer_prefix(source.layout.encoding), layered ? "Array" : "", unit,
-                                to_string(source.dtype),
+    const std::string_view texel = layered ? "ivec3({0}, {1}, {2})" : "ivec2({0}, {1})";
+    std::string declaration;
+    if (const std::optional<int> unit = source.image_unit) {
+      declaration =
+          image_declaration("readonly", *unit, source.layout.encoding, source.layout.channels, layered);
+      fetch_pattern_ = fmt::format("imageLoad(image{}, {})", *unit, texel);
+    } else {
+      declaration = fmt::format("uniform highp {}sampler2D{} input{};",
+                                integer_prefix(source.layout.encoding), layered ? "Array" : "", next_unit);
+      fetch_pattern_ = fmt::format("texelFetch(input{}, {}, 0)", next_unit++, texel);
+    }
+    builder.declare(fmt::format("{}  // {}, {}", declaration, to_string(source.dtype),
                                 source.layout.packing.kind == Packing::Kind::Single ? "unpacked" : "packed"));
-    fetch_pattern_ =
-        fmt::format("texelFetch(input{}, {}, 0)", unit, layered ? "ivec3({0}, {1}, {2})" : "ivec2({0}, {1})");
   }
 }
 
@@ -120,11 +134,8 @@ TexelExpression encode_texel(Encoding encoding, const std::array<Value, 4>& lane
 
 std::string_view texel_type(Encoding encoding) { return encoding == Encoding::Int32 ? "ivec4" : "vec4"; }
 
-std::string image_declaration(int binding, Encoding encoding, int channels, bool layered) {
-  static constexpr std::array depths{"32f", "16f", "32i", "8", "8"};
-  return fmt::format("layout({0}{1}, binding = {2}) writeonly uniform highp {3}image2D{4} image{2};",
-                     channels == 4 ? "rgba" : "r", depths.at(static_cast<std::size_t>(encoding)), binding,
-                     integer_prefix(encoding), layered ? "Array" : "");
+std::string output_image(int unit, Encoding encoding, int channels, bool layered) {
+  return image_declaration("writeonly", unit, encoding, channels, layered);
 }
 
 }  // namespace tessera::glsl

@@ -19,7 +19,7 @@ TexelCoords texel_of(const TextureLayout& layout, const Index& at);
 /// Declares a source and reads its elements.
 class SourceReader {
  public:
-  /// Takes texture unit `next_unit`, and counts it up, if the source needs one.
+  /// Takes texture unit `next_unit`, and counts it up, if the source needs a sampler.
   SourceReader(Builder& builder, const Source& source, int& next_unit);
 
   [[nodiscard]] Value read(const Index& at) const;
@@ -45,7 +45,7 @@ TexelExpression encode_texel(Encoding encoding, const std::array<Value, 4>& lane
 
 /// "vec4" or "ivec4".
 std::string_view texel_type(Encoding encoding);
-/// The declaration of the image `image<binding>`.
-std::string image_declaration(int binding, Encoding encoding, int channels, bool layered);
+/// The declaration of `image<unit>`, for stores.
+std::string output_image(int unit, Encoding encoding, int channels, bool layered);
 
 }  // namespace tessera::glsl

@@ -12,10 +12,10 @@
 namespace tessera::glsl {
 namespace {
 
-std::string_view version_header(Dialect dialect, ShaderStage stage) {
-  if (dialect == Dialect::Desktop) return stage == ShaderStage::Compute ? "#version 430\n" : "#version 330\n";
-  return stage == ShaderStage::Compute ? "#version 310 es\nprecision highp float;\nprecision highp int;\n"
-                                       : "#version 300 es\nprecision highp float;\nprecision highp int;\n";
+std::string_view version_header(Dialect dialect, bool has_images) {
+  if (dialect == Dialect::Desktop) return has_images ? "#version 430\n" : "#version 330\n";
+  return has_images ? "#version 310 es\nprecision highp float;\nprecision highp int;\n"
+                    : "#version 300 es\nprecision highp float;\nprecision highp int;\n";
 }
 
 struct Texel {
@@ -75,7 +75,7 @@ Value starts_inside(Builder& builder, const Block& block, const Index& first, co
 void store_texels(Builder& builder, int output, const TextureLayout& layout, const Launch& where,
                   const std::map<std::int64_t, Texel>& texels) {
   const bool layered = layout.size.layers > 1;
-  builder.declare(image_declaration(output, layout.encoding, layout.channels, layered));
+  builder.declare(output_image(output, layout.encoding, layout.channels, layered));
   for (const auto& [number, texel] : texels) {
     TexelExpression value = encode_texel(layout.encoding, texel.lanes);
     Value wanted = where.stores;
@@ -146,7 +146,8 @@ std::uint64_t key_of(const Pass& pass) {
   const auto& [sources, terms, outputs, surface, schedule, dialect] = pass;
   KeyWriter key;
   key.add(sources.size(), terms.size(), outputs.size(), dialect);
-  for (const auto& [kind, dtype, layout, srgb] : sources) key.add(kind, dtype, layout, srgb);
+  for (const auto& [kind, dtype, layout, srgb, image_unit] : sources)
+    key.add(kind, dtype, layout, srgb, image_unit.value_or(-1));
   for (const auto& [kernel, source, shape, dtype, inputs] : terms) {
     key.add(kernel != nullptr ? kernel->key : 0, source, shape, dtype, inputs.size());
     for (const int input : inputs) key.add(input);
@@ -174,14 +175,18 @@ Shader generate(const Pass& pass) {
   }
   Builder::Text text = builder.finish();
   shader.text.stage = pass.schedule.stage;
-  shader.text.source = fmt::format("{}\n{}", version_header(pass.dialect, pass.schedule.stage), text.source);
+  shader.text.has_images =
+      pass.schedule.stage == ShaderStage::Compute ||
+      std::ranges::any_of(pass.sources, [](const Source& source) { return source.image_unit.has_value(); });
+  shader.text.source =
+      fmt::format("{}\n{}", version_header(pass.dialect, shader.text.has_images), text.source);
   shader.text.user_origins = std::move(text.user_origins);
   shader.words = std::move(text.words);
   return shader;
 }
 
-std::string vertex_source(Dialect dialect) {
-  return std::string(version_header(dialect, ShaderStage::Fragment)) +
+std::string vertex_source(Dialect dialect, bool has_images) {
+  return std::string(version_header(dialect, has_images)) +
          "void main() { gl_Position = vec4(gl_VertexID == 1 ? 3.0 : -1.0, gl_VertexID == 2 ? 3.0 : -1.0, "
          "0.0, 1.0); }\n";
 }

@@ -25,7 +25,8 @@ struct Source {
   Kind kind = Kind::Texture;
   DType dtype = DType::Float32;
   TextureLayout layout;
-  bool srgb = false;  ///< Fetches decode it, and that has to be undone.
+  bool srgb = false;              ///< Fetches decode it, and that has to be undone.
+  std::optional<int> image_unit;  ///< Set if the texture is read as an image, and takes no sampler.
 };
 
 /// A tensor inside a pass: a source, or a kernel applied to earlier terms.

@@ -8,7 +8,7 @@
 
 namespace tessera::glsl {
 
-/// GLSL ES 3.00 and 3.10, or GLSL 330 and 430.
+/// GLSL ES 3.00 or GLSL 330, and for programs with images 3.10 or 430.
 enum class Dialect : std::uint8_t { Es, Desktop };
 
 /// The text of one program. Its uniforms are `ivec4 words[]` and the samplers `input0`, `input1`..., each on
@@ -17,11 +17,13 @@ struct ShaderText {
   ShaderStage stage = ShaderStage::Fragment;
   std::string source;
   int samplers = 0;
+  bool has_images = false;
   /// See `user_line_stride` in builder.hpp.
   std::vector<std::string> user_origins;
 };
 
-/// The vertex shader of every fragment pass: one triangle that covers the viewport, with no attributes.
-std::string vertex_source(Dialect dialect);
+/// The vertex shader of every fragment pass: one triangle that covers the viewport, with no attributes. ES
+/// wants it in the fragment shader's version.
+std::string vertex_source(Dialect dialect, bool has_images);
 
 }  // namespace tessera::glsl

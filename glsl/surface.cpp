@@ -81,7 +81,7 @@ void write_surface(Builder& builder, const Pass& pass, Evaluator& evaluator, Sha
   }
   builder.declare(
       fmt::format("layout(local_size_x = {}, local_size_y = {}) in;", surface_group[0], surface_group[1]));
-  builder.declare(image_declaration(0, surface.encoding, 4, false));
+  builder.declare(output_image(0, surface.encoding, 4, false));
   texel.arguments.insert(texel.arguments.end(), {x, y, x < edge(2), y < edge(3)});
   builder.statement(
       fmt::format("if ({{6}} && {{7}}) imageStore(image0, ivec2({{4}}, {{5}}), {});", texel.pattern),

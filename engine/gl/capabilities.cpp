@@ -27,6 +27,8 @@ constexpr std::array<LimitField, 8> limit_fields{{
     {"image_units", &Limits::image_units, specified.image_units, true},
 }};
 
+bool has_compute(const Functions& gl) { return gl.ES_VERSION_3_1 != 0 || gl.VERSION_4_3 != 0; }
+
 /// Extensions do not promise particular formats, so only a complete framebuffer tells.
 bool can_render_to(Context& context, GLint internal_format) {
   const Functions& gl = context.functions();
@@ -64,7 +66,7 @@ Limits find_limits(Context& context, const Limits& caps) {
       .group_invocations = 0,
       .shared_memory_bytes = 0,
       .image_units = 0,
-      .compute = caps.compute && (gl.ES_VERSION_3_1 != 0 || gl.VERSION_4_3 != 0),
+      .compute = caps.compute && has_compute(gl),
       .float32_targets = caps.float32_targets && can_render_to(context, GL_RGBA32F),
       .float16_targets = caps.float16_targets && can_render_to(context, GL_RGBA16F),
   };
@@ -145,6 +147,7 @@ Features find_features(const Functions& gl) {
       .timestamps = has_timestamps(gl),
       .texture_level_query = gl.GetTexLevelParameteriv != nullptr,
       .immutable_textures = gl.TexStorage2D != nullptr,
+      .fragment_images = has_compute(gl) ? get_integer(gl, GL_MAX_FRAGMENT_IMAGE_UNIFORMS) : 0,
       .raw_srgb_writes = is_desktop(gl) || gl.EXT_sRGB_write_control != 0,
   };
 }

@@ -16,6 +16,7 @@ struct Features {
   bool timestamps = false;        ///< `QueryCounter` and `GetQueryObjectui64v`, also under their EXT names.
   bool texture_level_query = false;  ///< `GetTexLevelParameteriv`.
   bool immutable_textures = false;   ///< `TexStorage2D` and `TexStorage3D`.
+  int fragment_images = 0;           ///< How many a fragment shader may use.
   bool raw_srgb_writes = false;      ///< sRGB encoding on write can be, and while drawing is, switched off.
 };
 

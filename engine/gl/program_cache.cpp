@@ -1,6 +1,7 @@
 #include "engine/gl/program_cache.hpp"
 
 #include <algorithm>
+#include <array>
 #include <optional>
 #include <string_view>
 #include <unordered_map>
@@ -40,17 +41,19 @@ std::string info_log(GetParameter get, PFNGLGETPROGRAMINFOLOGPROC get_log, GLuin
 
 struct ProgramCache::State {
   State(Context& owner, const std::string& folder, std::size_t most_programs)
-      : context(owner),
-        gl(owner.functions()),
-        capacity(most_programs),
-        vertex_source(glsl::vertex_source(is_desktop(gl) ? glsl::Dialect::Desktop : glsl::Dialect::Es)) {
+      : context(owner), gl(owner.functions()), capacity(most_programs) {
     if (!folder.empty() && context.features().program_binaries) disk.emplace(folder + "/programs");
+  }
+
+  [[nodiscard]] std::string vertex_source(const Program& program) const {
+    return glsl::vertex_source(is_desktop(gl) ? glsl::Dialect::Desktop : glsl::Dialect::Es,
+                               program.text.has_images);
   }
 
   [[nodiscard]] BinaryKey key_of(const Program& program) const {
     const DeviceInfo& device = context.info();
     return BinaryKey::of(fmt::format("{}\n{}\n{}\n{}\n{}", device.vendor, device.renderer, device.version,
-                                     vertex_source, program.text.source));
+                                     vertex_source(program), program.text.source));
   }
 
   [[nodiscard]] bool is_linked(const Program& program) const {
@@ -106,7 +109,8 @@ struct ProgramCache::State {
     }
     const bool is_fragment = program.text.stage == glsl::ShaderStage::Fragment;
     if (is_fragment) {
-      if (vertex_shader == 0) vertex_shader = compile(GL_VERTEX_SHADER, vertex_source);
+      GLuint& vertex_shader = vertex_shaders.at(program.text.has_images ? 1 : 0);
+      if (vertex_shader == 0) vertex_shader = compile(GL_VERTEX_SHADER, vertex_source(program));
       gl.AttachShader(program.name, vertex_shader);
     }
     entry.shader = compile(is_fragment ? GL_FRAGMENT_SHADER : GL_COMPUTE_SHADER, program.text.source);
@@ -152,8 +156,7 @@ struct ProgramCache::State {
   Context& context;
   const Functions& gl;
   std::size_t capacity;
-  std::string vertex_source;
-  GLuint vertex_shader = 0;
+  std::array<GLuint, 2> vertex_shaders{};  ///< For programs without images, and with.
   std::optional<BinaryStore> disk;
   std::unordered_map<std::string_view, Entry> entries;  ///< A key views the source of its own program.
   std::int64_t request_count = 0;
@@ -209,7 +212,7 @@ void ProgramCache::finish(Program& program) {
 void ProgramCache::clear() {
   for (auto& [source, entry] : state_->entries) state_->unload(entry);
   state_->entries.clear();
-  state_->gl.DeleteShader(std::exchange(state_->vertex_shader, 0));
+  for (GLuint& shader : state_->vertex_shaders) state_->gl.DeleteShader(std::exchange(shader, 0));
 }
 
 std::int64_t ProgramCache::compiled_count() const { return state_->compiled_count; }

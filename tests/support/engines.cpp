@@ -11,7 +11,8 @@
 namespace tessera::testing {
 namespace {
 
-constexpr Limits half_targets{.float32_targets = false};
+/// With no image units to spare, compute shaders read through samplers, as they do on a GPU.
+constexpr Limits half_targets{.image_units = Limits::minimum().image_units, .float32_targets = false};
 
 constexpr std::array profiles{
     Profile{.name = "native"},
