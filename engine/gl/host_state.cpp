@@ -159,7 +159,9 @@ void HostState::claim_program() {
 void HostState::restore_program() {
   gl_.ActiveTexture(active_texture_);
   if (get_name(gl_, GL_CURRENT_PROGRAM) != program_) {
-    gl_.UseProgram(program_ != 0 && gl_.IsProgram(program_) == GL_TRUE ? program_ : 0);
+    // Mesa would count a program that directly replaces a compute program as in use for ever.
+    gl_.UseProgram(0);
+    if (program_ != 0 && gl_.IsProgram(program_) == GL_TRUE) gl_.UseProgram(program_);
   }
   if (program_keeper_ != 0) gl_.DeleteProgramPipelines(1, &program_keeper_);
   if (paused_feedback_) gl_.ResumeTransformFeedback();
