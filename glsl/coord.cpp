@@ -15,8 +15,6 @@ using Terms = std::vector<Coord::Term>;
 
 /// Numbers up to this come from packings, blocks and windows rather than from shapes, and stay literals.
 constexpr std::int64_t largest_literal = 8;
-/// Below this, multiplying by a float reciprocal divides exactly, and is far cheaper than integer division.
-constexpr std::int64_t exact_reciprocal_limit = std::int64_t{1} << 21;
 
 /// Powers of two from here on are usually the widths of folded textures.
 constexpr std::int64_t narrowest_fold = 256;
@@ -68,8 +66,7 @@ Value quotient_value(const Coord& dividend, std::int64_t divisor) {
                         std::array{n, divisor <= largest_literal ? shift : builder.size(shift)});
   }
   if (!builder.has_literal_sizes() && dividend.bounds().high < exact_reciprocal_limit) {
-    return builder.pure(Type::Int, "int((float({0}) + 0.5) * {1})",
-                        std::array{n, builder.ratio(1.0F / static_cast<float>(divisor))});
+    return divide_by_reciprocal(n, divisor);
   }
   return builder.pure(Type::Int, "int(uint({0}) / uint({1}))", std::array{n, number(builder, divisor)});
 }
@@ -247,6 +244,12 @@ Coord to_coord(const Value& integer, Bounds bounds) {
   promised =
       promised ? Bounds{std::min(promised->low, bounds.low), std::max(promised->high, bounds.high)} : bounds;
   return {integer.builder(), {{integer.symbol(), 1}}, 0};
+}
+
+Value divide_by_reciprocal(const Value& dividend, std::int64_t divisor) {
+  Builder& builder = *dividend.builder();
+  return builder.pure(Type::Int, "int((float({0}) + 0.5) * {1})",
+                      std::array{dividend, builder.ratio(1.0F / static_cast<float>(divisor))});
 }
 
 Coord flatten(const Index& at, const Shape& shape) {

@@ -70,6 +70,10 @@ Value to_value(const Coord& a);
 /// An Int as a coordinate. The caller promises the bounds wherever the result matters.
 Coord to_coord(const Value& integer, Bounds bounds);
 
+/// Below this, multiplying by a float reciprocal divides exactly, and is far cheaper than integer division.
+inline constexpr std::int64_t exact_reciprocal_limit = std::int64_t{1} << 21;
+Value divide_by_reciprocal(const Value& dividend, std::int64_t divisor);
+
 /// The row-major position of `at`, and its inverse.
 Coord flatten(const Index& at, const Shape& shape);
 Index unflatten(const Coord& position, const Shape& shape);

@@ -112,6 +112,26 @@ Launch launch_runs(Builder& builder, const Schedule& schedule, const Shape& shap
   return result;
 }
 
+bool is_small(const TextureSize& size) {
+  return size.layers == 1 && size.width * size.height <= std::min(max_groups_across, exact_reciprocal_limit);
+}
+
+/// One texel an invocation, row after row, in a small texture that tiles would overhang. All sizes give one
+/// text.
+Launch launch_texels(Builder& builder, const Schedule& schedule, const TextureLayout& output,
+                     const Shape& extent, Shader& shader) {
+  const TextureSize& size = output.size;
+  builder.declare(fmt::format("layout(local_size_x = {}) in;", schedule.run_length));
+  shader.groups = {ceil_div(size.width * size.height, schedule.run_length), 1, 1};
+  const Value position = builder.pure(Type::Int, "int(gl_GlobalInvocationID.x)");
+  const Value y = divide_by_reciprocal(position, size.width);
+  const Value x = position - y * builder.size(size.width);
+  Launch result{.stores = y < builder.size(size.height), .texel = {{x, y, 0}}};
+  place_block(result.block, to_coord(y, {0, size.height - 1}) * size.width + to_coord(x, {0, size.width - 1}),
+              output.shape, extent);
+  return result;
+}
+
 Launch launch_groups(Builder& builder, const Schedule& schedule, const TextureLayout& output,
                      const Shape& extent, Shader& shader) {
   const int rank = output.shape.rank();
@@ -161,6 +181,8 @@ Launch launch(Builder& builder, const Schedule& schedule, const TextureLayout& o
     result = launch_groups(builder, schedule, output, extent, shader);
   } else if (one_texel && output.size.width >= tile.width && output.size.height >= tile.height) {
     result = launch_tiles(builder, tile, output, extent, shader);
+  } else if (one_texel && is_small(output.size)) {
+    result = launch_texels(builder, schedule, output, extent, shader);
   } else {
     result = launch_runs(builder, schedule, output.shape, extent, shader);
   }
