@@ -310,7 +310,8 @@ class Planner {
       step.pass.schedule.name = "fragment";
       step.pass.surface = surface_for(drawing, core_.features().raw_srgb_writes);
       step.wants_compute =
-          usual_stage(core_) == glsl::ShaderStage::Compute && takes_image_stores(drawing.format);
+          usual_stage(core_, drawing.rgba.shape().elements() / 4) == glsl::ShaderStage::Compute &&
+          takes_image_stores(drawing.format);
       choose_image_sources(core_, step.pass);
     } else {
       const Packing packing = output_packing(group, step);

@@ -17,6 +17,9 @@ constexpr std::int64_t common_planes = 4;
 constexpr int output_image_units = Limits::minimum().image_units;
 /// A software renderer runs every invocation of a group, wanted or not, and all on one core.
 constexpr int software_run_length = 16;
+/// It writes fragments faster than images, but takes longer to start a draw, and twice as long to compile
+/// one.
+constexpr std::int64_t worth_rasterising = std::int64_t{1} << 16;
 
 Schedule plain(ShaderStage stage) {
   return {.name = stage == ShaderStage::Fragment ? "fragment" : "compute", .stage = stage};
@@ -88,9 +91,10 @@ const glsl::Tuning& streaming_tuning() {
   return tuning;
 }
 
-ShaderStage usual_stage(const Core& core) {
-  const bool prefers_compute =
-      core.schedule_device().kind == glsl::DeviceClass::Nvidia || !core.allows(ShaderStage::Fragment);
+ShaderStage usual_stage(const Core& core, std::int64_t texels) {
+  const glsl::DeviceClass kind = core.schedule_device().kind;
+  const bool prefers_compute = kind == glsl::DeviceClass::Nvidia || !core.allows(ShaderStage::Fragment) ||
+                               (kind == glsl::DeviceClass::Software && texels < worth_rasterising);
   return prefers_compute && core.allows(ShaderStage::Compute) ? ShaderStage::Compute : ShaderStage::Fragment;
 }
 
@@ -112,7 +116,7 @@ std::vector<Choice> choices_for(const Core& core, const glsl::Tuning* tuning,
   if (tuning != nullptr && tuning->schedules) schedules = tuning->schedules(core.schedule_device());
   auto place = std::ranges::find(schedules, "plain", &Schedule::name);
   if (place != schedules.end()) place = schedules.erase(place);
-  const ShaderStage usual = usual_stage(core);
+  const ShaderStage usual = usual_stage(core, outputs.front().grid().elements());
   schedules.insert(place, plain(usual));
   schedules.push_back(plain(usual == ShaderStage::Compute ? ShaderStage::Fragment : ShaderStage::Compute));
 

@@ -26,8 +26,8 @@ std::vector<Choice> choices_for(const Core& core, const glsl::Tuning* tuning,
 /// The advice for a large pass of elementwise maps, which reads its inputs in the order that it writes.
 const glsl::Tuning& streaming_tuning();
 
-/// The stage that maps run in where either would do.
-glsl::ShaderStage usual_stage(const Core& core);
+/// The stage that a map of so many texels runs in where either would do.
+glsl::ShaderStage usual_stage(const Core& core, std::int64_t texels);
 
 /// Has a pass read its sources as images where that is faster. llvmpipe inlines an image load, and it takes a
 /// third of the time of a fetch, which is a call.

@@ -13,11 +13,14 @@ using glsl::Index;
 using glsl::Value;
 using glsl::Values;
 
-/// Multiply-adds in the body of the innermost loop.
-constexpr std::int64_t compact_body = 320;
-constexpr std::int64_t written_out_body = 2400;
 /// Every device has 16 KB of shared memory.
 constexpr std::int64_t most_staged_weights = 4096;
+
+/// Multiply-adds in the body of the innermost loop.
+std::int64_t largest_body(ConvForm form) {
+  if (form == ConvForm::Looped) return 64;
+  return form == ConvForm::Compact ? 320 : 2400;
+}
 
 /// The window as the staged weights see it.
 Shape staged_taps(const Window& window, ConvForm form) {
@@ -125,11 +128,11 @@ class ConvWriter {
 
   void add_step(const Coord& first, std::int64_t count, const Value& counts, const WeightSource& source) {
     if (form_ == ConvForm::Winograd) return add_winograd_step(first, count, source);
-    const std::int64_t body = form_ == ConvForm::Compact ? compact_body : written_out_body;
-    for_each_tap(in_, block_, window_, body / (count * std::ssize(sums_)), sums_, [&](const Index& tap) {
-      for (std::int64_t channel = 0; channel < count; ++channel)
-        add_products(first + channel, tap, counts, source);
-    });
+    for_each_tap(in_, block_, window_, largest_body(form_) / (count * std::ssize(sums_)), sums_,
+                 [&](const Index& tap) {
+                   for (std::int64_t channel = 0; channel < count; ++channel)
+                     add_products(first + channel, tap, counts, source);
+                 });
   }
 
   void sum_channels(const Coord& first, std::int64_t count, const WeightSource& source) {

@@ -22,7 +22,8 @@ struct Convolution {
 
 /// How a convolution's loop is written.
 enum class ConvForm : std::uint8_t {
-  Compact,        ///< Loops over most taps, for drivers on which compiling costs more than running.
+  Looped,         ///< The least text, for work that costs a driver more to compile than to run.
+  Compact,        ///< Loops over most taps.
   WrittenOut,     ///< Overlapping windows then share their fetches.
   SharedWeights,  ///< The same, with the work group's weights staged in shared memory.
   Winograd,       ///< The same, with half the products. The block's rows are a multiple of four.

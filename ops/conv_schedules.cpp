@@ -24,6 +24,7 @@ class ConvTable {
   Schedules for_software() && {
     for (const Tile& tile : {Tile{4, 2, 2}, Tile{8, 2, 2}, Tile{16, 2, 4}})
       add("registers", tile, ConvForm::Compact);
+    add("looped", {4, 2, 2}, ConvForm::Looped);
     add("unrolled", {4, 4, 4}, ConvForm::WrittenOut);
     add("team", {8, 2, 2}, ConvForm::WrittenOut);
     add("shared", {8, 2, 1}, ConvForm::SharedWeights);
@@ -34,14 +35,14 @@ class ConvTable {
     add("targets", shares_windows ? Tile{4, 2, 4} : Tile{8, 2, 2},
         shares_windows ? ConvForm::WrittenOut : ConvForm::Compact);
     prefer(schedules_, schedules_.back().name);
-    if (work() < 5e4) {
-      prefer(schedules_, "plain");
-    } else if (overlaps && is_heavy) {
+    if (overlaps && is_heavy) {
       prefer(schedules_, "unrolled-4x4x4");
-    } else if (is_depthwise()) {
+    } else if (work() < (is_depthwise() ? 3e6 : 5e6)) {
+      prefer(schedules_, "looped-4x2x2");
+    } else if (is_depthwise() || work() < 2e7) {
       prefer(schedules_, "registers-4x2x2");
     } else {
-      prefer(schedules_, work() < 2e7 ? "registers-8x2x2" : "registers-16x2x4");
+      prefer(schedules_, is_heavy ? "registers-16x2x4" : "registers-8x2x2");
     }
     return std::move(schedules_);
   }

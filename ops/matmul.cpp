@@ -21,8 +21,6 @@ constexpr std::int64_t step_depth = 2;
 /// The same for a tile in shared memory.
 constexpr std::int64_t tile_depth = 16;
 constexpr int tiled_form = 1;
-/// Twice the products in a step, where the loop itself is dear.
-constexpr int deep_form = 2;
 
 /// One pass adds the products from `first` up to `end` to those before, which are its third input.
 struct Product {
@@ -53,7 +51,6 @@ struct Product {
 };
 
 Values sum_in_registers(const Product& product, Invocation& in, const Block& block) {
-  const std::int64_t depth = block.schedule.form == deep_form ? 2 * step_depth : step_depth;
   Values sums(block.elements.size(), product.zero());
   const auto add = [&](const Coord& k, const Value& counts) {
     for (std::size_t i = 0; i < sums.size(); ++i) {
@@ -63,10 +60,10 @@ Values sum_in_registers(const Product& product, Invocation& in, const Block& blo
                                  product.zero());
     }
   };
-  const std::int64_t whole_end = product.end - (product.end - product.first) % depth;
-  in.loop({block.team_member * depth + product.first, whole_end, block.schedule.team * depth}, sums,
+  const std::int64_t whole_end = product.end - (product.end - product.first) % step_depth;
+  in.loop({block.team_member * step_depth + product.first, whole_end, block.schedule.team * step_depth}, sums,
           [&](const Coord& k) {
-            for (std::int64_t i = 0; i < depth; ++i) add(k + i, true);
+            for (std::int64_t i = 0; i < step_depth; ++i) add(k + i, true);
           });
   for (std::int64_t k = whole_end; k < product.end; ++k) add(k, equal(block.team_member, Coord(0)));
   sum_team(in, block, sums);
@@ -199,10 +196,6 @@ ops::Schedules matmul_schedules(const glsl::Device& device, const Product& produ
   const std::int64_t depth = product.end - product.first;
   const int team = ops::team_for(ops::block_count(shape, last_two(4, 4)), depth / (2 * step_depth), 64);
   ops::Schedules schedules{
-      {.name = "registers-16x16",
-       .stage = ShaderStage::Compute,
-       .block = last_two(16, 16),
-       .form = deep_form},
       {.name = "registers-8x8", .stage = ShaderStage::Compute, .block = last_two(8, 8)},
       {.name = "registers-4x4", .stage = ShaderStage::Compute, .block = last_two(4, 4), .team = team},
       {.name = "targets", .block = last_two(4, 8)},
@@ -227,10 +220,8 @@ ops::Schedules matmul_schedules(const glsl::Device& device, const Product& produ
 
   const double work = static_cast<double>(shape.elements()) * static_cast<double>(depth);
   if (device.kind == glsl::DeviceClass::Software) {
-    // A larger shader has to earn its time in the compiler.
     ops::prefer(schedules, "targets");
-    ops::prefer(schedules, work < 4e6 ? "plain" : "registers-8x8");
-    if (work >= 1e8 && shape.elements() >= ops::busy_invocations) ops::prefer(schedules, "registers-16x16");
+    ops::prefer(schedules, work < 1e6 ? "plain" : "registers-8x8");
     return schedules;
   }
   ops::prefer(schedules, "targets");

@@ -34,6 +34,24 @@ TEST_CASE("maps fuse into one pass", "[quick]") {
         before.textures_created + before.textures_reused + 1);
 }
 
+TEST_CASE("a software renderer reads through its spare image units, and then through samplers") {
+  EngineOptions options = engine_options();
+  options.stage = Stage::Auto;
+  options.limits.image_units = Limits::minimum().image_units + 1;
+  const Engine engine = make_engine(options);
+  const int side = GENERATE(9, 515);  // A dispatch and a draw.
+  const Tensor a = engine.input({side, side});
+  const Tensor b = engine.input({side, side});
+  Plan plan = engine.compile({a, b}, {transpose(a) - b});
+  const std::string glsl = unstable::passes(plan).back().glsl;
+  CHECK((glsl.find("imageLoad") != std::string::npos) ==
+        (engine.device().software && engine.device().limits.compute));
+  CHECK(glsl.find("texelFetch") != std::string::npos);
+  const Tensor difference =
+      plan.run({filled(engine, {side, side}, 5), filled(engine, {side, side}, 2)}).front();
+  CHECK(std::ranges::count(values_of(difference), 3) == side * side);
+}
+
 TEST_CASE("convolution, bias, residual and activation are one pass") {
   const Engine engine = rotated_engine("convolution fuses");
   const Tensor x = engine.input({1, 8, 9, 9});
