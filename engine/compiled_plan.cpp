@@ -33,7 +33,7 @@ CompiledPlan::CompiledPlan(Core& core, const std::vector<Tensor>& inputs,
   const std::size_t first_state = request.wanted.size();
   declare_states(options.updates, request);
   // A target cannot be read back, so what is drawn needs a texture to be checked in.
-  for (const Drawing& drawing : request.drawings) {
+  for (const DrawRequest& drawing : request.drawings) {
     if (checks_finite_) request.wanted.push_back({Access::node(drawing.rgba)});
   }
 
@@ -96,8 +96,8 @@ void CompiledPlan::declare_inputs(const std::vector<Tensor>& inputs) {
 void CompiledPlan::declare_outputs(const std::vector<PlanOutput>& outputs, Request& request) {
   for (const PlanOutput& output : outputs) {
     if (const auto* drawing = std::get_if<Drawing>(&output)) {
-      request.drawings.push_back(*drawing);
-      pictures_.push_back({drawing->rgba.shape(), drawing->format});
+      const DrawRequest& drawn = request.drawings.emplace_back(Access::request(*drawing));
+      pictures_.push_back({drawn.rgba.shape(), drawn.format});
       continue;
     }
     std::vector<Part>& parts = outputs_.emplace_back();

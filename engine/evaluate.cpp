@@ -64,7 +64,7 @@ Storage readable_storage(Core& core, const NodePtr& node, const ReadOptions& opt
   return evaluate(core, {{node, Wanted::Form::Words}}).front();
 }
 
-void draw(const Drawing& drawing, const Target& target) {
+void draw(const DrawRequest& drawing, const Target& target) {
   Core& core = *Access::node(drawing.rgba)->core;
   core.call([&](Gpu& gpu) {
     const Frame frame{.targets = {check_target(gpu, target, drawing.rgba.shape(), drawing.format, {})}};

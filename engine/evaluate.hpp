@@ -15,10 +15,10 @@ void evaluate_tensors(Core& core, const std::vector<Tensor>& tensors);
 /// A texture of this tensor that the device can read back.
 Storage readable_storage(Core& core, const NodePtr& node, const ReadOptions& options);
 
-void draw(const Drawing& drawing, const Target& target);
+void draw(const DrawRequest& drawing, const Target& target);
 NodePtr snapshot(Core& core, const NodePtr& image_input, const TextureView& texture);
 
-/// See `Tensor::on_host`.
+/// See `Tensor::eval_on_host`.
 NodePtr evaluate_on_host(const NodePtr& node);
 
 }  // namespace tessera::detail

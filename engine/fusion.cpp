@@ -73,7 +73,7 @@ class Fuser {
 
   void collect_vertices() {
     std::vector<NodePtr> roots = request_.wanted;
-    for (const Drawing& drawing : request_.drawings) roots.push_back(Access::node(drawing.rgba));
+    for (const DrawRequest& drawing : request_.drawings) roots.push_back(Access::node(drawing.rgba));
     // A view whose source has got a texture since the op was called needs no pass either.
     for (Node* node : pending_order(roots, [](Node& pending) { return !pending.share_texture(); })) {
       if (!fusion_.vertex_of.contains(node)) add_operation(*node);
@@ -159,7 +159,7 @@ class Fuser {
   }
 
   void start_drawing(int index) {
-    const Drawing& drawing = request_.drawings[index];
+    const DrawRequest& drawing = request_.drawings[index];
     const int id = vertex(Access::node(drawing.rgba));
     const int group = start_group({.result = id, .drawing = index}, {.textures = {id}, .takes_block = false});
     const double taps = drawing.filter == Filter::Linear ? 4 : 1;

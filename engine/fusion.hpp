@@ -36,7 +36,7 @@ struct FusionRequest {
   std::vector<NodePtr> wanted;
   /// Those of them that are written on every step, even if they depend on no input.
   std::vector<NodePtr> rewritten;
-  std::vector<Drawing> drawings;
+  std::vector<DrawRequest> drawings;
   bool fuses = true;
   /// For a compiled plan, in which work that does not vary is done once.
   bool is_replayed = false;

@@ -131,6 +131,12 @@ Tensor imaginary_part(const Tensor& complex) { return Access::tensor(Access::nod
 glsl::Device device_of(const Tensor& tensor) { return core_of(tensor)->schedule_device(); }
 bool can_compute(const Tensor& tensor) { return core_of(tensor)->allows(glsl::ShaderStage::Compute); }
 
-void draw_now(const Drawing& drawing, const Target& target) { detail::draw(drawing, target); }
+Drawing drawing(const Tensor& rgba, PixelFormat format, Filter filter) {
+  return detail::Access::drawing({rgba, format, filter});
+}
+
+void draw_now(const Drawing& drawing, const Target& target) {
+  detail::draw(detail::Access::request(drawing), target);
+}
 
 }  // namespace tessera::graph

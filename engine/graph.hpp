@@ -41,6 +41,8 @@ glsl::Device device_of(const Tensor& tensor);
 /// Whether passes on this tensor's engine can be compute shaders.
 bool can_compute(const Tensor& tensor);
 
+/// `rgba` is float [H, W, 4], where 0..1 spans an 8-bit target.
+Drawing drawing(const Tensor& rgba, PixelFormat format, Filter filter);
 /// Plans what is pending, and runs it with the last pass writing into `target`.
 void draw_now(const Drawing& drawing, const Target& target);
 

@@ -181,7 +181,7 @@ TextureLayout borrowed_layout(const Shape& shape, PixelFormat format) {
   return layout;
 }
 
-glsl::Surface surface_for(const Drawing& drawing, bool can_skip_srgb_encoding) {
+glsl::Surface surface_for(const DrawRequest& drawing, bool can_skip_srgb_encoding) {
   const FormatDescription& format = describe(drawing.format);
   return {format.encoding, format.is_srgb && !can_skip_srgb_encoding, drawing.filter == Filter::Linear};
 }

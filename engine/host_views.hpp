@@ -20,7 +20,7 @@ struct FormatDescription {
 const FormatDescription& describe(PixelFormat format);
 bool takes_image_stores(PixelFormat format);
 TextureLayout borrowed_layout(const Shape& shape, PixelFormat format);
-glsl::Surface surface_for(const Drawing& drawing, bool can_skip_srgb_encoding);
+glsl::Surface surface_for(const DrawRequest& drawing, bool can_skip_srgb_encoding);
 
 /// The rectangle of a texture that is read. Throws if it does not lie inside.
 Rect source_rect(const TextureView& view);

@@ -94,6 +94,8 @@ struct Access {
   static Engine engine(std::shared_ptr<Core> handle) { return Engine(std::move(handle)); }
   static CompiledPlan& compiled(const Plan& plan);
   static Plan plan(std::shared_ptr<CompiledPlan> compiled);
+  static const DrawRequest& request(const Drawing& drawing) { return drawing.request_; }
+  static Drawing drawing(DrawRequest request) { return Drawing(std::move(request)); }
   static ReadbackState& state(const Readback& readback);
   static Readback readback(std::shared_ptr<ReadbackState> state);
 };

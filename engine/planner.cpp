@@ -305,7 +305,7 @@ class Planner {
     const auto terms = add_terms(step, group);
     if (request_.is_replayed) describe_group(step.description, group);
     if (group.drawing) {
-      const Drawing& drawing = request_.drawings[*group.drawing];
+      const DrawRequest& drawing = request_.drawings[*group.drawing];
       step.pass.dialect = core_.dialect();
       step.pass.schedule.name = "fragment";
       step.pass.surface = surface_for(drawing, core_.features().raw_srgb_writes);
@@ -406,7 +406,7 @@ std::vector<int> Steps::buffers_of(const Step& step) const {
 Steps plan_steps(Core& core, const Request& request) {
   for (const Wanted& wanted : request.wanted)
     require(wanted.node->core.get() == &core, "a tensor belongs to another engine");
-  for (const Drawing& drawing : request.drawings) {
+  for (const DrawRequest& drawing : request.drawings) {
     const Node& picture = *Access::node(drawing.rgba);
     require(picture.core.get() == &core, "a drawing belongs to another engine");
     require(

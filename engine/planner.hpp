@@ -76,7 +76,7 @@ struct Wanted {
 
 struct Request {
   std::vector<Wanted> wanted;
-  std::vector<Drawing> drawings;
+  std::vector<DrawRequest> drawings;
   bool fuses = true;
   bool is_replayed = false;
   Planes planes = Planes::WhereFaster;  ///< For a plan's temporaries.

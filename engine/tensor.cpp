@@ -58,7 +58,7 @@ Tensor Tensor::eval() const {
   return *this;
 }
 
-Tensor Tensor::on_host() const {
+Tensor Tensor::eval_on_host() const {
   Access::node(*this)->core->require_open();
   return Access::tensor(detail::evaluate_on_host(node_));
 }

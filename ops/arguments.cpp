@@ -23,8 +23,10 @@ int normalize_new_axis(std::string_view op, int axis, int result_rank) {
   return axis < 0 ? axis + result_rank : axis;
 }
 
-AxisSet axes_or_all(std::string_view op, const Axes& axes, const Shape& shape) {
-  if (axes.empty()) return {(1U << shape.rank()) - 1};
+AxisSet axis_set(std::string_view op, const AxesOrAll& chosen, const Shape& shape) {
+  const std::optional<Axes>& list = chosen.list();
+  if (!list) return {(1U << shape.rank()) - 1};
+  const Axes& axes = *list;
   AxisSet set;
   for (const int axis : axes) set.set(normalize_axis(op, axis, shape));
   if (set.count() != axes.size()) {

@@ -25,8 +25,8 @@ using AxisSet = std::bitset<max_rank>;
 int normalize_axis(std::string_view op, int axis, const Shape& shape);
 /// The same for an axis of a result of this rank, which is checked against `max_rank`.
 int normalize_new_axis(std::string_view op, int axis, int result_rank);
-/// Refuses repeated axes. No axes stand for all.
-AxisSet axes_or_all(std::string_view op, const Axes& axes, const Shape& shape);
+/// Refuses repeated axes.
+AxisSet axis_set(std::string_view op, const AxesOrAll& chosen, const Shape& shape);
 /// "[1, 0]", for messages.
 std::string to_string(const Axes& axes);
 

@@ -47,9 +47,8 @@ Drawing drawing(const Tensor& x, const DrawOptions& options) {
   const Shape shape{x.shape()[0], x.shape()[1], 4};
   ops::check_shape("draw", shape);
   const glsl::Traits traits{.cost = options.linear_light ? 18.0 : 1.0};
-  return {.rgba = graph::apply(glsl::map_kernel("draw", traits, map), {x, alpha}, shape, DType::Float32),
-          .format = options.format,
-          .filter = options.filter};
+  const Tensor rgba = graph::apply(glsl::map_kernel("draw", traits, map), {x, alpha}, shape, DType::Float32);
+  return graph::drawing(rgba, options.format, options.filter);
 }
 
 void draw(const Tensor& x, const Target& target, const DrawOptions& options) {

@@ -112,9 +112,9 @@ Tensor triangle(std::string_view op, const Tensor& x, std::int64_t diagonal, boo
 
 }  // namespace
 
-Tensor flip(const Tensor& x, const Axes& axes) {
+Tensor flip(const Tensor& x, const AxesOrAll& axes) {
   return remap("flip", x, x.shape(),
-               [flipped = axes_or_all("flip", axes, x.shape())](Index at, const Shape& shape) {
+               [flipped = axis_set("flip", axes, x.shape())](Index at, const Shape& shape) {
                  for (int axis = 0; axis < shape.rank(); ++axis) {
                    if (flipped[axis]) at[axis] = shape[axis] - 1 - at[axis];
                  }

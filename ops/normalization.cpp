@@ -38,7 +38,7 @@ Tensor centre_and_scale(std::string_view op, const Tensor& x, const Tensor& cent
 }
 
 /// The variance is summed around the mean, which loses nothing when the mean is large.
-Tensor standardize(std::string_view op, const Tensor& x, const Axes& axes, float epsilon) {
+Tensor standardize(std::string_view op, const Tensor& x, const AxesOrAll& axes, float epsilon) {
   const Tensor centre = mean(x, axes, {.keep_dims = true});
   const Tensor squares =
       elementwise(wide(op, 2), [](auto& v, auto& c) { return (v - c) * (v - c); }, x, centre);
@@ -85,7 +85,7 @@ Axes axes_within(int rank, int kept_axis) {
 }
 
 void check_layer(std::string_view op, const Tensor& x, const LayerNormOptions& options) {
-  axes_or_all(op, options.axes, x.shape());
+  axis_set(op, options.axes, x.shape());
   require_same_engine(op, {x, options.scale, options.bias});
   for (const auto& [role, values] : {std::pair{"scale", options.scale}, std::pair{"bias", options.bias}}) {
     if (!values) continue;

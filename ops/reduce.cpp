@@ -13,17 +13,17 @@ using ops::around_reduction;
 using ops::Fold;
 using ops::Reduction;
 
-Reduction checked(std::string_view op, const Tensor& x, Fold fold, const Axes& axes, bool keep_dims) {
+Reduction checked(std::string_view op, const Tensor& x, Fold fold, const AxesOrAll& axes, bool keep_dims) {
   ops::require_real(op, x);
-  return {fold, ops::axes_or_all(op, axes, x.shape()), keep_dims};
+  return {fold, ops::axis_set(op, axes, x.shape()), keep_dims};
 }
 
-Tensor fold_axes(const std::string& op, const Tensor& x, Fold fold, const Axes& axes, bool keep_dims,
+Tensor fold_axes(const std::string& op, const Tensor& x, Fold fold, const AxesOrAll& axes, bool keep_dims,
                  DType dtype) {
   return ops::reduce(op, x, checked(op, x, fold, axes, keep_dims), dtype);
 }
 
-Tensor fold_truths(const std::string& op, const Tensor& x, Fold fold, const Axes& axes, bool keep_dims) {
+Tensor fold_truths(const std::string& op, const Tensor& x, Fold fold, const AxesOrAll& axes, bool keep_dims) {
   const Reduction reduction = checked(op, x, fold, axes, keep_dims);
   const Tensor truths =
       around_reduction(op, x, {}, DType::Bool, 1, [](const Value& v, const Value&) { return v; });
@@ -66,57 +66,57 @@ Tensor position_of(const std::string& op, const Tensor& x, Fold fold, int axis, 
 
 }  // namespace
 
-Tensor sum(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
+Tensor sum(const Tensor& x, const AxesOrAll& axes, const ReduceOptions& options) {
   return fold_axes("sum", x, Fold::Sum, axes, options.keep_dims, ops::sum_dtype(x.dtype()));
 }
 
-Tensor prod(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
+Tensor prod(const Tensor& x, const AxesOrAll& axes, const ReduceOptions& options) {
   return fold_axes("prod", x, Fold::Product, axes, options.keep_dims, ops::sum_dtype(x.dtype()));
 }
 
-Tensor min(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
+Tensor min(const Tensor& x, const AxesOrAll& axes, const ReduceOptions& options) {
   return fold_axes("min", x, Fold::Least, axes, options.keep_dims, x.dtype());
 }
 
-Tensor max(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
+Tensor max(const Tensor& x, const AxesOrAll& axes, const ReduceOptions& options) {
   return fold_axes("max", x, Fold::Greatest, axes, options.keep_dims, x.dtype());
 }
 
-Tensor any(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
+Tensor any(const Tensor& x, const AxesOrAll& axes, const ReduceOptions& options) {
   return fold_truths("any", x, Fold::Greatest, axes, options.keep_dims);
 }
 
-Tensor all(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
+Tensor all(const Tensor& x, const AxesOrAll& axes, const ReduceOptions& options) {
   return fold_truths("all", x, Fold::Least, axes, options.keep_dims);
 }
 
-Tensor mean(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
+Tensor mean(const Tensor& x, const AxesOrAll& axes, const ReduceOptions& options) {
   return mean_as("mean", x, checked("mean", x, Fold::Sum, axes, options.keep_dims),
                  ops::float_dtype(x.dtype()));
 }
 
-Tensor l1_norm(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
+Tensor l1_norm(const Tensor& x, const AxesOrAll& axes, const ReduceOptions& options) {
   const Tensor total = sum_terms("l1_norm", x, {}, checked("l1_norm", x, Fold::Sum, axes, options.keep_dims),
                                  1, [](const Value& v, const Value&) { return abs(v); });
   return around_reduction("l1_norm", total, {}, ops::float_dtype(x.dtype()), 0,
                           [](const Value& v, const Value&) { return v; });
 }
 
-Tensor l2_norm(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
+Tensor l2_norm(const Tensor& x, const AxesOrAll& axes, const ReduceOptions& options) {
   const Tensor total = sum_terms("l2_norm", x, {}, checked("l2_norm", x, Fold::Sum, axes, options.keep_dims),
                                  1, [](const Value& v, const Value&) { return v * v; });
   return around_reduction("l2_norm", total, {}, ops::float_dtype(x.dtype()), 4,
                           [](const Value& v, const Value&) { return sqrt(v); });
 }
 
-Tensor logsumexp(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
+Tensor logsumexp(const Tensor& x, const AxesOrAll& axes, const ReduceOptions& options) {
   const Reduction reduction = checked("logsumexp", x, Fold::Sum, axes, options.keep_dims);
   const auto [shift, scaled_sum] = ops::sum_exponentials("logsumexp", x, reduction.axes, options.keep_dims);
   return around_reduction("logsumexp", scaled_sum, shift, ops::float_dtype(x.dtype()), 9,
                           [](const Value& sum, const Value& by) { return log(sum) + by; });
 }
 
-Tensor variance(const Tensor& x, const Axes& axes, const VarianceOptions& options) {
+Tensor variance(const Tensor& x, const AxesOrAll& axes, const VarianceOptions& options) {
   const std::string op = "variance";
   const Reduction reduction = checked(op, x, Fold::Sum, axes, options.keep_dims);
   const Tensor centre = mean_as(op, x, {Fold::Sum, reduction.axes, true}, DType::Float32);

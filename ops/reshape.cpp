@@ -99,12 +99,12 @@ Tensor reshape(const Tensor& x, const Shape& shape) {
   return view_as("reshape", x, result);
 }
 
-Tensor squeeze(const Tensor& x, const Axes& axes) {
-  const AxisSet named = axes_or_all("squeeze", axes, x.shape());
+Tensor squeeze(const Tensor& x, const AxesOrAll& axes) {
+  const AxisSet named = axis_set("squeeze", axes, x.shape());
   Shape shape;
   for (int axis = 0; axis < x.rank(); ++axis) {
     const std::int64_t size = x.shape()[axis];
-    require(size == 1 || !named[axis] || axes.empty(), "squeeze: axis {} of the input {} has size {}, not 1",
+    require(size == 1 || !named[axis] || !axes.list(), "squeeze: axis {} of the input {} has size {}, not 1",
             axis, x.shape(), size);
     if (size != 1 || !named[axis]) shape.push_back(size);
   }
@@ -154,7 +154,7 @@ Tensor tile(const Tensor& x, const Tensor& repeats) {
   require(repeats.rank() == 1, "tile: repeats has the shape {}, but must have rank 1", repeats.shape());
   require(repeats.shape()[0] == x.rank(), "tile: repeats has {} entries but the input {} has rank {}",
           repeats.shape()[0], x.shape(), x.rank());
-  return tile(x, Shape(repeats.on_host().read<std::int64_t>()));
+  return tile(x, Shape(repeats.eval_on_host().read<std::int64_t>()));
 }
 
 Tensor slice(const Tensor& x, const std::vector<Slice>& slices) {

@@ -292,8 +292,9 @@ void keep_aspect(std::vector<Axis>& axes, AspectPolicy policy) {
 }
 
 std::vector<Axis> resized_axes(const Shape& shape, const ResizeOptions& options) {
-  ops::axes_or_all("resize", options.axes, shape);
-  const std::size_t count = options.axes.empty() ? shape.rank() : options.axes.size();
+  ops::axis_set("resize", options.axes, shape);
+  const std::optional<Axes>& listed = options.axes.list();
+  const std::size_t count = listed ? listed->size() : shape.rank();
   const bool by_size = options.scales.empty();
   require(by_size || options.sizes.empty(), "resize: there are both sizes and scales; give one of them");
   const std::size_t given = options.sizes.size() + options.scales.size();
@@ -307,8 +308,7 @@ std::vector<Axis> resized_axes(const Shape& shape, const ResizeOptions& options)
   std::vector<Axis> axes(count);
   for (std::size_t i = 0; i < count; ++i) {
     Axis& axis = axes[i];
-    axis.axis =
-        options.axes.empty() ? static_cast<int>(i) : ops::normalize_axis("resize", options.axes[i], shape);
+    axis.axis = listed ? ops::normalize_axis("resize", (*listed)[i], shape) : static_cast<int>(i);
     axis.from = shape[axis.axis];
     if (by_size) {
       axis.to = options.sizes[i];

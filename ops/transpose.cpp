@@ -1,5 +1,7 @@
 #include <tessera/ops/movement.hpp>
 
+#include <numeric>
+
 #include "ops/remap.hpp"
 #include "ops/schedules.hpp"
 
@@ -13,9 +15,9 @@ using glsl::ShaderStage;
 Shape checked_destinations(const Shape& shape, const Axes& permutation) {
   const int rank = shape.rank();
   Shape destinations = Shape::filled(rank, -1);
-  bool is_permutation = permutation.empty() || std::ssize(permutation) == rank;
+  bool is_permutation = std::ssize(permutation) == rank;
   for (int position = 0; position < rank && is_permutation; ++position) {
-    const int axis = permutation.empty() ? rank - 1 - position : permutation[position];
+    const int axis = permutation[position];
     is_permutation = axis >= -rank && axis < rank && destinations[axis] < 0;
     if (is_permutation) destinations[axis] = position;
   }
@@ -73,6 +75,12 @@ Tensor transpose(const Tensor& x, const Axes& permutation) {
                         }});
   }
   return graph::apply(std::move(kernel), {x}, shape, x.dtype());
+}
+
+Tensor transpose(const Tensor& x) {
+  Axes reversed(x.rank());
+  std::iota(reversed.rbegin(), reversed.rend(), 0);
+  return transpose(x, reversed);
 }
 
 }  // namespace tessera

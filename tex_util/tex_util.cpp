@@ -108,14 +108,14 @@ void decode_unpacked_colour(std::span<const float> texels, std::span<float> matr
                 std::as_bytes(texels), std::as_writable_bytes(matrix));
 }
 
-void encode_packed(std::span<const float> matrices, std::int64_t batches, std::int64_t rows,
-                   std::int64_t columns, std::span<float> texels) {
+void encode_packed(std::span<const float> matrices, std::span<float> texels, std::int64_t batches,
+                   std::int64_t rows, std::int64_t columns) {
   encode_texels(checked_packed("encode_packed", matrices.size(), texels.size(), {batches, rows, columns}),
                 sizeof(float), std::as_bytes(matrices), std::as_writable_bytes(texels));
 }
 
-void decode_packed(std::span<const float> texels, std::int64_t batches, std::int64_t rows,
-                   std::int64_t columns, std::span<float> matrices) {
+void decode_packed(std::span<const float> texels, std::span<float> matrices, std::int64_t batches,
+                   std::int64_t rows, std::int64_t columns) {
   decode_texels(checked_packed("decode_packed", matrices.size(), texels.size(), {batches, rows, columns}),
                 sizeof(float), std::as_bytes(texels), std::as_writable_bytes(matrices));
 }

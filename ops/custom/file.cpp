@@ -20,7 +20,7 @@ constexpr int format_version = 1;
 
 struct TypeName {
   std::string_view name;
-  DType type;
+  DType dtype;
   int size;
 };
 
@@ -96,7 +96,7 @@ class Declaration {
 
 KernelInput read_input(Declaration& line) {
   KernelInput input;
-  input.type = line.type(false).type;
+  input.dtype = line.type(false).dtype;
   input.name = line.name();
   if (line.accept("wrap")) {
     input.edge = Edge::Wrap;
@@ -113,7 +113,7 @@ KernelInput read_input(Declaration& line) {
 
 KernelUniform read_uniform(Declaration& line) {
   const TypeName type = line.type(true);
-  KernelUniform uniform{.name = line.name(), .size = type.size, .type = type.type};
+  KernelUniform uniform{.name = line.name(), .size = type.size, .dtype = type.dtype};
   if (!line.accept("=")) return uniform;
   const bool constructed = line.accept(type.name);
   if (constructed && !line.accept("(")) line.expected("'('");
@@ -133,8 +133,8 @@ void read_declaration(Declaration& line, KernelDefinition& definition) {
   } else if (line.accept("uniform")) {
     definition.uniforms.push_back(read_uniform(line));
   } else if (line.accept("output")) {
-    const DType type = line.type(false).type;
-    definition.outputs.push_back({line.name(), type});
+    const DType dtype = line.type(false).dtype;
+    definition.outputs.push_back({line.name(), dtype});
   } else if (line.accept("max_steps")) {
     definition.max_steps = line.number<std::int64_t>();
   } else {

@@ -32,7 +32,7 @@ void check_numbers(std::string_view op, const KernelUniform& uniform, const std:
   require(std::ssize(numbers) == uniform.size, "{}: the uniform '{}' takes {} number(s), but has {}", op,
           uniform.name, uniform.size, numbers.size());
   for (const float number : numbers) {
-    require(uniform.type != DType::Int32 || (number == std::trunc(number) && std::abs(number) < 0x1p24F),
+    require(uniform.dtype != DType::Int32 || (number == std::trunc(number) && std::abs(number) < 0x1p24F),
             "{}: the uniform '{}' takes whole numbers below 16777216, or an int32 tensor, but has {}", op,
             uniform.name, number);
   }
@@ -64,11 +64,11 @@ void check_definition(const KernelDefinition& definition) {
             "{}: '{}' is {}, but must be float32, int32 or bool", op, name, type);
   };
   for (const KernelInput& input : definition.inputs) {
-    for (const char* suffix : {"", "_near", "_at", "_size"}) declare(input.name + suffix, input.type);
+    for (const char* suffix : {"", "_near", "_at", "_size"}) declare(input.name + suffix, input.dtype);
   }
-  for (const KernelOutput& output : definition.outputs) declare(output.name, output.type);
+  for (const KernelOutput& output : definition.outputs) declare(output.name, output.dtype);
   for (const KernelUniform& uniform : definition.uniforms) {
-    declare(uniform.name, uniform.type);
+    declare(uniform.name, uniform.dtype);
     require(uniform.size >= 1 && uniform.size <= 4, "{}: the uniform '{}' has size {}, but must have 1 to 4",
             op, uniform.name, uniform.size);
     if (!uniform.value.empty()) check_numbers(op, uniform, uniform.value);
@@ -78,14 +78,14 @@ void check_definition(const KernelDefinition& definition) {
 std::uint64_t hash_of(const KernelDefinition& definition) {
   std::string text = definition.origin + '\n' + definition.source;
   for (const KernelInput& input : definition.inputs) {
-    text += fmt::format("\ninput {} {} {} {}", input.type, input.name, static_cast<int>(input.edge),
+    text += fmt::format("\ninput {} {} {} {}", input.dtype, input.name, static_cast<int>(input.edge),
                         input.constant);
   }
   for (const KernelUniform& uniform : definition.uniforms) {
-    text += fmt::format("\nuniform {} {} {}", uniform.type, uniform.name, uniform.size);
+    text += fmt::format("\nuniform {} {} {}", uniform.dtype, uniform.name, uniform.size);
   }
   for (const KernelOutput& output : definition.outputs)
-    text += fmt::format("\noutput {} {}", output.type, output.name);
+    text += fmt::format("\noutput {} {}", output.dtype, output.name);
   return glsl::hash_bytes(std::as_bytes(std::span(text)));
 }
 
@@ -248,7 +248,7 @@ std::vector<Tensor> CustomKernel::operator()(const std::vector<Tensor>& inputs,
       return run_user_kernel(in, *state, slots, block.elements, outputs);
     };
     std::vector<DType> dtypes(outputs.size());
-    std::ranges::transform(declared.outputs, dtypes.begin(), &KernelOutput::type);
+    std::ranges::transform(declared.outputs, dtypes.begin(), &KernelOutput::dtype);
     return graph::apply(std::move(kernel), operands, shape, dtypes);
   }
 
@@ -260,7 +260,7 @@ std::vector<Tensor> CustomKernel::operator()(const std::vector<Tensor>& inputs,
     one.map = [state = state_, slots, output](glsl::Invocation& in, const glsl::Index& at) {
       return run_user_kernel(in, *state, slots, {at}, {output}).front();
     };
-    results.push_back(graph::apply(std::move(one), operands, shape, declared.outputs[output].type));
+    results.push_back(graph::apply(std::move(one), operands, shape, declared.outputs[output].dtype));
   }
   return results;
 }

@@ -78,14 +78,16 @@ class Lowering {
   };
 
   [[nodiscard]] int input_count() const { return static_cast<int>(definition_.inputs.size()); }
-  [[nodiscard]] Type output_type(int output) const { return glsl::type_of(definition_.outputs[output].type); }
+  [[nodiscard]] Type output_type(int output) const {
+    return glsl::type_of(definition_.outputs[output].dtype);
+  }
 
   Value read_with_edge(int input, const Index& at) {
     const KernelInput& declared = definition_.inputs[input];
     const Shape& shape = in_.input_shape(input);
     Index folded = at;
     for (int axis = 0; axis < shape.rank(); ++axis) folded[axis] = fold(at[axis], shape[axis], declared.edge);
-    const Type type = glsl::type_of(declared.type);
+    const Type type = glsl::type_of(declared.dtype);
     const Value value = convert(in_.read(input, folded), type);
     if (declared.edge != Edge::Constant) return value;
     return select(inside(at, shape), value, convert(declared.constant, type));
@@ -128,8 +130,8 @@ class Lowering {
       const KernelInput& declared = definition_.inputs[input];
       const KernelSource::InputUse& use = source_.inputs[input];
       if (use.value) {
-        const Value value = convert(in_.read(input, own_index(input, at)), glsl::type_of(declared.type));
-        variables.push_back({"$" + declared.name, declared.type, {value}});
+        const Value value = convert(in_.read(input, own_index(input, at)), glsl::type_of(declared.dtype));
+        variables.push_back({"$" + declared.name, declared.dtype, {value}});
       }
       if (use.near || use.at) add_coords(fmt::format("@index{}_", input), own_index(input, at));
       if (use.size) add_sizes(fmt::format("@size{}_", input), in_.input_shape(input));
@@ -137,15 +139,15 @@ class Lowering {
     for (std::size_t i = 0; i < source_.taps.size(); ++i) {
       const KernelSource::Tap& tap = source_.taps[i];
       variables.push_back(
-          {fmt::format("@tap{}", i), definition_.inputs[tap.input].type, {read_tap(tap, at)}});
+          {fmt::format("@tap{}", i), definition_.inputs[tap.input].dtype, {read_tap(tap, at)}});
     }
     auto slot = slots_.begin();
     for (const KernelUniform& uniform : definition_.uniforms) {
-      variables.push_back({"$" + uniform.name, uniform.type, {}});
+      variables.push_back({"$" + uniform.name, uniform.dtype, {}});
       for (int component = 0; component < uniform.size; ++component, ++slot) {
         const Value value =
             in_.read(slot->input, unflatten(Coord(slot->position), in_.input_shape(slot->input)));
-        variables.back().components.push_back(convert(value, glsl::type_of(uniform.type)));
+        variables.back().components.push_back(convert(value, glsl::type_of(uniform.dtype)));
       }
     }
     return variables;
@@ -168,7 +170,7 @@ class Lowering {
     const int rank = in_.input_shape(input).rank();
     const std::string reader = fmt::format("@read{}", input);
     const std::vector<glsl::Bounds> bounds(rank, {-farthest_index, farthest_index});
-    in_.builder().declare_function(with_prefix(reader, id_), glsl::type_of(declared.type), bounds,
+    in_.builder().declare_function(with_prefix(reader, id_), glsl::type_of(declared.dtype), bounds,
                                    [&](const Index& at) { return read_with_edge(input, at); });
     std::string text;
     for (const bool near : {false, true}) {
@@ -178,7 +180,7 @@ class Lowering {
           const std::string own = fmt::format("@index{}_{}", input, axis);
           return axis >= count ? own : fmt::format("{}i{}", near ? own + " + " : "", axis);
         };
-        text += fmt::format("{} ${}_{}({}) {{ return {}({}); }}\n", glsl_type(declared.type), declared.name,
+        text += fmt::format("{} ${}_{}({}) {{ return {}({}); }}\n", glsl_type(declared.dtype), declared.name,
                             near ? "near" : "at",
                             list(count, [](int axis) { return fmt::format("int i{}", axis); }), reader,
                             list(rank, coordinate));
@@ -200,10 +202,10 @@ class Lowering {
       body += fmt::format("  {} = {}({});\n", variable.name, glsl_type(variable.dtype, size), components);
     }
     for (const KernelOutput& output : definition_.outputs) {
-      body += fmt::format("  ${} = {}(0);\n", output.name, glsl_type(output.type));
+      body += fmt::format("  ${} = {}(0);\n", output.name, glsl_type(output.dtype));
     }
     const KernelOutput& result = definition_.outputs[returned];
-    return fmt::format("{} @run{}({}) {{\n{}  $main();\n  return ${};\n}}\n", glsl_type(result.type),
+    return fmt::format("{} @run{}({}) {{\n{}  $main();\n  return ${};\n}}\n", glsl_type(result.dtype),
                        returned, list(parameters.size(), [&](int n) { return parameters[n]; }), body,
                        result.name);
   }
@@ -215,7 +217,7 @@ class Lowering {
       text += fmt::format("{} {};\n", glsl_type(variable.dtype, size), variable.name);
     }
     for (const KernelOutput& output : definition_.outputs) {
-      text += fmt::format("{} ${};\n", glsl_type(output.type), output.name);
+      text += fmt::format("{} ${};\n", glsl_type(output.dtype), output.name);
     }
     const int rank = in_.output_shape().rank();
     if (source_.uses_position) text += axis_function("$position", "@position", rank, 0);

@@ -9,6 +9,7 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
+#include <tessera/unstable/files.hpp>
 #include <tessera/unstable/recording.hpp>
 
 #include "tex_util/require.hpp"
@@ -140,7 +141,7 @@ void io::dump(const std::string& folder, const Plan& plan, const std::vector<Arg
       json entry = encode_record(record);
       if (tensor) {
         const Bytes file = encode_npy(tensor.read_array());
-        write_file(written.emplace_back(fs::path(folder) / values_name(tensors.size())), file);
+        unstable::write_file(written.emplace_back(fs::path(folder) / values_name(tensors.size())), file);
         entry["xxh64"] = checksum(file);
       }
       tensors.push_back(std::move(entry));
@@ -151,7 +152,7 @@ void io::dump(const std::string& folder, const Plan& plan, const std::vector<Arg
                         {"tensors", tensors}};
     // The index comes last, so that a dump cut short by a crash has none.
     const std::string text = index.dump(1, ' ', false, json::error_handler_t::replace) + '\n';
-    write_file(fs::path(folder) / index_name, std::as_bytes(std::span(text)));
+    unstable::write_file(fs::path(folder) / index_name, std::as_bytes(std::span(text)));
   } catch (...) {
     std::error_code ignored;
     for (const fs::path& path : written) fs::remove(path, ignored);
@@ -192,7 +193,7 @@ Dump unstable::read_dump(const std::string& folder) {
     // A pipe or a device in a file's place would never end.
     if (!fs::is_regular_file(path, error))
       fail(ErrorCode::BadFormat, "there is no such file in '{}'", folder);
-    return io::read_file(path);
+    return unstable::read_file(path);
   });
 }
 

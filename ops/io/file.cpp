@@ -10,11 +10,11 @@
 #include <system_error>
 #include <utility>
 
-#include <tessera/io.hpp>
+#include <tessera/unstable/files.hpp>
 
 #include "tex_util/require.hpp"
 
-namespace tessera::io {
+namespace tessera::unstable {
 namespace {
 
 [[noreturn]] void fail_with_errno(std::string_view verb, const std::string& path) {
@@ -96,12 +96,12 @@ void OutputFile::commit() {
   close(std::exchange(descriptor_, -1));
 }
 
-Bytes read_file(const std::string& path) {
+io::Bytes read_file(const std::string& path) {
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rbe"), &std::fclose);
   struct stat status{};
   if (!file || fstat(fileno(file.get()), &status) != 0) fail_with_errno("read", path);
   // The extra byte lets the first read meet the end of a regular file.
-  Bytes bytes(static_cast<std::size_t>(status.st_size) + 1);
+  io::Bytes bytes(static_cast<std::size_t>(status.st_size) + 1);
   std::size_t filled = 0;
   while (true) {
     filled += std::fread(bytes.data() + filled, 1, bytes.size() - filled, file.get());
@@ -119,4 +119,4 @@ void write_file(const std::string& path, std::span<const std::byte> bytes) {
   file.commit();
 }
 
-}  // namespace tessera::io
+}  // namespace tessera::unstable

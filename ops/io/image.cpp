@@ -1,3 +1,5 @@
+#include <tessera/unstable/files.hpp>
+
 #include "ops/io/codecs.hpp"
 #include "ops/io/naming.hpp"
 
@@ -12,13 +14,13 @@ void check_pixel_limit(std::int64_t width, std::int64_t height, const DecodeOpti
 }
 
 Image read_image(const std::string& path, const DecodeOptions& options) {
-  const Bytes bytes = read_file(path);
+  const Bytes bytes = unstable::read_file(path);
   return naming_file(path, [&] { return decode_image(bytes, options); });
 }
 
 void write_image(const std::string& path, const Image& image, const EncodeOptions& options) {
   const std::string extension = path.substr(path.rfind('.') + 1);
-  write_file(path, naming_file(path, [&] { return encode_image(image, extension, options); }));
+  unstable::write_file(path, naming_file(path, [&] { return encode_image(image, extension, options); }));
 }
 
 Bytes png_bytes(Array pixels) { return encode_image({.pixels = std::move(pixels)}, "png"); }

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include <tessera/io.hpp>
+#include <tessera/unstable/files.hpp>
 
 #include "ops/io/naming.hpp"
 #include "tex_util/arithmetic.hpp"
@@ -240,10 +241,10 @@ Bytes encode_npy(const Array& array) {
 }
 
 Array read_npy(const std::string& path) {
-  const Bytes bytes = read_file(path);
+  const Bytes bytes = unstable::read_file(path);
   return naming_file(path, [&] { return decode_npy(bytes); });
 }
 
-void write_npy(const std::string& path, const Array& array) { write_file(path, encode_npy(array)); }
+void write_npy(const std::string& path, const Array& array) { unstable::write_file(path, encode_npy(array)); }
 
 }  // namespace tessera::io

@@ -173,7 +173,7 @@ Results rms_normalisation(const Call& call) {
 
 Results standardisation(const Call& call) {
   const Tensor x = cast(call[0], DType::Float32);
-  const Axes axes = checked_axes(call.node().attribute<Integers>("axes", {0, 2, 3}), x.rank());
+  const AxesOrAll axes = axes_or_all(call.node().attribute<Integers>("axes", {0, 2, 3}), x.rank());
   const Tensor deviation = sqrt(variance(x, axes, {.keep_dims = true}));
   return cast((x - mean(x, axes, {.keep_dims = true})) / (deviation + 1e-9F), call[0].dtype());
 }
@@ -217,7 +217,7 @@ Results scale_axes(const Call& call) {
 Results resize_axes(const Call& call) {
   if (call.node().opset < 11) return scale_axes(call);
   ResizeOptions options{
-      .axes = checked_axes(call.integers("axes"), call[0].rank()),
+      .axes = axes_or_all(call.integers("axes"), call[0].rank()),
       .sizes = call.integers("sizes", 3),
       .interpolation = interpolation_of(call, Interpolation::Nearest),
       .coordinates = call.choice<CoordinateMode>(

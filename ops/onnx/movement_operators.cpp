@@ -71,7 +71,7 @@ Results flatten(const Call& call) {
 }
 
 Results drop_axes(const Call& call) {
-  return squeeze(call[0], checked_axes(call.integers("axes", 1), call[0].rank()));
+  return squeeze(call[0], axes_or_all(call.integers("axes", 1), call[0].rank()));
 }
 
 Results add_axes(const Call& call) {
@@ -80,7 +80,8 @@ Results add_axes(const Call& call) {
 }
 
 Results permute(const Call& call) {
-  return transpose(call[0], checked_axes(call.integers("perm"), call[0].rank()));
+  const Axes order = checked_axes(call.integers("perm"), call[0].rank());
+  return order.empty() ? transpose(call[0]) : transpose(call[0], order);
 }
 
 /// Unlike `broadcast_to`, the shape is itself broadcast to the input.

@@ -44,7 +44,7 @@ std::int64_t folding_limit(const Node& node) {
 /// Leaves the value pending if only the GPU can compute it.
 void try_on_host(Binding& value) {
   try {
-    value.tensor = value.tensor.on_host();
+    value.tensor = value.tensor.eval_on_host();
     value.host = std::make_shared<Array>(value.tensor.read_array());
   } catch (const Error& error) {
     if (error.code() != ErrorCode::Unsupported) throw;

@@ -34,6 +34,11 @@ Axes checked_axes(const Integers& axes, int rank) {
   return checked;
 }
 
+AxesOrAll axes_or_all(const Integers& axes, int rank) {
+  if (axes.empty()) return all_axes;
+  return checked_axes(axes, rank);
+}
+
 Axes axis_range(int first, int end) {
   Axes axes(static_cast<std::size_t>(std::max(end - first, 0)));
   std::iota(axes.begin(), axes.end(), first);
@@ -86,7 +91,7 @@ Array Call::setting(std::size_t i) const {
   const Binding& input = binding(i);
   if (input.host) return *input.host;
   try {
-    if (!input.too_large_for_host) return input.tensor.on_host().read_array();
+    if (!input.too_large_for_host) return input.tensor.eval_on_host().read_array();
   } catch (const Error& error) {
     if (error.code() != ErrorCode::Unsupported) throw;
   }

@@ -91,6 +91,8 @@ class Call {
 /// These count from the front, and throw if an axis is out of range.
 int checked_axis(std::int64_t axis, int rank);
 Axes checked_axes(const Integers& axes, int rank);
+/// The same where, as in most of ONNX, an empty list stands for all axes.
+AxesOrAll axes_or_all(const Integers& axes, int rank);
 /// `first` up to, but not including, `end`.
 Axes axis_range(int first, int end);
 /// The product of the sizes of those axes.

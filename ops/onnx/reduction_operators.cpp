@@ -13,24 +13,24 @@
 namespace tessera::onnx::detail {
 namespace {
 
-using Reduction = Tensor (*)(const Tensor&, const Axes&, const ReduceOptions&);
+using Reduction = Tensor (*)(const Tensor&, const AxesOrAll&, const ReduceOptions&);
 
 /// Keeps what lies between two ops from being rounded to float16.
 Tensor widened(const Tensor& x) { return x.dtype() == DType::Float16 ? cast(x, DType::Float32) : x; }
 
-Tensor sum_of_magnitudes(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
+Tensor sum_of_magnitudes(const Tensor& x, const AxesOrAll& axes, const ReduceOptions& options) {
   return is_float(x.dtype()) ? l1_norm(x, axes, options) : sum(abs(x), axes, options);
 }
 
-Tensor sum_of_squares(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
+Tensor sum_of_squares(const Tensor& x, const AxesOrAll& axes, const ReduceOptions& options) {
   return sum(square(widened(x)), axes, options);
 }
 
-Tensor log_of_sum(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
+Tensor log_of_sum(const Tensor& x, const AxesOrAll& axes, const ReduceOptions& options) {
   return log(sum(widened(x), axes, options));
 }
 
-Tensor average(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
+Tensor average(const Tensor& x, const AxesOrAll& axes, const ReduceOptions& options) {
   if (is_float(x.dtype())) return mean(x, axes, options);
   const Tensor total = sum(x, axes, options);
   return truncate_divide(total, x.shape().elements() / std::max<std::int64_t>(total.shape().elements(), 1));
@@ -39,10 +39,10 @@ Tensor average(const Tensor& x, const Axes& axes, const ReduceOptions& options) 
 template <Reduction Op>
 Results reduce(const Call& call) {
   const Tensor& x = call[0];
-  const Axes axes = checked_axes(call.integers("axes", 1), x.rank());
+  const Integers listed = call.integers("axes", 1);
   // Over no axes, each element is reduced alone: ReduceSumSquare still squares it.
-  if (axes.empty() && call.flag("noop_with_empty_axes"))
-    return cast(Op(unsqueeze(x, {0}), {0}, {}), x.dtype());
+  const AxesOrAll axes =
+      call.flag("noop_with_empty_axes") ? checked_axes(listed, x.rank()) : axes_or_all(listed, x.rank());
   return cast(Op(x, axes, {.keep_dims = call.flag("keepdims", true)}), x.dtype());
 }
 

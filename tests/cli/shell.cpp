@@ -11,13 +11,15 @@
 #include <set>
 #include <sstream>
 
+#include <tessera/unstable/files.hpp>
+
 namespace tessera::testing {
 namespace {
 
 namespace fs = std::filesystem;
 
 std::string read_text(const std::string& path) {
-  const io::Bytes bytes = io::read_file(path);
+  const io::Bytes bytes = unstable::read_file(path);
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 

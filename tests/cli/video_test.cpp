@@ -1,3 +1,5 @@
+#include <tessera/unstable/files.hpp>
+
 #include "tests/cli/shell.hpp"
 
 namespace tessera::testing {
@@ -5,14 +7,14 @@ namespace {
 
 struct Video : Shell {
   [[nodiscard]] Array bytes(const std::string& name) const {
-    io::Bytes all = io::read_file(*this / name);
+    io::Bytes all = unstable::read_file(*this / name);
     return {{std::ssize(all)}, DType::UInt8, all};
   }
 };
 
 TEST_CASE_METHOD(Video, "raw frames keep their order through a pipe") {
   for (const auto& [format, channels] : {std::pair{"rgb24", 3}, {"rgba", 4}}) {
-    io::write_file(*this / "in", noise({40, 17, 23, channels}).bytes);
+    unstable::write_file(*this / "in", noise({40, 17, 23, channels}).bytes);
     const std::string raw = std::string(" -f rawvideo -pix_fmt ") + format;
     ok("cat in | tessera run - --size 23x17 --op transpose=1,0,2 -o - --pixel-format " + std::string(format) +
        " | cat >got");
@@ -39,7 +41,7 @@ TEST_CASE_METHOD(Video, "Y4M goes from ffmpeg to ffmpeg with its rate, aspect an
 }
 
 TEST_CASE_METHOD(Video, "colour follows --matrix and the range") {
-  io::write_file(*this / "rgb", noise({2, 8, 8, 3}).bytes);
+  unstable::write_file(*this / "rgb", noise({2, 8, 8, 3}).bytes);
   for (const auto& [matrix, range] : {std::pair<std::string, std::string>{"bt601", "pc"}, {"bt709", "tv"}}) {
     ok("ffmpeg -f rawvideo -s 8x8 -pix_fmt rgb24 -i rgb -vf scale=out_color_matrix=" + matrix +
        ":out_range=" + range + " -pix_fmt yuv444p in.y4m; tessera run in.y4m --matrix " + matrix +

@@ -144,7 +144,7 @@ TEST_CASE("int64 is exact on the host, and checked on upload") {
   constexpr std::int64_t large = (std::int64_t{1} << 53) + 1;
   const Engine engine = shared_engine();
   const Tensor x = engine.tensor({5}, std::vector<std::int64_t>(5, large));
-  CHECK((x + 2).on_host().read<std::int64_t>() == std::vector<std::int64_t>(5, large + 2));
+  CHECK((x + 2).eval_on_host().read<std::int64_t>() == std::vector<std::int64_t>(5, large + 2));
   CHECK_ERROR((x + 2).eval(), LimitExceeded, std::to_string(large));
   CHECK_ERROR((engine.tensor({1}, {large}) + 2).eval(), LimitExceeded, std::to_string(large));
 }

@@ -43,19 +43,13 @@ void check_on_host(const std::string& name, const Op& op, const std::vector<Tabl
   INFO(name << " on the host");
   Tensors tensors;
   for (const Table& input : inputs) tensors.push_back(shared_engine().tensor(to_array(input)));
-  check_values(op(tensors).on_host().read_array(), expected, tolerance);
+  check_values(op(tensors).eval_on_host().read_array(), expected, tolerance);
 }
 
 void check_on_both(const std::string& name, const Op& op, const std::vector<Table>& inputs,
                    const Table& expected, Tolerance tolerance) {
   check_on_gpu(name, op, inputs, expected, tolerance);
   check_on_host(name, op, inputs, expected, tolerance);
-}
-
-std::int64_t count_passes(const Engine& engine, const std::function<void()>& work) {
-  const std::int64_t before = engine.statistics().passes;
-  work();
-  return engine.statistics().passes - before;
 }
 
 std::string source_file(const std::string& path) {

@@ -34,9 +34,6 @@ void check_on_host(const std::string& name, const Op& op, const std::vector<Tabl
 void check_on_both(const std::string& name, const Op& op, const std::vector<Table>& inputs,
                    const Table& expected, Tolerance tolerance = close());
 
-/// How many passes `work` runs.
-std::int64_t count_passes(const Engine& engine, const std::function<void()>& work);
-
 /// The text of a file, given by its path in the source tree.
 std::string source_file(const std::string& path);
 

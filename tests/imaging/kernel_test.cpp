@@ -61,7 +61,7 @@ TEST_CASE("each edge mode is the same in every layout and stage") {
 
 TEST_CASE("elementwise kernels broadcast, convert and have several outputs") {
   const CustomKernel kernel({.name = "kinds",
-                             .inputs = {{"a"}, {.name = "n", .type = DType::Int32}},
+                             .inputs = {{"a"}, {.name = "n", .dtype = DType::Int32}},
                              .outputs = {{"sum", DType::Int32}, {"big", DType::Bool}, {"unset"}},
                              .source = "void main() { sum = n + int(a); big = a > 4.0; }"});
   const std::vector inputs{table({3, 1}, {1, 5, 9}, DType::UInt8), table({2}, {16777217, -3}, DType::Int32)};

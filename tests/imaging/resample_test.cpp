@@ -44,15 +44,17 @@ double nearest_element(NearestMode mode, double point) {
   return mode == NearestMode::RoundPreferCeil ? std::floor(point + 0.5) : std::ceil(point - 0.5);
 }
 
+Axes listed_axes(const ResizeOptions& options) { return options.axes.list().value_or(Axes{}); }
+
 /// Resizes the `k`th of the options' axes. What lies outside a region of interest becomes NaN.
 Table resize_axis(const Table& x, const ResizeOptions& options, std::size_t k) {
-  const int axis = x.axis(options.axes[k]);
+  const int axis = x.axis(listed_axes(options)[k]);
   const auto from = static_cast<double>(x.shape[axis]);
   const double scale = options.scales.empty() ? options.sizes[k] / from : as_written(options.scales[k]);
   Sizes shape = x.shape;
   shape[axis] = static_cast<std::int64_t>(from * scale + 1e-9);
   const double start = options.roi.empty() ? 0 : as_written(options.roi[k]);
-  const double end = options.roi.empty() ? 1 : as_written(options.roi[options.axes.size() + k]);
+  const double end = options.roi.empty() ? 1 : as_written(options.roi[listed_axes(options).size() + k]);
   return tabulate(shape, DType::Float32, [&](Sizes at) {
     const double point = source_point(options.coordinates, at[axis], from, shape[axis], scale, start, end);
     if (options.coordinates == TfCropAndResize && (point < 0 || point > from - 1)) return std::nan("");
@@ -76,7 +78,7 @@ Table resize_axis(const Table& x, const ResizeOptions& options, std::size_t k) {
 }
 
 Table expected_resize(Table x, const ResizeOptions& options) {
-  for (std::size_t k = 0; k < options.axes.size(); ++k) x = resize_axis(x, options, k);
+  for (std::size_t k = 0; k < listed_axes(options).size(); ++k) x = resize_axis(x, options, k);
   std::ranges::replace_if(
       x.values, [](double value) { return std::isnan(value); }, options.extrapolation_value);
   return x;

@@ -2,6 +2,7 @@
 #include <thread>
 
 #include <tessera/io.hpp>
+#include <tessera/unstable/files.hpp>
 
 #include "tests/support/support.hpp"
 
@@ -17,18 +18,18 @@ TEST_CASE("a file changes only at commit, and leaves nothing else behind") {
   const std::string path = folder / std::string(255, 'n');
   const io::Bytes before(3, std::byte{1});
   const io::Bytes after(100'000, std::byte{2});
-  io::write_file(path, before);
+  unstable::write_file(path, before);
   {
-    io::OutputFile dropped(path);
+    unstable::OutputFile dropped(path);
     dropped.write(after);
   }
   CHECK(entries_in(folder) == 1);
 
-  io::OutputFile file(path);
+  unstable::OutputFile file(path);
   file.write(after);
-  CHECK(io::read_file(path) == before);
+  CHECK(unstable::read_file(path) == before);
   file.commit();
-  CHECK(io::read_file(path) == after);
+  CHECK(unstable::read_file(path) == after);
   CHECK(entries_in(folder) == 1);
 }
 
@@ -38,21 +39,22 @@ TEST_CASE("writers of one path never mix their bytes") {
     std::vector<std::jthread> writers;
     for (unsigned char id = 1; id <= 4; ++id) {
       writers.emplace_back([&folder, id] {
-        for (int i = 0; i < 10; ++i) io::write_file(folder / "shared", io::Bytes(1000 * id, std::byte{id}));
+        for (int i = 0; i < 10; ++i)
+          unstable::write_file(folder / "shared", io::Bytes(1000 * id, std::byte{id}));
       });
     }
   }
-  const io::Bytes bytes = io::read_file(folder / "shared");
+  const io::Bytes bytes = unstable::read_file(folder / "shared");
   CHECK(bytes == io::Bytes(1000 * std::to_integer<std::size_t>(bytes.at(0)), bytes.at(0)));
   CHECK(entries_in(folder) == 1);
 }
 
 TEST_CASE("file errors name the file and the cause") {
   const TemporaryFolder folder;
-  CHECK_ERROR(io::read_file(folder / "absent"), Io, "absent", "No such file");
-  CHECK_ERROR(io::read_file(folder.path()), Io, "directory");
-  CHECK_ERROR(io::write_file(folder / "absent/{}", {}), Io, "absent/{}", "No such file");
-  CHECK_ERROR(io::write_file("/dev/full", io::Bytes(1)), DiskFull, "/dev/full", "full");
+  CHECK_ERROR(unstable::read_file(folder / "absent"), Io, "absent", "No such file");
+  CHECK_ERROR(unstable::read_file(folder.path()), Io, "directory");
+  CHECK_ERROR(unstable::write_file(folder / "absent/{}", {}), Io, "absent/{}", "No such file");
+  CHECK_ERROR(unstable::write_file("/dev/full", io::Bytes(1)), DiskFull, "/dev/full", "full");
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include <tessera/io.hpp>
+#include <tessera/unstable/files.hpp>
 
 #include "tests/support/support.hpp"
 
@@ -48,7 +49,7 @@ struct Files : TemporaryFolder {
   }
   /// `outputs` are ffmpeg's arguments for one or more files.
   void convert(const Array& pixels, const std::string& pixel_format, const std::string& outputs) const {
-    io::write_file(*this / "raw", pixels.bytes);
+    unstable::write_file(*this / "raw", pixels.bytes);
     ffmpeg("-f rawvideo -s 24x70 -pix_fmt " + pixel_format + " -i raw " + outputs);
   }
   [[nodiscard]] Array pixels(const std::string& name) const { return io::read_image(*this / name).pixels; }
@@ -116,7 +117,7 @@ TEST_CASE_METHOD(Files, "16 bits and floats are kept, in and out") {
   }
   io::write_image(*this / "again.png", io::read_image(*this / "deep.png"));
   ffmpeg("-i again.png -f rawvideo -pix_fmt rgb48le again");
-  CHECK(io::read_file(*this / "again") == raw.bytes);
+  CHECK(unstable::read_file(*this / "again") == raw.bytes);
 
   values.resize(height * width);
   values[0] = -1234.567F;
@@ -199,7 +200,7 @@ TEST_CASE_METHOD(Files, "a data URL decodes to the same pixels") {
       io::data_url(Array::of<float>({1, 2, 4}, std::vector<float>{1, 0, 0, 0.5F, NAN, 2, -1, 1}));
   CHECK(url.starts_with("data:image/png;base64,"));
   ffmpeg("-i '" + url + "' -f rawvideo -pix_fmt rgba raw");
-  CHECK(Array{{8}, DType::UInt8, io::read_file(*this / "raw")}.values<int>() ==
+  CHECK(Array{{8}, DType::UInt8, unstable::read_file(*this / "raw")}.values<int>() ==
         std::vector{255, 0, 0, 128, 0, 255, 0, 255});
 }
 

@@ -92,6 +92,10 @@ TEST_CASE("reductions take their axes as an input from opset 18") {
              {x, floats({2}), longs({1})}, ints({0, 1}));
 }
 
+TEST_CASE("Squeeze without axes drops every axis of size 1") {
+  check_node(18, "y = Squeeze(a)", {counting({1, 2, 1})}, floats({1, 2}));
+}
+
 TEST_CASE("Pad takes axes and wraps") {
   check_node(19, R"(y = Pad<mode = "wrap">(a, b, , c))", {counting({1, 3}), longs({2, 1}), longs({-1})},
              floats({1, 6}, {2, 3, 1, 2, 3, 1}));

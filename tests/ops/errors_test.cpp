@@ -94,7 +94,7 @@ TEST_CASE("reductions and products refuse bad arguments") {
       REFUSAL("2", sum(x.matrix, {2})),
       REFUSAL("1", mean(x.matrix, {1, -1})),
       REFUSAL("complex64", max(x.complex)),
-      REFUSAL("[0]", argmax(zeros(x.engine, {0}))),
+      REFUSAL("[0]", argmax(zeros(x.engine, {0}), 0)),
       REFUSAL("-3", softmax(x.matrix, -3)),
       REFUSAL("2", cumsum(x.matrix, 2)),
       REFUSAL("6", top_k(x.matrix, 6)),

@@ -175,7 +175,7 @@ TEST_CASE("every variant of reductions, softmax and transpose", "[variants]") {
   CHECK(check_variants({
             {OP(sum(a, {1})), Summed, {floats({67, 2051})}},
             {OP(max(a, {0})), Exact, {floats({2051, 67}, -9, -1)}},
-            {OP(argmax(a)), Exact, {integers({35, 2051}, 0, 500)}},
+            {OP(argmax(a, -1)), Exact, {integers({35, 2051}, 0, 500)}},
             {OP(softmax(a)), Relative, {floats({131, 1001})}},
             {OP(transpose(a)), Exact, {floats({515, 259})}},
             {OP(transpose(a, {0, 3, 1, 2})), Exact, {floats({1, 131, 133, 3})}},

@@ -1,5 +1,6 @@
 #include "tests/ops/cases.hpp"
 #include "tests/support/support.hpp"
+#include "tests/support/values.hpp"
 
 namespace tessera::testing {
 namespace {
@@ -67,8 +68,8 @@ TEST_CASE("reductions pass NaN and Inf on") {
       {OP(sum(a, {0})), Summed, {with_nan()}},
       {OP(max(a, {1})), Exact, {with_nan()}},
       {OP(min(a, {0})), Exact, {with_nan()}},
-      {OP(argmax(a)), Exact, {with_nan()}},
-      {OP(argmin(a)), Exact, {with_nan()}},
+      {OP(argmax(a, -1)), Exact, {with_nan()}},
+      {OP(argmin(a, -1)), Exact, {with_nan()}},
       {OP(top_k(a, 4).indices), Exact, {with_nan()}},
       {OP(top_k(a, 4, {.largest = false}).indices), Exact, {with_nan()}},
       {OP(logsumexp(a, {0})), Summed, {with_nan()}},
@@ -93,13 +94,45 @@ TEST_CASE("reductions of no elements") {
   });
 }
 
+TEST_CASE("an empty list of axes means none") {
+  const Engine engine = make_engine();
+  const Tensor x = counting(engine, {2, 1, 2}, -1);
+  const Axes none;
+  const auto gives = [](const Tensor& result, const Shape& shape, const Values& values) {
+    return result.shape() == shape && values_of(result) == values;
+  };
+  CHECK(count_passes(engine, [&] { CHECK(gives(sum(x, none), {2, 1, 2}, {-1, 0, 1, 2})); }) > 0);
+  CHECK(gives(sum(x), {}, {2}));
+  CHECK(gives(sum(x, all_axes, {.keep_dims = true}), {1, 1, 1}, {2}));
+  CHECK(gives(squeeze(x, none), {2, 1, 2}, {-1, 0, 1, 2}));
+  CHECK(gives(flip(x, none), {2, 1, 2}, {-1, 0, 1, 2}));
+  CHECK(gives(resize(x, {.axes = none}), {2, 1, 2}, {-1, 0, 1, 2}));
+  CHECK_ERROR(resize(x, {.axes = none, .sizes = {4, 1, 4}}), InvalidArgument, "3 sizes", "0 axes");
+  CHECK_ERROR(transpose(x, none), InvalidArgument, "[] is not a permutation");
+  // So `sum(x, {}, {.keep_dims = true})` does not compile.
+  STATIC_REQUIRE_FALSE(std::is_default_constructible_v<AxesOrAll>);
+}
+
+TEST_CASE("over no axis, each element is reduced alone") {
+  check_cases({
+      {OP(sum(a, Axes{}, {.keep_dims = true})), Exact, {typed(UInt8, {3, 5, 7})}},
+      {OP(max(a, Axes{})), Exact, {with_nan()}},
+      {OP(any(a, Axes{})), Exact, {with_ties()}},
+      {OP(mean(a, Axes{})), Summed, {odd()}},
+      {OP(l2_norm(a, Axes{})), Summed, {odd()}},
+      {OP(logsumexp(a, Axes{})), Summed, {odd()}},
+      {OP(variance(a, Axes{})), Summed, {odd()}},
+      {OP(rms_norm(a, {.axes = Axes{}})), Summed, {odd()}},
+  });
+}
+
 TEST_CASE("positions of extremes") {
   check_cases({
-      {OP(argmax(a)), Exact, {odd(-3, -1)}},
+      {OP(argmax(a, -1)), Exact, {odd(-3, -1)}},
       {OP(argmin(a, 0, {.keep_dims = true})), Exact, {odd(1, 3)}},
       {OP(argmax(a, 1)), Exact, {with_ties()}},
       {OP(argmin(a, 2, {.last_index = true})), Exact, {with_ties()}},
-      {OP(argmax(a)), Exact, {listed({16777216, 16777217, 16777216}, Int32)}},
+      {OP(argmax(a, -1)), Exact, {listed({16777216, 16777217, 16777216}, Int32)}},
       {OP(top_k(a, 3).values), Exact, {odd()}},
       {OP(top_k(a, 7).indices), Exact, {with_ties()}},
       {OP(top_k(a, 2, {.axis = 1, .largest = false}).indices), Exact, {with_ties()}},
@@ -115,7 +148,7 @@ TEST_CASE("softmax and running sums") {
       {OP(softmax(a, 0)), Close, {odd(-1000, -990)}},
       {OP(log_softmax(a)), Summed, {odd(-200, 200)}},
       {OP(log_softmax(a, 1)), Summed, {typed(Float16, {3, 5, 7})}},
-      {OP(cumsum(a)), Summed, {odd()}},
+      {OP(cumsum(a, -1)), Summed, {odd()}},
       {OP(cumsum(a, 0, {.exclusive = true})), Summed, {odd()}},
       {OP(cumsum(a, 1, {.reverse = true})), Exact, {typed(Int32, {3, 5, 7})}},
       {OP(cumsum(a, 1, {.exclusive = true, .reverse = true})), Exact, {typed(UInt8, {3, 37})}},
@@ -134,7 +167,7 @@ TEST_CASE("axes longer than a shader may loop") {
       {OP(argmax(a, 0, {.last_index = true})), Exact, {integers({70001}, 0, 999)}},
       {OP(argmin(a, 1)), Exact, {integers({3, 20011}, 0, 9999)}},
       {OP(softmax(a)), Relative, {row}},
-      {OP(cumsum(a)), Exact, {integers({70001})}},
+      {OP(cumsum(a, -1)), Exact, {integers({70001})}},
       {OP(top_k(a, 5).indices), Exact, {integers({20011}, 0, 9999)}},
       {OP(top_k(a, 301).values), Exact, {floats({3, 301})}},
       {OP(matmul(a, b)), Exact, {integers({3, 70001}), integers({70001, 3})}},

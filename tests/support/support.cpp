@@ -23,6 +23,12 @@ std::string error_mismatch(const std::function<void()>& call, ErrorCode code,
   return "nothing was thrown";
 }
 
+std::int64_t count_passes(const Engine& engine, const std::function<void()>& work) {
+  const std::int64_t before = engine.statistics().passes;
+  work();
+  return engine.statistics().passes - before;
+}
+
 Array read_computed(const Tensor& tensor) {
   const auto passes_before = tensor.engine().statistics().passes;
   tensor.eval();

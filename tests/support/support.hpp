@@ -16,6 +16,9 @@ namespace tessera::testing {
 std::string error_mismatch(const std::function<void()>& call, ErrorCode code,
                            std::initializer_list<std::string_view> words = {});
 
+/// How many passes `work` runs.
+std::int64_t count_passes(const Engine& engine, const std::function<void()>& work);
+
 /// Evaluates and reads a tensor, and checks that this ran at least one pass.
 Array read_computed(const Tensor& tensor);
 

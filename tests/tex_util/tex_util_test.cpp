@@ -68,10 +68,10 @@ TEST_CASE("the packed codec") {
        }) {
     const Floats matrices = from_one(batches * rows * columns);
     Floats texels(packed.size(), -1);
-    encode_packed(matrices, batches, rows, columns, texels);
+    encode_packed(matrices, texels, batches, rows, columns);
     CHECK(texels == packed);
     Floats decoded(matrices.size());
-    decode_packed(packed, batches, rows, columns, decoded);
+    decode_packed(packed, decoded, batches, rows, columns);
     CHECK(decoded == matrices);
   }
 }
@@ -91,7 +91,7 @@ TEST_CASE("each element is packed where the formula says") {
       expected[4 * ((b * height + y / 2) * width + x / 2) + 2 * (y % 2) + x % 2] = matrices[i];
     }
     Floats texels(expected.size(), -1);
-    encode_packed(matrices, 3, rows, columns, texels);
+    encode_packed(matrices, texels, 3, rows, columns);
     CHECK(texels == expected);
   }
 }
@@ -103,10 +103,10 @@ TEST_CASE("codecs report the length that they needed") {
   CHECK_ERROR(decode_unpacked(from_one(12), seven, 4), InvalidArgument);
   CHECK_ERROR(decode_unpacked_colour(from_one(12), seven, 3), InvalidArgument);
   CHECK_ERROR(decode_unpacked_colour(from_one(4), seven, 7), InvalidArgument, "7");
-  CHECK_ERROR(encode_packed(from_one(18), 2, 3, 3, sixteen), InvalidArgument, "32");
-  CHECK_ERROR(encode_packed(from_one(8), 1, 3, 3, sixteen), InvalidArgument, "9");
-  CHECK_ERROR(decode_packed(sixteen, 1, 3, 3, seven), InvalidArgument, "9");
-  CHECK_ERROR(decode_packed(from_one(15), 1, 1, 7, seven), InvalidArgument, "16");
+  CHECK_ERROR(encode_packed(from_one(18), sixteen, 2, 3, 3), InvalidArgument, "32");
+  CHECK_ERROR(encode_packed(from_one(8), sixteen, 1, 3, 3), InvalidArgument, "9");
+  CHECK_ERROR(decode_packed(sixteen, seven, 1, 3, 3), InvalidArgument, "9");
+  CHECK_ERROR(decode_packed(from_one(15), seven, 1, 1, 7), InvalidArgument, "16");
   CHECK(seven == Floats(7));
 }
 

@@ -5,6 +5,7 @@
 #include <map>
 
 #include <tessera/ops/elementwise.hpp>
+#include <tessera/unstable/files.hpp>
 #include <tessera/unstable/recording.hpp>
 
 #include "tests/support/support.hpp"
@@ -19,7 +20,7 @@ using Files = std::map<std::string, std::string>;
 Files files_in(const std::string& folder) {
   Files files;
   for (const auto& entry : fs::directory_iterator(folder)) {
-    const io::Bytes bytes = io::read_file(entry.path());
+    const io::Bytes bytes = unstable::read_file(entry.path());
     files[entry.path().filename()] = {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
   }
   return files;
@@ -27,7 +28,7 @@ Files files_in(const std::string& folder) {
 
 unstable::Dump write_and_read(const Files& files) {
   const TemporaryFolder folder;
-  for (const auto& [name, text] : files) io::write_file(folder / name, std::as_bytes(std::span(text)));
+  for (const auto& [name, text] : files) unstable::write_file(folder / name, std::as_bytes(std::span(text)));
   return unstable::read_dump(folder.path());
 }
 

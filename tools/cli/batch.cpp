@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include <tessera/ops.hpp>
+#include <tessera/unstable/files.hpp>
 
 #include "tools/cli/boxes.hpp"
 #include "tools/cli/conveyor.hpp"
@@ -191,7 +192,7 @@ class Batch::File : public Item {
         write(fmt::format("{}/{}.{}", folder, escape_file_name(result.name), result.format),
               encode_result(result));
       }
-      io::write_file(folder + std::string(done_marker), {});
+      unstable::write_file(folder + std::string(done_marker), {});
     }
   }
 

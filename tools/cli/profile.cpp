@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include <tessera/io.hpp>
+#include <tessera/unstable/files.hpp>
 #include <tessera/unstable/inspect.hpp>
 
 #include "tools/cli/commands.hpp"
@@ -87,7 +88,7 @@ int profile(const Options& options) {
              mebibytes(memory.constant_bytes), mebibytes(memory.working_bytes));
   if (!options.trace.empty()) {
     const std::string trace = perfetto_trace(engine.device(), passes, times);
-    io::write_file(options.trace, std::as_bytes(std::span(trace)));
+    unstable::write_file(options.trace, std::as_bytes(std::span(trace)));
   }
   return exit_done;
 }

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <filesystem>
 
+#include <tessera/unstable/files.hpp>
+
 #include "tools/cli/json.hpp"
 
 namespace tessera::cli {
@@ -24,7 +26,7 @@ std::vector<std::string> describe_pipeline(const RunOptions& options, const Pipe
   std::vector<std::string> lines{std::string(record_heading)};
   for (const std::string& word : options.recipe.words) lines.push_back(json_string(word));
   for (const std::string& path : steps.files()) {
-    const io::Bytes bytes = io::read_file(path);
+    const io::Bytes bytes = unstable::read_file(path);
     lines.push_back(fmt::format("{} with the hash {:016x}", json_string(file_name(path)),
                                 XXH64(bytes.data(), bytes.size(), 0)));
   }
@@ -48,7 +50,7 @@ std::vector<std::string> describe_pipeline(const RunOptions& options, const Pipe
 
 std::vector<std::string> read_record(const std::string& path) {
   if (!modified_ns(path)) return {};
-  const io::Bytes bytes = io::read_file(path);
+  const io::Bytes bytes = unstable::read_file(path);
   return split(trim({reinterpret_cast<const char*>(bytes.data()), bytes.size()}), '\n');
 }
 
@@ -75,7 +77,7 @@ PipelineRecord::PipelineRecord(const RunOptions& options, const Pipeline& steps)
   const std::string path = options.out + "/.tessera-pipeline";
   const std::vector<std::string> now = describe_pipeline(options, steps);
   // Opened first, since that makes shards that start together take turns.
-  io::OutputFile file(path);
+  unstable::OutputFile file(path);
   const std::vector<std::string> before = read_record(path);
   if (before != now) {
     if (options.resume && !before.empty() && has_outputs(options.out))

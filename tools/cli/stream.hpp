@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include <tessera/io.hpp>
+#include <tessera/unstable/files.hpp>
 
 namespace tessera::cli {
 
@@ -47,7 +48,7 @@ class OutputStream {
   void commit();
 
  private:
-  std::optional<io::OutputFile> file_;
+  std::optional<unstable::OutputFile> file_;
 };
 
 }  // namespace tessera::cli

@@ -2,6 +2,7 @@
 //
 //   gray_scott tools/examples/gray_scott.glsl pattern.png
 
+#include <fstream>
 #include <iostream>
 #include <random>
 
@@ -44,8 +45,9 @@ int main(int argc, char** argv) try {
     std::cerr << "usage: gray_scott KERNEL.glsl OUT.png\n";
     return 2;
   }
-  const tessera::io::Bytes file = tessera::io::read_file(argv[1]);
-  const std::string_view text(reinterpret_cast<const char*>(file.data()), file.size());
+  std::ifstream file(argv[1]);
+  if (!file) throw std::runtime_error(std::string("cannot read ") + argv[1]);
+  const std::string text(std::istreambuf_iterator<char>(file), {});
   tessera::io::write_image(argv[2], {simulate(tessera::CustomKernel::parse(text, argv[1]))});
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

@@ -1,6 +1,7 @@
 #include "tools/pipeline/input.hpp"
 
 #include <tessera/ops/image.hpp>
+#include <tessera/unstable/files.hpp>
 
 namespace tessera::pipeline {
 
@@ -17,7 +18,7 @@ Input decode_input(std::span<const std::byte> bytes, const std::string& name,
 }
 
 Input load_input(const std::string& path, const io::DecodeOptions& options) {
-  return decode_input(io::read_file(path), path, options);
+  return decode_input(unstable::read_file(path), path, options);
 }
 
 Value to_value(const Tensor& data, bool picture) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <tessera/ops/kernel.hpp>
+#include <tessera/unstable/files.hpp>
 
 #include "tools/pipeline/command_line.hpp"
 #include "tools/pipeline/input.hpp"
@@ -11,7 +12,7 @@ namespace tessera::pipeline {
 namespace {
 
 CustomKernel read_kernel(const std::string& path) {
-  const io::Bytes bytes = io::read_file(path);
+  const io::Bytes bytes = unstable::read_file(path);
   return CustomKernel::parse({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, path);
 }
 

@@ -29,6 +29,7 @@ using A = const OpArguments&;
 
 Axes to_axes(const std::vector<std::int64_t>& numbers) { return {numbers.begin(), numbers.end()}; }
 Axes axes(A a) { return to_axes(a.integers()); }
+AxesOrAll axes_or_all(A a) { return a.count() == 0 ? AxesOrAll(all_axes) : axes(a); }
 Shape sizes(A a) { return Shape(a.integers()); }
 Shape sizes_or_same(X x, A a) { return a.count() == 0 ? x.shape() : sizes(a); }
 DType dtype(A a) { return a.choice("dtype", DType::Float32); }
@@ -61,7 +62,7 @@ OpResults binary(X x, A a) {
 constexpr std::string_view reduce_usage = "[AXIS...] keep_dims";
 template <auto Function>
 OpResults reduce(X x, A a) {
-  return Function(x, axes(a), {.keep_dims = a.has("keep_dims")});
+  return Function(x, axes_or_all(a), {.keep_dims = a.has("keep_dims")});
 }
 
 constexpr std::string_view arg_usage = "[AXIS] keep_dims last_index";
@@ -120,8 +121,7 @@ OpResults convert_image(X x, A a) {
 }
 
 OpResults resize_axes(X x, A a) {
-  ResizeOptions options{.axes = to_axes(a.integers("axes")),
-                        .sizes = a.integers(),
+  ResizeOptions options{.sizes = a.integers(),
                         .scales = a.numbers("scale"),
                         .interpolation = a.choice("mode", Interpolation::Linear),
                         .coordinates = a.choice("coordinates", CoordinateMode::HalfPixel),
@@ -129,11 +129,13 @@ OpResults resize_axes(X x, A a) {
                         .aspect = a.choice("aspect", AspectPolicy::Stretch),
                         .antialias = a.has("antialias")};
   // Without axes, two numbers or one scale mean the height and the width.
-  if (options.axes.empty() &&
+  Axes listed = to_axes(a.integers("axes"));
+  if (listed.empty() &&
       (options.sizes.size() == 2 || options.scales.size() == 1 || options.scales.size() == 2)) {
-    options.axes = x.rank() > 3 ? Axes{-2, -1} : Axes{0, 1};
+    listed = x.rank() > 3 ? Axes{-2, -1} : Axes{0, 1};
   }
-  if (options.scales.size() == 1) options.scales.resize(options.axes.size(), float{options.scales[0]});
+  if (!listed.empty()) options.axes = listed;
+  if (options.scales.size() == 1) options.scales.resize(listed.size(), float{options.scales[0]});
   return resize(x, options);
 }
 
@@ -238,13 +240,13 @@ constexpr auto activation_ops = std::to_array<Op>({
 });
 
 constexpr auto movement_ops = std::to_array<Op>({
-    {"transpose", "[AXIS...]", [](X x, A a) -> OpResults { return transpose(x, axes(a)); }},
+    {"transpose", "[AXIS...]", [](X x, A a) -> OpResults { return a.count() == 0 ? transpose(x) : transpose(x, axes(a)); }},
     {"tile", "VALUE...", [](X x, A a) -> OpResults { return a.count() == 1 && a.tensor(0) ? tile(x, a.tensor(0)) : tile(x, sizes(a)); }},
     {"reshape", "[SIZE...]", [](X x, A a) -> OpResults { return reshape(x, sizes(a)); }},
     {"broadcast_to", "SIZE...", [](X x, A a) -> OpResults { return broadcast_to(x, sizes(a)); }},
-    {"squeeze", "[AXIS...]", [](X x, A a) -> OpResults { return squeeze(x, axes(a)); }},
+    {"squeeze", "[AXIS...]", [](X x, A a) -> OpResults { return squeeze(x, axes_or_all(a)); }},
     {"unsqueeze", "AXIS...", [](X x, A a) -> OpResults { return unsqueeze(x, axes(a)); }},
-    {"flip", "[AXIS...]", [](X x, A a) -> OpResults { return flip(x, axes(a)); }},
+    {"flip", "[AXIS...]", [](X x, A a) -> OpResults { return flip(x, axes_or_all(a)); }},
     {"slice", "RANGE...", [](X x, A a) -> OpResults { return slice(x, a.ranges()); }},
     {"pad", "BEFORE AFTER... mode=constant|edge|reflect|wrap value=VALUE", [](X x, A a) -> OpResults { return pad(x, pairs(a.integers()), {a.choice("mode", PadMode::Constant), a.operand("value", 0)}); }},
     {"concat", "FILE... axis=N", [](X x, A a) -> OpResults { return concat(with_files(x, a), a.integer("axis", 0)); }},
@@ -275,7 +277,7 @@ constexpr auto reduction_ops = std::to_array<Op>({
     {"logsumexp", reduce_usage, reduce<logsumexp>},
     {"variance", "[AXIS...] keep_dims correction=N",
      [](X x, A a) -> OpResults {
-       return variance(x, axes(a), {a.has("keep_dims"), a.integer("correction", 0)});
+       return variance(x, axes_or_all(a), {a.has("keep_dims"), a.integer("correction", 0)});
      }},
     {"argmin", arg_usage, arg<argmin>},
     {"argmax", arg_usage, arg<argmax>},

@@ -85,7 +85,7 @@ std::optional<Shape> Analyst::first_special(const GpuTensor& source, bool float1
   const Tensor special =
       logical_or(is_nan(values), greater_equal(abs(values), float16_storage ? float16_limit : infinity));
   // The NaN that follows the last element is found when there is nothing before it.
-  const std::int64_t first = argmax(as_row(cast(special, DType::Float32))).read<std::int64_t>().front();
+  const std::int64_t first = argmax(as_row(cast(special, DType::Float32)), -1).read<std::int64_t>().front();
   if (first >= source.tensor.shape().elements()) return std::nullopt;
   return unravel(first, source.tensor.shape());
 }

@@ -2,6 +2,8 @@
 
 #include <stdexcept>
 
+#include <tessera/unstable/files.hpp>
+
 #include "tools/viewer/saving.hpp"
 #include "tools/viewer/ui/screen.hpp"
 
@@ -122,7 +124,7 @@ class App {
 
   void publish(const std::string& transcript) const {
     if (!options_.transcript.empty())
-      io::write_file(options_.transcript, std::as_bytes(std::span(transcript)));
+      unstable::write_file(options_.transcript, std::as_bytes(std::span(transcript)));
   }
 
   const Options& options_;

@@ -1,5 +1,7 @@
 #pragma once
 
+// Descriptions of devices. They are plain values, for any thread, and keep nothing alive.
+
 #include <limits>
 #include <string>
 #include <vector>
@@ -12,16 +14,16 @@ namespace tessera {
 struct Limits {
   static constexpr int uncapped = std::numeric_limits<int>::max();
 
-  int texture_size = uncapped;
+  int texture_size = uncapped;  ///< Texels along a side.
   int array_layers = uncapped;
-  int texture_units = uncapped;
+  int texture_units = uncapped;  ///< Of one shader.
   int draw_buffers = uncapped;
-  int uniform_vectors = uncapped;
-  int group_invocations = uncapped;
+  int uniform_vectors = uncapped;    ///< Of one shader.
+  int group_invocations = uncapped;  ///< This and the next two are of a compute shader.
   int shared_memory_bytes = uncapped;
   int image_units = uncapped;
-  bool compute = true;
-  bool float32_targets = true;
+  bool compute = true;          ///< There are compute shaders.
+  bool float32_targets = true;  ///< Textures of this type can be rendered to.
   bool float16_targets = true;
 
   /// The least that the OpenGL ES specification allows.
@@ -37,6 +39,7 @@ struct Limits {
   }
 };
 
+/// The kind of a GL context.
 enum class Api { Gles, DesktopGl };
 
 /// The context that an engine runs on.
@@ -53,14 +56,15 @@ struct DeviceInfo {
 
 /// A device that a headless engine can open.
 struct HeadlessDevice {
-  int index = 0;
+  int index = 0;  ///< For `HeadlessOptions::device`.
   std::string renderer;
   std::string uuid;     ///< Empty where the driver gives none.
   int cuda_index = -1;  ///< As CUDA numbers it, or -1.
   bool software = false;
 };
 
-/// Lists devices, hardware first and each once. Loads EGL and blocks; leaves the current context as it was.
+/// Lists devices, hardware first and each once. Any thread. Loads EGL and blocks; leaves the current context
+/// as it was.
 TESSERA_API std::vector<HeadlessDevice> headless_devices();
 
 }  // namespace tessera

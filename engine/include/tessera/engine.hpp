@@ -19,7 +19,8 @@ namespace detail {
 class Core;
 }
 
-/// Counts since the engine was made, and its memory now.
+/// Counts since the engine was made, and its memory now. A plain value. The same work may give other figures
+/// in another release.
 struct Statistics {
   std::int64_t passes = 0;
   std::int64_t uploads = 0;
@@ -34,34 +35,39 @@ struct Statistics {
   std::size_t peak_texture_bytes = 0;  ///< Used and idle together.
 };
 
-/// The texture that a plan will be given.
+/// The texture that a plan will be given. A plain value.
 struct ImageInput {
   int width = 0;  ///< Of the rectangle that is read.
   int height = 0;
   /// At run time the texture must have this format.
   PixelFormat format = PixelFormat::Rgba8;
-  std::string name;
+  std::string name;  ///< Optional, as for `Engine::input`.
 };
 
 /// Owns a GL function table, a texture pool and a program cache. Several engines can coexist, also on one
 /// context.
 ///
-/// A shared handle; the engine closes when the last copy goes. It is used by one thread at a time. Members
-/// that call GL say so: for an attached engine they need the host's context current, and leave its state as
-/// it was.
+/// A shared handle. Dropping the last copy calls `close`, or `abandon` if that fails; tensors and plans do
+/// not count as copies. An engine is used by one thread at a time. Members that call GL say so: for an
+/// attached engine they need the host's context current, and leave its state as it was. The others never
+/// block.
 class TESSERA_API Engine {
  public:
-  /// Makes an EGL context of its own. Blocks.
+  /// Makes an EGL context, which it owns. Blocks.
   static Engine headless(const EngineOptions& options = {}, const HeadlessOptions& context = {});
-  /// Adopts the current context: OpenGL ES 3.0 or later, or desktop OpenGL 3.3 or later. Calls GL.
+  /// Adopts the current context: OpenGL ES 3.0 or later, or desktop OpenGL 3.3 or later. The host goes on
+  /// owning it, and closes or abandons the engine before that goes. Calls GL.
   static Engine attach(const HostContext& host, const EngineOptions& options = {});
 
+  /// These two references are valid while this handle lives, also after `close`.
   [[nodiscard]] const DeviceInfo& device() const;
   [[nodiscard]] const EngineOptions& options() const;
   [[nodiscard]] Statistics statistics() const;
+  /// Whether both are handles to one engine.
   bool operator==(const Engine&) const = default;
 
-  /// A tensor with these values. They are uploaded on first use.
+  /// A tensor with its own copy of these values, which are uploaded on first use. Their C++ type gives the
+  /// dtype, as `dtype_of` says: `{1, 2}` is int32 and `{1.0f, 2.0f}` is float32.
   [[nodiscard]] Tensor tensor(Array values) const;
   template <std::ranges::contiguous_range Values>
   [[nodiscard]] Tensor tensor(const Shape& shape, const Values& values) const {
@@ -73,10 +79,10 @@ class TESSERA_API Engine {
   }
 
   /// A copy, made now, of the stored values of a texture: [H, W, C] with row 0 at the top, uint8 for 8-bit
-  /// formats and float32 for the others. Calls GL; does not wait for the GPU.
+  /// formats and float32 for the others. Calls GL, and blocks as `eval` does.
   [[nodiscard]] Tensor snapshot(const TextureView& texture) const;
 
-  /// Stands for a tensor that a plan gets at run time.
+  /// Stands for a tensor that a plan gets at run time. With a name, its `Argument` can be given by name.
   [[nodiscard]] Tensor input(const Shape& shape, DType dtype = DType::Float32, std::string name = {}) const;
   /// Stands for a texture that a plan reads in place, with the shape and dtype that `snapshot` gives.
   [[nodiscard]] Tensor image_input(const ImageInput& image) const;
@@ -92,17 +98,19 @@ class TESSERA_API Engine {
   [[nodiscard]] Plan compile(const std::vector<Tensor>& inputs, const std::vector<PlanOutput>& outputs,
                              const PlanOptions& options = {}) const;
 
-  /// Evaluates several tensors, so that they share their common work. Calls GL; does not wait for the GPU.
+  /// Evaluates several tensors, so that they share their common work. Calls GL, and blocks while any new
+  /// shader compiles, but does not wait for the GPU.
   void eval(const std::vector<Tensor>& tensors) const;
   /// Blocks until the GPU has done all that was started. Calls GL.
   void finish() const;
   /// Frees idle textures. Calls GL.
   void trim() const;
   /// A headless context stays current on the thread that last used it. Call this there before another thread
-  /// uses or closes the engine. Does nothing for an attached engine.
+  /// uses or closes the engine. Calls EGL; does nothing for an attached engine.
   void release_thread() const;
 
-  /// Frees every GL object. Its tensors and plans then throw `EngineClosed` when used. Calls GL.
+  /// Frees every GL object. Its tensors and plans then throw `EngineClosed` when used. Calls GL, unless it has
+  /// closed already.
   void close() const;
   /// The same without any GL call, for when the context has gone.
   void abandon() const;

@@ -1,5 +1,8 @@
 #pragma once
 
+// How an engine is made. These are plain values. An engine keeps a copy of what it needs, so whatever `log`
+// and `current_context` refer to must live until it has closed.
+
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -11,6 +14,7 @@
 
 namespace tessera {
 
+/// The kind of shader that passes run as.
 enum class Stage {
   Auto,  ///< By a fixed table of device, kernel family and shape.
   Fragment,
@@ -31,7 +35,7 @@ struct EngineOptions {
   /// Holds program binaries and what `tessera tune` measured. Empty keeps nothing on disk.
   std::string cache_dir;
   /// Gets what is not the engine's error to throw, such as the host's pending GL errors. Called inside the
-  /// engine's calls, so it must not call the engine.
+  /// engine's calls, on their thread, so it must not call the engine. The message is only valid for the call.
   std::function<void(std::string_view message)> log;
 };
 

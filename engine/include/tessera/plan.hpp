@@ -15,14 +15,20 @@ namespace tessera {
 
 namespace detail {
 class CompiledPlan;
-}
 
-/// A plan output that goes into one of the host's targets. `drawing()` in <tessera/ops/draw.hpp> makes one.
-struct Drawing {
+struct DrawRequest {
   Tensor rgba;  ///< Float [H, W, 4], where 0..1 spans an 8-bit target.
-  /// At run time a target may have any format of the same kind: 8-bit, sRGB or float.
   PixelFormat format = PixelFormat::Rgba8;
   Filter filter = Filter::Nearest;
+};
+}  // namespace detail
+
+/// A plan output that goes into one of the host's targets. `drawing()` in <tessera/ops/draw.hpp> makes one.
+/// It holds a tensor, and has the same thread rules.
+class Drawing {
+  friend struct detail::Access;
+  explicit Drawing(detail::DrawRequest request) : request_(std::move(request)) {}
+  detail::DrawRequest request_;
 };
 
 /// `run` returns each tensor output, and draws each drawing into a target.
@@ -35,9 +41,10 @@ struct StateUpdate {
 };
 
 struct PlanOptions {
+  /// One for each state that the plan reads.
   std::vector<StateUpdate> updates;
   /// Reads back every pass, and throws `NotFinite` with the first step, pass and index that is NaN or Inf.
-  /// Slow.
+  /// `run` then waits for the GPU, and is slow.
   bool check_finite = false;
   /// Without fusion each op is a pass of its own, so that its result can be inspected.
   bool fuse = true;
@@ -45,7 +52,8 @@ struct PlanOptions {
   bool deferred = false;
 };
 
-/// What one of a plan's inputs gets in a run: by position, or by the input's name.
+/// What one of a plan's inputs gets in a run: by position, or by the input's name, as in
+/// `{frame, {"gain", 0.8f}}`. A plain value.
 struct Argument {
   /// A tensor for `Engine::input`, a texture for `image_input`, numbers for `scalar_input` and
   /// `vector_input`.
@@ -63,30 +71,33 @@ struct Argument {
   Value value;
 };
 
-/// Compiled work that can be replayed. A shared handle: copies share their state. Can be dropped on any
-/// thread, also after its engine has gone. All members call GL.
+/// Compiled work that can be replayed. A shared handle with the thread rules of `Tensor`: copies share their
+/// state. It holds its textures, but does not keep its engine open.
 class TESSERA_API Plan {
  public:
+  /// No plan. Every member but `operator bool` then throws.
   Plan() = default;
   explicit operator bool() const { return plan_ != nullptr; }
 
   /// Goes on compiling a deferred plan for about `slice`, and tells whether it is ready. One shader is the
-  /// least that it can do, unless the driver compiles in the background.
+  /// least that it can do, unless the driver compiles in the background. Calls GL.
   [[nodiscard]] bool prepare(std::chrono::microseconds slice) const;
 
   /// Runs `steps` steps, draws the last one's drawings into `targets`, and returns its tensor outputs.
-  /// Textures are only borrowed for the call. A deferred plan is first prepared to the end.
+  /// There is a target for each drawing, in order. Textures are only borrowed for the call. A deferred plan
+  /// is first prepared to the end.
   ///
-  /// It compiles nothing and never waits for the GPU. It creates no GL object either, unless an earlier
-  /// result is still held: that keeps its texture. A tensor argument that is pending, or lies in another
-  /// layout, is evaluated first, as by `eval`.
+  /// Calls GL. It compiles nothing and does not wait for the GPU. It creates no GL object either, unless an
+  /// earlier result is still held: that keeps its texture. A tensor argument that is pending, or lies in
+  /// another layout, is evaluated first, as by `eval`.
   // NOLINTNEXTLINE(modernize-use-nodiscard): a plan may only draw.
   std::vector<Tensor> run(const std::vector<Argument>& arguments = {},
                           const std::vector<Target>& targets = {}, std::int64_t steps = 1) const;
 
-  /// The present value of a state. Later runs do not change the result. Does not wait for the GPU.
+  /// The present value of a state. Later runs do not change the result. Calls GL only to prepare a deferred
+  /// plan to the end.
   [[nodiscard]] Tensor state(const Tensor& state) const;
-  /// Puts every state back to its initial value.
+  /// Puts every state back to its initial value. Makes no GL call.
   void reset() const;
 
  private:

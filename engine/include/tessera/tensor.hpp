@@ -22,6 +22,7 @@ struct Node;
 struct ReadbackState;
 }  // namespace detail
 
+/// Where a tensor's values are now.
 enum class Residence {
   Host,     ///< In host memory, and uploaded on first use.
   Gpu,      ///< In a texture.
@@ -34,10 +35,14 @@ struct ReadOptions {
   bool through_rgba8 = false;
 };
 
-/// A download that is under way. Can be dropped on any thread, finished or not.
+/// A download that is under way, as a shared handle with the thread rules of `Tensor`. It can be dropped
+/// whether or not it has finished.
 class TESSERA_API Readback {
  public:
+  /// No download. Every member but `operator bool` then throws.
   Readback() = default;
+  explicit operator bool() const { return state_ != nullptr; }
+
   /// Whether `get` would return without waiting. Calls GL; never blocks.
   [[nodiscard]] bool ready() const;
   /// The values. Calls GL, and blocks until they have arrived.
@@ -50,6 +55,7 @@ class TESSERA_API Readback {
 
 /// A tensor's own texture, for the host's shaders to read. It stays valid while this object and the engine
 /// live. The host must not write to it or change its parameters. Padding lanes hold no particular value.
+/// Like a tensor, this can be copied and dropped on any thread.
 struct LentTexture {
   std::uint32_t name = 0;
   std::uint32_t target = 0;  ///< GL_TEXTURE_2D, or GL_TEXTURE_2D_ARRAY when there are several layers.
@@ -57,14 +63,15 @@ struct LentTexture {
   TextureSize size;
   /// Texels along each axis of the tensor. They fill the texture in row-major order.
   Shape texel_grid;
-  std::shared_ptr<const void> keep_alive;
+  std::shared_ptr<const void> keep_alive;  ///< Holds the texture. What it points to is private.
 };
 
-/// An immutable value, as a cheap shared handle.
+/// An immutable value, as a cheap shared handle. It holds its values or the work that gives them, but does
+/// not keep its engine open.
 ///
-/// Building ops makes no GL call; only the members that say so need the engine's context. An engine and its
-/// tensors are used by one thread at a time, but a tensor can be copied and dropped on any thread, also after
-/// its engine has gone.
+/// Only the members that say so call GL and need the engine's context. Those that evaluate block while any
+/// new shader compiles. An engine and its tensors are used by one thread at a time, but a tensor can be
+/// copied and dropped on any thread, also after its engine has gone.
 class TESSERA_API Tensor {
  public:
   /// No tensor. Every member but `operator bool` then throws.
@@ -74,6 +81,7 @@ class TESSERA_API Tensor {
   [[nodiscard]] Shape shape() const;
   [[nodiscard]] DType dtype() const;
   [[nodiscard]] int rank() const { return shape().rank(); }
+  /// A handle like any other, which keeps the engine open. Throws if that has closed.
   [[nodiscard]] Engine engine() const;
   [[nodiscard]] Residence residence() const;
   /// Of the tensor's texture, if it has one. A complex tensor tells of its real part.
@@ -83,15 +91,17 @@ class TESSERA_API Tensor {
   /// Names this tensor, and the unnamed pending work behind it, in errors, profiles and the viewer. A tensor
   /// keeps the first name that it gets. Returns the same tensor.
   Tensor named(std::string_view name) const;  // NOLINT(modernize-use-nodiscard): also called for its effect.
+  /// Empty if it has none.
   [[nodiscard]] std::string name() const;
 
   /// Starts whatever puts this tensor in a texture, and returns it. Calls GL; does not wait for the GPU.
   Tensor eval() const;  // NOLINT(modernize-use-nodiscard): also called for its effect.
   /// The same values in host memory, computed on the CPU whatever the host threshold. Meant for shape
   /// arithmetic, and slow for much else. Throws `Unsupported` if they depend on what only the GPU has.
-  [[nodiscard]] Tensor on_host() const;
+  [[nodiscard]] Tensor eval_on_host() const;
 
-  /// The values, row-major, with `T` as in `Array::values`. Calls GL and blocks, unless they are on the host.
+  /// The values, row-major, with `T` as in `Array::values`. This and the next two call GL and wait for the
+  /// GPU, unless the values are on the host.
   template <class T>
   [[nodiscard]] std::vector<T> read(const ReadOptions& options = {}) const {
     if constexpr (!std::is_same_v<T, double>) {
@@ -104,10 +114,11 @@ class TESSERA_API Tensor {
     }
     return read_array(options).values<T>();
   }
+  /// The same in the tensor's own dtype.
   [[nodiscard]] Array read_array(const ReadOptions& options = {}) const;
-  /// Reads into the caller's memory, which must have exactly the tensor's size.
+  /// The same into the caller's memory, which must have exactly the tensor's size.
   void read_into(std::span<std::byte> bytes, const ReadOptions& options = {}) const;
-  /// Starts a download. Calls GL; does not wait for the GPU.
+  /// Evaluates the tensor and starts its download. Calls GL; does not wait for the GPU.
   [[nodiscard]] Readback read_async(const ReadOptions& options = {}) const;
 
   /// Evaluates the tensor and lends its texture. Calls GL; does not wait for the GPU.

@@ -1,6 +1,7 @@
 #pragma once
 
-// Descriptions of GL objects that the host owns. They are plain values and keep nothing alive.
+// Descriptions of GL objects that the host owns. They are plain values, for any thread, and keep nothing
+// alive. A call that takes one borrows the object until it returns, and the host goes on owning it.
 
 #include <cstdint>
 #include <optional>
@@ -8,6 +9,7 @@
 
 namespace tessera {
 
+/// GL's sized internal formats, such as GL_RGBA8.
 enum class PixelFormat {
   R8,
   Rg8,
@@ -65,6 +67,7 @@ struct FramebufferView {
 /// Where a picture is drawn. It is scaled to fill the rectangle.
 using Target = std::variant<TextureView, FramebufferView>;
 
+/// How a picture is sampled when it is scaled.
 enum class Filter { Nearest, Linear };
 
 }  // namespace tessera

@@ -1,6 +1,6 @@
 #pragma once
 
-// Every op. Ops check their arguments and make no GL call; see `Tensor` for the thread rules.
+// Every op. <tessera/ops/operand.hpp> gives the rules of ownership, thread and blocking that they share.
 
 #include <tessera/engine.hpp>
 #include <tessera/ops/creation.hpp>

@@ -77,9 +77,9 @@ std::int64_t block_channel(const Sizes& in_space, std::int64_t channels, std::in
 
 }  // namespace
 
-std::vector<bool> chosen_axes(const Tensor& x, const Axes& axes) {
-  std::vector<bool> chosen(x.rank(), axes.empty());
-  for (const int axis : axes) chosen[x.axis(axis)] = true;
+std::vector<bool> chosen_axes(const Tensor& x, const AxesOrAll& axes) {
+  std::vector<bool> chosen(x.rank(), !axes.list());
+  for (const int axis : axes.list().value_or(Axes{})) chosen[x.axis(axis)] = true;
   return chosen;
 }
 
@@ -138,7 +138,7 @@ Tensor reshape(const Tensor& x, const Shape& shape) {
   return result;
 }
 
-Tensor squeeze(const Tensor& x, const Axes& axes) {
+Tensor squeeze(const Tensor& x, const AxesOrAll& axes) {
   const std::vector<bool> chosen = chosen_axes(x, axes);
   Shape shape;
   for (int axis = 0; axis < x.rank(); ++axis) {
@@ -171,11 +171,12 @@ Tensor tile(const Tensor& x, const Shape& repeats) {
   return broadcast_to(x, shape);
 }
 
-Tensor transpose(const Tensor& x, Axes permutation) {
-  if (permutation.empty()) {
-    permutation.resize(x.rank());
-    std::iota(permutation.rbegin(), permutation.rend(), 0);
-  }
+Tensor transpose(const Tensor& x) {
+  return remap(x, {x.shape.rbegin(), x.shape.rend()},
+               [](const Sizes& at) { return Sizes(at.rbegin(), at.rend()); });
+}
+
+Tensor transpose(const Tensor& x, const Axes& permutation) {
   Sizes shape;
   for (const int axis : permutation) shape.push_back(x.shape[x.axis(axis)]);
   return remap(x, shape, [&](const Sizes& at) {
@@ -185,7 +186,7 @@ Tensor transpose(const Tensor& x, Axes permutation) {
   });
 }
 
-Tensor flip(const Tensor& x, const Axes& axes) {
+Tensor flip(const Tensor& x, const AxesOrAll& axes) {
   std::vector<Slice> slices;
   for (const bool flipped : chosen_axes(x, axes)) slices.push_back({.step = flipped ? -1 : 1});
   return slice(x, slices);

@@ -56,11 +56,12 @@ struct PadOptions {
 };
 
 Tensor reshape(const Tensor& x, const Shape& shape);
-Tensor squeeze(const Tensor& x, const Axes& axes = {});
+Tensor squeeze(const Tensor& x, const AxesOrAll& axes = all_axes);
 Tensor unsqueeze(const Tensor& x, const Axes& axes);
 Tensor broadcast_to(const Tensor& x, const Shape& shape);
-Tensor transpose(const Tensor& x, Axes permutation = {});
-Tensor flip(const Tensor& x, const Axes& axes = {});
+Tensor transpose(const Tensor& x, const Axes& permutation);
+Tensor transpose(const Tensor& x);
+Tensor flip(const Tensor& x, const AxesOrAll& axes = all_axes);
 Tensor tile(const Tensor& x, const Shape& repeats);
 Tensor slice(const Tensor& x, const std::vector<Slice>& slices);
 Tensor slice(const Tensor& x, int axis, const Slice& range);
@@ -82,8 +83,8 @@ Tensor scatter_elements(const Tensor& x, const Tensor& indices, const Tensor& up
 Tensor scatter_nd(const Tensor& x, const Tensor& indices, const Tensor& updates,
                   ScatterMode mode = ScatterMode::Replace);
 
-/// Whether each axis of `x` is one of `axes`, where none means all.
-std::vector<bool> chosen_axes(const Tensor& x, const Axes& axes);
+/// Whether each axis of `x` is one of `axes`.
+std::vector<bool> chosen_axes(const Tensor& x, const AxesOrAll& axes);
 /// From [N, spatial..., C] to [N, C, spatial...], and back. Both do nothing unless `channels_last`.
 Tensor to_channels_first(const Tensor& x, bool channels_last);
 Tensor from_channels_first(const Tensor& x, bool channels_last);
@@ -95,22 +96,22 @@ struct Selection {
   Tensor indices;
 };
 
-Tensor sum(const Tensor& x, const Axes& axes = {}, const ReduceOptions& options = {});
-Tensor prod(const Tensor& x, const Axes& axes = {}, const ReduceOptions& options = {});
-Tensor min(const Tensor& x, const Axes& axes = {}, const ReduceOptions& options = {});
-Tensor max(const Tensor& x, const Axes& axes = {}, const ReduceOptions& options = {});
-Tensor any(const Tensor& x, const Axes& axes = {}, const ReduceOptions& options = {});
-Tensor all(const Tensor& x, const Axes& axes = {}, const ReduceOptions& options = {});
-Tensor mean(const Tensor& x, const Axes& axes = {}, const ReduceOptions& options = {});
-Tensor l1_norm(const Tensor& x, const Axes& axes = {}, const ReduceOptions& options = {});
-Tensor l2_norm(const Tensor& x, const Axes& axes = {}, const ReduceOptions& options = {});
-Tensor logsumexp(const Tensor& x, const Axes& axes = {}, const ReduceOptions& options = {});
-Tensor variance(const Tensor& x, const Axes& axes = {}, const VarianceOptions& options = {});
-Tensor argmin(const Tensor& x, int axis = -1, const ArgOptions& options = {});
-Tensor argmax(const Tensor& x, int axis = -1, const ArgOptions& options = {});
+Tensor sum(const Tensor& x, const AxesOrAll& axes = all_axes, const ReduceOptions& options = {});
+Tensor prod(const Tensor& x, const AxesOrAll& axes = all_axes, const ReduceOptions& options = {});
+Tensor min(const Tensor& x, const AxesOrAll& axes = all_axes, const ReduceOptions& options = {});
+Tensor max(const Tensor& x, const AxesOrAll& axes = all_axes, const ReduceOptions& options = {});
+Tensor any(const Tensor& x, const AxesOrAll& axes = all_axes, const ReduceOptions& options = {});
+Tensor all(const Tensor& x, const AxesOrAll& axes = all_axes, const ReduceOptions& options = {});
+Tensor mean(const Tensor& x, const AxesOrAll& axes = all_axes, const ReduceOptions& options = {});
+Tensor l1_norm(const Tensor& x, const AxesOrAll& axes = all_axes, const ReduceOptions& options = {});
+Tensor l2_norm(const Tensor& x, const AxesOrAll& axes = all_axes, const ReduceOptions& options = {});
+Tensor logsumexp(const Tensor& x, const AxesOrAll& axes = all_axes, const ReduceOptions& options = {});
+Tensor variance(const Tensor& x, const AxesOrAll& axes = all_axes, const VarianceOptions& options = {});
+Tensor argmin(const Tensor& x, int axis, const ArgOptions& options = {});
+Tensor argmax(const Tensor& x, int axis, const ArgOptions& options = {});
 Tensor softmax(const Tensor& x, int axis = -1);
 Tensor log_softmax(const Tensor& x, int axis = -1);
-Tensor cumsum(const Tensor& x, int axis = -1, const CumsumOptions& options = {});
+Tensor cumsum(const Tensor& x, int axis, const CumsumOptions& options = {});
 Selection top_k(const Tensor& x, std::int64_t k, const TopKOptions& options = {});
 
 Tensor matmul(const Tensor& a, const Tensor& b, const MatmulOptions& options = {});
@@ -129,7 +130,7 @@ struct ConvOptions {
 };
 
 struct NormOptions {
-  Axes axes = {-1};  ///< Only for `layer_norm` and `rms_norm`.
+  AxesOrAll axes = {-1};  ///< Only for `layer_norm` and `rms_norm`.
   Tensor scale = 1;
   Tensor bias = 0;
   double epsilon = 1e-5;

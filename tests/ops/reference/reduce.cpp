@@ -13,7 +13,7 @@ namespace {
 using Line = std::vector<double>;
 
 /// Hands `reduce` all the elements that go into each element of the result.
-Tensor reduction(const Tensor& x, const Axes& axes, bool keep_dims, DType dtype,
+Tensor reduction(const Tensor& x, const AxesOrAll& axes, bool keep_dims, DType dtype,
                  const std::function<double(const Line&)>& reduce) {
   const std::vector<bool> reduced = chosen_axes(x, axes);
   Sizes shape = x.shape;
@@ -67,7 +67,7 @@ std::size_t winner(const Line& line, double direction, bool last) {
   return best;
 }
 
-Tensor furthest(const Tensor& x, const Axes& axes, bool keep_dims, double direction) {
+Tensor furthest(const Tensor& x, const AxesOrAll& axes, bool keep_dims, double direction) {
   return reduction(x, axes, keep_dims, x.dtype, [&](const Line& line) {
     return line.empty() ? extreme(x.dtype, -direction) : line[winner(line, direction, false)];
   });
@@ -94,36 +94,36 @@ std::string without_ellipsis(std::string term, std::size_t axes) {
 
 }  // namespace
 
-Tensor sum(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
+Tensor sum(const Tensor& x, const AxesOrAll& axes, const ReduceOptions& options) {
   return reduction(x, axes, options.keep_dims, summed(x.dtype), total);
 }
-Tensor prod(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
+Tensor prod(const Tensor& x, const AxesOrAll& axes, const ReduceOptions& options) {
   return reduction(x, axes, options.keep_dims, summed(x.dtype), [](const Line& line) {
     return std::accumulate(line.begin(), line.end(), 1.0, std::multiplies<>{});
   });
 }
-Tensor min(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
+Tensor min(const Tensor& x, const AxesOrAll& axes, const ReduceOptions& options) {
   return furthest(x, axes, options.keep_dims, -1);
 }
-Tensor max(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
+Tensor max(const Tensor& x, const AxesOrAll& axes, const ReduceOptions& options) {
   return furthest(x, axes, options.keep_dims, 1);
 }
-Tensor any(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
+Tensor any(const Tensor& x, const AxesOrAll& axes, const ReduceOptions& options) {
   return max(cast(x, DType::Bool), axes, options);
 }
-Tensor all(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
+Tensor all(const Tensor& x, const AxesOrAll& axes, const ReduceOptions& options) {
   return min(cast(x, DType::Bool), axes, options);
 }
-Tensor mean(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
+Tensor mean(const Tensor& x, const AxesOrAll& axes, const ReduceOptions& options) {
   return reduction(x, axes, options.keep_dims, floating(x.dtype), average);
 }
-Tensor l1_norm(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
+Tensor l1_norm(const Tensor& x, const AxesOrAll& axes, const ReduceOptions& options) {
   return cast(sum(abs(widened(x)), axes, options), floating(x.dtype));
 }
-Tensor l2_norm(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
+Tensor l2_norm(const Tensor& x, const AxesOrAll& axes, const ReduceOptions& options) {
   return cast(sqrt(sum(square(widened(x)), axes, options)), floating(x.dtype));
 }
-Tensor logsumexp(const Tensor& x, const Axes& axes, const ReduceOptions& options) {
+Tensor logsumexp(const Tensor& x, const AxesOrAll& axes, const ReduceOptions& options) {
   // A long double has the range for exp(10000).
   return reduction(x, axes, options.keep_dims, floating(x.dtype), [](const Line& line) {
     long double exponentials = 0;
@@ -131,7 +131,7 @@ Tensor logsumexp(const Tensor& x, const Axes& axes, const ReduceOptions& options
     return static_cast<double>(std::log(exponentials));
   });
 }
-Tensor variance(const Tensor& x, const Axes& axes, const VarianceOptions& options) {
+Tensor variance(const Tensor& x, const AxesOrAll& axes, const VarianceOptions& options) {
   return reduction(x, axes, options.keep_dims, floating(x.dtype), [&](const Line& line) {
     const double centre = average(line);
     double squares = 0;

@@ -10,7 +10,8 @@
 
 namespace tessera {
 
-/// Row-major values in host memory. A plain value that belongs to no engine, so any thread can make one.
+/// Row-major values in host memory. A plain value that owns its bytes and belongs to no engine, so any thread
+/// can make one. No member calls GL.
 struct TESSERA_API Array {
   Shape shape;
   DType dtype = DType::Float32;

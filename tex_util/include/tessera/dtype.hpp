@@ -1,5 +1,7 @@
 #pragma once
 
+// The types of elements. The functions here have no state, so any thread can call them.
+
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
@@ -18,10 +20,11 @@ enum class DType {
   Complex64,  ///< On the GPU, a pair of float32 tensors.
 };
 
-/// NumPy's name, such as "float32".
+/// NumPy's name, such as "float32". The text lives as long as the library.
 TESSERA_API std::string_view to_string(DType dtype);
 /// Bytes of one element on the host.
 TESSERA_API std::size_t element_bytes(DType dtype);
+/// Bool and complex64 are neither floats nor integers.
 constexpr bool is_float(DType dtype) { return dtype == DType::Float32 || dtype == DType::Float16; }
 constexpr bool is_integer(DType dtype) {
   return dtype == DType::Int32 || dtype == DType::Int64 || dtype == DType::UInt8;

@@ -25,7 +25,8 @@ enum class ErrorCode {
   DiskFull = 14,        ///< There is no room for a file.
 };
 
-/// The one exception type. The engine stays usable afterwards, except after `ContextLost`.
+/// The one exception type, apart from `std::bad_alloc`. A plain value. Its message is for people, and may be
+/// worded differently in another release. The engine stays usable afterwards, except after `ContextLost`.
 class TESSERA_API Error : public std::runtime_error {
  public:
   Error(ErrorCode code, const std::string& message);

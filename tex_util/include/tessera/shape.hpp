@@ -14,13 +14,14 @@ inline constexpr int max_rank = 8;
 /// Shaders index with 32-bit integers.
 inline constexpr std::int64_t max_elements = (std::int64_t{1} << 31) - 1;
 
-/// One size per axis, outermost first. A plain value; more than `max_rank` entries throw.
+/// One size per axis, outermost first. A plain value for any thread; more than `max_rank` entries throw.
 class TESSERA_API Shape {
  public:
   /// The shape of a scalar.
   Shape() = default;
   Shape(std::initializer_list<std::int64_t> sizes);
   explicit Shape(std::span<const std::int64_t> sizes);
+  /// `rank` axes of one size.
   static Shape filled(int rank, std::int64_t size);
 
   [[nodiscard]] int rank() const { return static_cast<int>(rank_); }

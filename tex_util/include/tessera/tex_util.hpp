@@ -1,7 +1,8 @@
 #pragma once
 
 // How matrices lie in textures, and host-side codecs for those layouts. No GL; any thread.
-// Each codec checks the lengths of both spans and throws with the length that it needed.
+// Each codec takes its source and then its destination, and borrows both for the call. It checks both
+// lengths, and throws with the length that it needed.
 
 #include <cstdint>
 #include <span>
@@ -18,6 +19,7 @@ enum class Layout {
 /// How float32 tensors are stored in textures. Arithmetic is float32 either way.
 enum class Precision { Float32, Float16 };
 
+/// What a texture is for; see `tex_util::physical_type`.
 enum class TextureUsage { Render = 0, Upload = 1, Pixels = 2, Download = 3 };
 
 /// What a texel holds. The numbers never change; later releases may add more.
@@ -36,6 +38,7 @@ enum class PhysicalType {
   Packed4x1Int32 = 11,
 };
 
+/// In texels.
 struct TextureSize {
   std::int64_t width = 0;
   std::int64_t height = 0;
@@ -48,13 +51,16 @@ namespace tex_util {
 /// The type of a texture of floats that has this use.
 TESSERA_API PhysicalType physical_type(TextureUsage usage, Layout layout, Precision precision);
 
+/// These give (columns, rows); (4 * columns, rows); and half of each, rounded up and at least 1.
 TESSERA_API TextureSize unpacked_texture_size(std::int64_t rows, std::int64_t columns);
 TESSERA_API TextureSize colour_matrix_texture_size(std::int64_t rows, std::int64_t columns);
 TESSERA_API TextureSize packed_texture_size(std::int64_t rows, std::int64_t columns);
 
+/// How many channel values the texels of an unpacked texture hold.
 TESSERA_API std::int64_t unpacked_array_size(std::int64_t values, int channels);
 /// The inverse of `unpacked_array_size`. Throws unless `channels` divides `array_size`.
 TESSERA_API std::int64_t unpacked_matrix_size(std::int64_t array_size, int channels);
+/// The same for one packed matrix, with its padding.
 TESSERA_API std::int64_t packed_array_size(std::int64_t rows, std::int64_t columns);
 
 /// Puts each value in the first of `channels` channels, and 0 in the others.
@@ -67,10 +73,10 @@ TESSERA_API void decode_unpacked_colour(std::span<const float> texels, std::span
 
 /// R, G, B and A are top left, top right, bottom left and bottom right. Batches never share a texel, and
 /// padding is written as 0.
-TESSERA_API void encode_packed(std::span<const float> matrices, std::int64_t batches, std::int64_t rows,
-                               std::int64_t columns, std::span<float> texels);
-TESSERA_API void decode_packed(std::span<const float> texels, std::int64_t batches, std::int64_t rows,
-                               std::int64_t columns, std::span<float> matrices);
+TESSERA_API void encode_packed(std::span<const float> matrices, std::span<float> texels, std::int64_t batches,
+                               std::int64_t rows, std::int64_t columns);
+TESSERA_API void decode_packed(std::span<const float> texels, std::span<float> matrices, std::int64_t batches,
+                               std::int64_t rows, std::int64_t columns);
 
 }  // namespace tex_util
 }  // namespace tessera

@@ -1,6 +1,7 @@
 #pragma once
 
 // Tensors that follow from a rule. Large ones are computed where they are used, and never uploaded.
+// <tessera/ops/operand.hpp> gives the rules of ownership, thread and blocking.
 
 #include <cstdint>
 #include <optional>

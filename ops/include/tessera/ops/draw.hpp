@@ -1,6 +1,7 @@
 #pragma once
 
 // Tensors as pictures in the host's framebuffers and textures.
+// <tessera/ops/operand.hpp> gives the rules of ownership, thread and blocking.
 
 #include <tessera/plan.hpp>
 #include <tessera/tensor.hpp>
@@ -17,7 +18,8 @@ struct DrawOptions {
   Filter filter = Filter::Nearest;
   /// The colours are linear light, and are written with the sRGB encoding.
   bool linear_light = false;
-  /// The format of the targets that a plan will get. `draw` takes it from its target instead.
+  /// The format of the targets that a plan will get, or any of the same kind: 8-bit, sRGB or float. `draw`
+  /// takes it from its target instead.
   PixelFormat format = PixelFormat::Rgba8;
 };
 
@@ -27,7 +29,7 @@ struct DrawOptions {
 TESSERA_API Drawing drawing(const Tensor& x, const DrawOptions& options = {});
 
 /// Draws the same at once, replacing what the target's rectangle held. A refused draw changes nothing. Calls
-/// GL; does not wait for the GPU.
+/// GL, and blocks while any new shader compiles, but does not wait for the GPU.
 TESSERA_API void draw(const Tensor& x, const Target& target, const DrawOptions& options = {});
 
 }  // namespace tessera

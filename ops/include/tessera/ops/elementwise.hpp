@@ -2,6 +2,7 @@
 
 // Operands broadcast by NumPy's rules and are promoted as `Operand` says; one at least is a tensor. NaN
 // passes through. Only the ops that say so take complex64.
+// <tessera/ops/operand.hpp> gives the rules of ownership, thread and blocking.
 
 #include <tessera/ops/operand.hpp>
 

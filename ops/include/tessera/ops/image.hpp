@@ -1,6 +1,7 @@
 #pragma once
 
 // Between pictures and the tensors that models take and give. All of these fuse with the work around them.
+// <tessera/ops/operand.hpp> gives the rules of ownership, thread and blocking.
 
 #include <vector>
 

@@ -2,6 +2,7 @@
 
 // Ops whose positions are integer tensors. A negative index counts from the end. An index out of range
 // gathers zero, and scatters nothing.
+// <tessera/ops/operand.hpp> gives the rules of ownership, thread and blocking.
 
 #include <tessera/ops/operand.hpp>
 

@@ -1,6 +1,7 @@
 #pragma once
 
 // Ops written in GLSL. docs/kernels.md is the guide, and defines the file format.
+// <tessera/ops/operand.hpp> gives the rules of ownership, thread and blocking.
 
 #include <cstdint>
 #include <memory>
@@ -24,22 +25,22 @@ namespace tessera {
 struct KernelInput {
   std::string name;
   Edge edge = Edge::Clamp;
-  float constant = 0;           ///< For `Edge::Constant`.
-  DType type = DType::Float32;  ///< What the tensor is converted to: Float32, Int32 or Bool.
+  float constant = 0;            ///< For `Edge::Constant`.
+  DType dtype = DType::Float32;  ///< What the tensor is converted to: Float32, Int32 or Bool.
 };
 
 /// A variable that the kernel reads. Another value compiles nothing.
 struct KernelUniform {
   std::string name;
-  std::vector<float> value;     ///< The default. Without one, each call must give a value.
-  int size = 1;                 ///< 2 to 4 make it a vector.
-  DType type = DType::Float32;  ///< Float32, Int32 or Bool.
+  std::vector<float> value;      ///< The default. Without one, each call must give a value.
+  int size = 1;                  ///< 2 to 4 make it a vector.
+  DType dtype = DType::Float32;  ///< Float32, Int32 or Bool.
 };
 
 /// A variable that the kernel assigns to. It starts at 0.
 struct KernelOutput {
   std::string name;
-  DType type = DType::Float32;  ///< Float32, Int32 or Bool.
+  DType dtype = DType::Float32;  ///< Float32, Int32 or Bool.
 };
 
 struct KernelDefinition {
@@ -50,7 +51,9 @@ struct KernelDefinition {
   /// GLSL ES 3.00 with a `void main()`, which runs once for each output element, and any helpers. Besides the
   /// names above it can call `position(axis)` and `output_size(axis)`.
   std::string source;
-  /// The most steps that all its loops take for one element. Required if it has a loop.
+  /// The most steps that all its loops together take for one element, up to 8,000. Required if it has a loop.
+  /// This is the author's promise, and nothing checks it while the kernel runs. A kernel that breaks it has
+  /// no defined result: llvmpipe ends its loops early with no error, and a GPU may hang or lose the context.
   std::int64_t max_steps = 0;
   /// What errors call the source, such as its file's name; by default the kernel's name.
   std::string origin;
@@ -66,18 +69,22 @@ struct KernelCall {
 
 /// A user's kernel. One with no loop, `_near` or `_at` fuses like a built-in elementwise op.
 ///
-/// An immutable shared handle that belongs to no engine, so any thread can make and use one. Nothing here
-/// calls GL: a mistake in the GLSL throws `ShaderCompile`, with its line, when the result is first needed.
+/// An immutable shared handle that belongs to no engine, so any thread can make and share one; calling it is
+/// an op. Nothing here calls GL or blocks: a mistake in the GLSL throws `ShaderCompile`, with its line, when
+/// the result is first needed.
 class TESSERA_API CustomKernel {
  public:
+  /// Checks the declarations and the text.
   explicit CustomKernel(KernelDefinition definition);
   /// From the text of a kernel file, which holds its own declarations. `origin` names it in errors.
   static CustomKernel parse(std::string_view text, std::string_view origin = "kernel");
 
+  /// Valid while this handle lives.
   [[nodiscard]] const KernelDefinition& definition() const;
 
   /// The outputs, given a tensor for each input, both in the order of their declaration.
-  std::vector<Tensor> operator()(const std::vector<Tensor>& inputs, const KernelCall& call = {}) const;
+  [[nodiscard]] std::vector<Tensor> operator()(const std::vector<Tensor>& inputs,
+                                               const KernelCall& call = {}) const;
 
  private:
   struct State;

@@ -1,6 +1,7 @@
 #pragma once
 
 // Ops that rearrange elements. They take every dtype and keep every bit.
+// <tessera/ops/operand.hpp> gives the rules of ownership, thread and blocking.
 
 #include <cstdint>
 #include <initializer_list>
@@ -13,20 +14,22 @@ namespace tessera {
 
 /// One size may be -1, which stands for what is left.
 TESSERA_API Tensor reshape(const Tensor& x, const Shape& shape);
-/// Drops axes of size 1: those named, or else all.
-TESSERA_API Tensor squeeze(const Tensor& x, const Axes& axes = {});
+/// Drops the axes listed, which must have size 1, or with `all_axes` every axis that has.
+TESSERA_API Tensor squeeze(const Tensor& x, const AxesOrAll& axes = all_axes);
 /// Adds axes of size 1, at these positions in the result.
 TESSERA_API Tensor unsqueeze(const Tensor& x, const Axes& axes);
 TESSERA_API Tensor broadcast_to(const Tensor& x, const Shape& shape);
 
-/// Axis `i` of the result is axis `permutation[i]` of `x`. Without a permutation the axes are reversed.
-TESSERA_API Tensor transpose(const Tensor& x, const Axes& permutation = {});
-/// Reverses the order of elements along the axes named, or else along all.
-TESSERA_API Tensor flip(const Tensor& x, const Axes& axes = {});
+/// Axis `i` of the result is axis `permutation[i]` of `x`. There is one entry for each axis.
+TESSERA_API Tensor transpose(const Tensor& x, const Axes& permutation);
+/// Reverses the order of the axes.
+TESSERA_API Tensor transpose(const Tensor& x);
+/// Reverses the order of elements along these axes.
+TESSERA_API Tensor flip(const Tensor& x, const AxesOrAll& axes = all_axes);
 
 /// Repeats the whole tensor. There is one count for each axis.
 TESSERA_API Tensor tile(const Tensor& x, const Shape& repeats);
-/// The counts as a rank-1 integer tensor, which the host must be able to compute; see `Tensor::on_host`.
+/// The counts as a rank-1 integer tensor, which the host must be able to compute; see `Tensor::eval_on_host`.
 TESSERA_API Tensor tile(const Tensor& x, const Tensor& repeats);
 inline Tensor tile(const Tensor& x, std::initializer_list<std::int64_t> repeats) {
   return tile(x, Shape(repeats));

@@ -2,6 +2,7 @@
 
 // Layers of networks. Inputs are [N, C, spatial...], or [N, spatial..., C] with `channels_last`, and results
 // are laid out as their input is. Convolution and pooling take one to three spatial axes.
+// <tessera/ops/operand.hpp> gives the rules of ownership, thread and blocking.
 
 #include <cstdint>
 #include <vector>
@@ -80,9 +81,9 @@ TESSERA_API Tensor instance_norm(const Tensor& x, const ChannelNormOptions& opti
 TESSERA_API Tensor group_norm(const Tensor& x, std::int64_t groups, const ChannelNormOptions& options = {});
 
 struct LayerNormOptions {
-  Axes axes = {-1};  ///< What the statistics are taken over. All if empty.
-  Tensor scale;      ///< Broadcasts to `x`, or none.
-  Tensor bias;       ///< Broadcasts to `x`, or none.
+  AxesOrAll axes = {-1};  ///< What the statistics are taken over.
+  Tensor scale;           ///< Broadcasts to `x`, or none.
+  Tensor bias;            ///< Broadcasts to `x`, or none.
   float epsilon = 1e-5f;
 };
 /// These two take a tensor of any shape.

@@ -1,9 +1,15 @@
 #pragma once
 
-// The types that the arguments of several families of ops share.
+// What all ops share: their rules, and the types of some arguments.
+//
+// An op checks its arguments and returns a new handle, which holds all that it needs of them. Its tensors
+// belong to one engine, and the call is a use of that engine, so it comes from one thread at a time. No op
+// but `draw` calls GL or blocks. Options and the types here are plain values.
 
 #include <concepts>
 #include <cstdint>
+#include <initializer_list>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -53,6 +59,7 @@ class Operand {
   // NOLINTEND(google-explicit-constructor)
 
   [[nodiscard]] bool is_number() const { return is_number_; }
+  /// Only the one that `is_number` picks has a meaning.
   [[nodiscard]] const Number& number() const { return number_; }
   [[nodiscard]] const Tensor& tensor() const { return tensor_; }
 
@@ -64,6 +71,29 @@ class Operand {
 
 /// Distinct axes. Here and everywhere, a negative axis counts from the end.
 using Axes = std::vector<int>;
+
+struct AllAxes {
+  explicit AllAxes() = default;
+};
+/// Every axis of a tensor, as in `sum(x, all_axes, {.keep_dims = true})`.
+inline constexpr AllAxes all_axes;
+
+/// A list of axes, or `all_axes`. An empty list means no axis, as NumPy's `axis=()` does.
+class AxesOrAll {
+ public:
+  AxesOrAll() = delete;  // `{}` could be read as either: write `all_axes` or `Axes{}`.
+  // NOLINTBEGIN(google-explicit-constructor): ops take all three alike.
+  AxesOrAll(AllAxes /*all*/) {}
+  AxesOrAll(Axes axes) : list_(std::move(axes)) {}
+  AxesOrAll(std::initializer_list<int> axes) : list_(axes) {}
+  // NOLINTEND(google-explicit-constructor)
+
+  /// None for `all_axes`.
+  [[nodiscard]] const std::optional<Axes>& list() const { return list_; }
+
+ private:
+  std::optional<Axes> list_;
+};
 
 /// Elements added at the two ends of an axis.
 struct Padding {

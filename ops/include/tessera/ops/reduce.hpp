@@ -1,7 +1,9 @@
 #pragma once
 
-// Ops along whole axes, of real tensors. A reduction that is given no axes reduces all. Floats accumulate in
-// float32 at every precision, and NaN passes through.
+// Ops along whole axes, of real tensors. A reduction takes all axes by default; over an empty list it reduces
+// each element alone, and keeps the shape. Floats accumulate in float32 at every precision, and NaN passes
+// through.
+// <tessera/ops/operand.hpp> gives the rules of ownership, thread and blocking.
 
 #include <cstdint>
 
@@ -14,36 +16,40 @@ struct ReduceOptions {
 };
 
 /// Bool and uint8 give int32. Of no elements, 0 and 1.
-TESSERA_API Tensor sum(const Tensor& x, const Axes& axes = {}, const ReduceOptions& options = {});
-TESSERA_API Tensor prod(const Tensor& x, const Axes& axes = {}, const ReduceOptions& options = {});
+TESSERA_API Tensor sum(const Tensor& x, const AxesOrAll& axes = all_axes, const ReduceOptions& options = {});
+TESSERA_API Tensor prod(const Tensor& x, const AxesOrAll& axes = all_axes, const ReduceOptions& options = {});
 /// Of no elements, the dtype's greatest and least value: Inf and -Inf for floats.
-TESSERA_API Tensor min(const Tensor& x, const Axes& axes = {}, const ReduceOptions& options = {});
-TESSERA_API Tensor max(const Tensor& x, const Axes& axes = {}, const ReduceOptions& options = {});
+TESSERA_API Tensor min(const Tensor& x, const AxesOrAll& axes = all_axes, const ReduceOptions& options = {});
+TESSERA_API Tensor max(const Tensor& x, const AxesOrAll& axes = all_axes, const ReduceOptions& options = {});
 /// These two give bool. All but 0 is true.
-TESSERA_API Tensor any(const Tensor& x, const Axes& axes = {}, const ReduceOptions& options = {});
-TESSERA_API Tensor all(const Tensor& x, const Axes& axes = {}, const ReduceOptions& options = {});
+TESSERA_API Tensor any(const Tensor& x, const AxesOrAll& axes = all_axes, const ReduceOptions& options = {});
+TESSERA_API Tensor all(const Tensor& x, const AxesOrAll& axes = all_axes, const ReduceOptions& options = {});
 
 /// From here to `variance`, integers and bools give float32.
-TESSERA_API Tensor mean(const Tensor& x, const Axes& axes = {}, const ReduceOptions& options = {});
+TESSERA_API Tensor mean(const Tensor& x, const AxesOrAll& axes = all_axes, const ReduceOptions& options = {});
 /// The sum of magnitudes, and the root of the sum of squares.
-TESSERA_API Tensor l1_norm(const Tensor& x, const Axes& axes = {}, const ReduceOptions& options = {});
-TESSERA_API Tensor l2_norm(const Tensor& x, const Axes& axes = {}, const ReduceOptions& options = {});
+TESSERA_API Tensor l1_norm(const Tensor& x, const AxesOrAll& axes = all_axes,
+                           const ReduceOptions& options = {});
+TESSERA_API Tensor l2_norm(const Tensor& x, const AxesOrAll& axes = all_axes,
+                           const ReduceOptions& options = {});
 /// `log(sum(exp(x)))`, without overflow.
-TESSERA_API Tensor logsumexp(const Tensor& x, const Axes& axes = {}, const ReduceOptions& options = {});
+TESSERA_API Tensor logsumexp(const Tensor& x, const AxesOrAll& axes = all_axes,
+                             const ReduceOptions& options = {});
 
 struct VarianceOptions {
   bool keep_dims = false;
   int correction = 0;  ///< Taken from the count that divides: 1 gives the sample variance.
 };
-TESSERA_API Tensor variance(const Tensor& x, const Axes& axes = {}, const VarianceOptions& options = {});
+TESSERA_API Tensor variance(const Tensor& x, const AxesOrAll& axes = all_axes,
+                            const VarianceOptions& options = {});
 
 struct ArgOptions {
   bool keep_dims = false;
   bool last_index = false;  ///< Of equal values, picks the last instead of the first.
 };
 /// Positions along an axis that is not empty, as int32. NaN beats every number, as in NumPy.
-TESSERA_API Tensor argmin(const Tensor& x, int axis = -1, const ArgOptions& options = {});
-TESSERA_API Tensor argmax(const Tensor& x, int axis = -1, const ArgOptions& options = {});
+TESSERA_API Tensor argmin(const Tensor& x, int axis, const ArgOptions& options = {});
+TESSERA_API Tensor argmax(const Tensor& x, int axis, const ArgOptions& options = {});
 
 TESSERA_API Tensor softmax(const Tensor& x, int axis = -1);
 TESSERA_API Tensor log_softmax(const Tensor& x, int axis = -1);
@@ -53,7 +59,7 @@ struct CumsumOptions {
   bool reverse = false;    ///< Sums from the end.
 };
 /// Running sums. Bool and uint8 give int32.
-TESSERA_API Tensor cumsum(const Tensor& x, int axis = -1, const CumsumOptions& options = {});
+TESSERA_API Tensor cumsum(const Tensor& x, int axis, const CumsumOptions& options = {});
 
 struct TopKOptions {
   int axis = -1;

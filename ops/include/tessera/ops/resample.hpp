@@ -1,13 +1,14 @@
 #pragma once
 
 // Ops that read between elements. Results keep the input's dtype; integers round to nearest.
+// <tessera/ops/operand.hpp> gives the rules of ownership, thread and blocking.
 
 #include <cstdint>
 #include <optional>
 #include <vector>
 
 #include <tessera/ops/image.hpp>
-#include <tessera/tensor.hpp>
+#include <tessera/ops/operand.hpp>
 #include <tessera/views.hpp>
 
 namespace tessera {
@@ -33,6 +34,7 @@ enum class CoordinateMode {
   TfCropAndResize,     ///< As `AlignCorners`, over the region of interest.
 };
 
+/// How `Interpolation::Nearest` rounds a position. The first two differ only in a tie.
 enum class NearestMode { RoundPreferFloor, RoundPreferCeil, Floor, Ceil };
 
 /// How `ResizeOptions::sizes` are met.
@@ -43,8 +45,8 @@ enum class AspectPolicy {
 };
 
 struct ResizeOptions {
-  /// The axes that `sizes`, `scales` and `roi` speak of; by default all.
-  std::vector<int> axes;
+  /// The axes that `sizes`, `scales` and `roi` speak of.
+  AxesOrAll axes = all_axes;
   std::vector<std::int64_t> sizes;  ///< Either these,
   std::vector<float> scales;        ///< or these. The new size rounds down.
   Interpolation interpolation = Interpolation::Linear;
@@ -71,7 +73,7 @@ struct LetterboxOptions {
   ImageLayout layout = ImageLayout::Auto;
   Interpolation interpolation = Interpolation::Linear;
   bool antialias = false;
-  float fill = 0;
+  float fill = 0;  ///< In the tensor's own range.
 };
 
 struct Letterbox {

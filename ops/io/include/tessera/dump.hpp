@@ -1,5 +1,7 @@
 #pragma once
 
+// A plan's run, saved for the viewer. Link tessera-io.
+
 #include <string>
 #include <vector>
 
@@ -11,7 +13,8 @@ namespace tessera::io {
 /// to `folder`. `tessera-view FOLDER` opens that on any machine, in this release and in later ones.
 ///
 /// The folder is made if need be. One that holds anything is refused with `Io` before the step runs, and a
-/// dump that fails leaves no file. Calls GL, and blocks on the GPU and on the file system.
+/// dump that fails leaves no file. Has the thread rules of `Plan::run`; calls GL, and blocks on the GPU and
+/// on the file system.
 TESSERA_API void dump(const std::string& folder, const Plan& plan,
                       const std::vector<Argument>& arguments = {}, const std::vector<Target>& targets = {});
 

@@ -1,7 +1,9 @@
 #pragma once
 
-// Arrays and images in files. These functions need no engine, run on any thread, and block on the file
-// system. A file that cannot be read or written throws `Io`, and one that is damaged throws `BadFormat`.
+// Arrays and images in files. Link tessera-io. These functions need no engine, run on any thread, and block
+// on the file system. They borrow their arguments for the call, and return plain values. A file that cannot
+// be read or written throws `Io`, one that is damaged `BadFormat`, and a lack of room `DiskFull`. A file that
+// is written appears whole or not at all; a device or a pipe is written in place.
 
 #include <cstddef>
 #include <cstdint>
@@ -17,31 +19,6 @@ namespace tessera::io {
 
 using Bytes = std::vector<std::byte>;
 
-/// A file that appears whole, at `commit`, or not at all. It grows under a hidden name in the same folder; if
-/// the process is killed, the next writer of the path takes that over. A device or a pipe is written in
-/// place. Throws `DiskFull` when there is no room.
-class TESSERA_API OutputFile {
- public:
-  /// Waits for any other writer of the same path.
-  explicit OutputFile(std::string path);
-  OutputFile(const OutputFile&) = delete;
-  OutputFile& operator=(const OutputFile&) = delete;
-  ~OutputFile();
-
-  void write(std::span<const std::byte> bytes);
-  void commit();
-
- private:
-  std::string path_;
-  std::string hidden_path_;
-  int descriptor_ = -1;
-};
-
-/// All of a file, or of a pipe.
-TESSERA_API Bytes read_file(const std::string& path);
-/// Writes as `OutputFile` does, like all functions here.
-TESSERA_API void write_file(const std::string& path, std::span<const std::byte> bytes);
-
 /// Whether these bytes begin as an .npy file does.
 TESSERA_API bool is_npy(std::span<const std::byte> bytes);
 /// Reads versions 1 to 3, either byte order and either axis order. float64 and complex128 are rounded to
@@ -51,6 +28,7 @@ TESSERA_API Bytes encode_npy(const Array& array);
 TESSERA_API Array read_npy(const std::string& path);
 TESSERA_API void write_npy(const std::string& path, const Array& array);
 
+/// A decoded picture, or one to encode.
 struct Image {
   /// [H, W, C], row 0 at the top. C is 1 (grey), 3 (RGB) or 4 (RGB and straight alpha). uint8, or float32
   /// where 0..1 spans black to white.

@@ -23,7 +23,7 @@ struct Graph;
 struct NetworkState;
 }  // namespace detail
 
-/// One axis of a model's input or output.
+/// One axis of a model's input or output. This and `Port` are plain values.
 struct Dimension {
   std::optional<std::int64_t> size;  ///< None if it is free until the model is applied.
   std::string symbol;                ///< What the model calls a free axis, such as "batch". May be empty.
@@ -53,7 +53,8 @@ class TESSERA_API Model {
   /// From the bytes of a file, which are copied. External weights need the `folder` that they lie in.
   static Model parse(std::span<const std::byte> bytes, const std::string& folder = {});
 
-  /// Without the weights that older exporters also list as inputs.
+  /// Without the weights that older exporters also list as inputs. Both lists are valid while this handle
+  /// lives.
   [[nodiscard]] const std::vector<Port>& inputs() const;
   [[nodiscard]] const std::vector<Port>& outputs() const;
 
@@ -73,13 +74,15 @@ struct NetworkOptions {
 
 /// A model on one engine. Its weights are uploaded once, and shared by every application and plan.
 ///
-/// A shared handle that keeps its engine open, with the engine's thread rules. Inputs and outputs are in the
-/// order of `Model::inputs` and `Model::outputs`. An input may have either float dtype where the model takes
-/// one, and likewise int32 or int64.
+/// A shared handle that keeps its model and its engine, and so has the thread rules of `Engine`, also when it
+/// is dropped. Inputs and outputs are in the order of `Model::inputs` and `Model::outputs`. An input may have
+/// either float dtype where the model takes one, and likewise int32 or int64.
 class TESSERA_API Network {
  public:
+  /// Makes no GL call: weights are uploaded on first use.
   Network(const Engine& engine, const Model& model, const NetworkOptions& options = {});
 
+  /// Valid while this handle lives.
   [[nodiscard]] const Model& model() const;
 
   /// Applies the model as one more op: shapes are fixed and checked now, the results are pending, and no GL

@@ -1,0 +1,39 @@
+#pragma once
+
+// Whole files of bytes, as <tessera/io.hpp> reads and writes them, for the tools. Any thread; blocks on the
+// file system. May change in any release.
+
+#include <cstddef>
+#include <span>
+#include <string>
+
+#include <tessera/io.hpp>
+
+namespace tessera::unstable {
+
+/// A file that appears whole, at `commit`, or not at all. It grows under a hidden name in the same folder; if
+/// the process is killed, the next writer of the path takes that over. A device or a pipe is written in
+/// place. Throws `DiskFull` when there is no room.
+class TESSERA_API OutputFile {
+ public:
+  /// Waits for any other writer of the same path.
+  explicit OutputFile(std::string path);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  ~OutputFile();
+
+  void write(std::span<const std::byte> bytes);
+  void commit();
+
+ private:
+  std::string path_;
+  std::string hidden_path_;
+  int descriptor_ = -1;
+};
+
+/// All of a file, or of a pipe.
+TESSERA_API io::Bytes read_file(const std::string& path);
+/// Writes as `OutputFile` does.
+TESSERA_API void write_file(const std::string& path, std::span<const std::byte> bytes);
+
+}  // namespace tessera::unstable
