@@ -13,16 +13,17 @@ core_sources += files(
   'top_k.cpp',
 )
 core_sources += files(
+  'blur.cpp',
   'custom/file.cpp',
   'custom/kernel.cpp',
   'custom/lowering.cpp',
   'custom/source.cpp',
   'custom/tokens.cpp',
   'draw.cpp',
+  'grid_sample.cpp',
   'image.cpp',
   'picture.cpp',
   'resize.cpp',
-  'sample.cpp',
   'yuv.cpp',
 )
 

@@ -208,8 +208,7 @@ Tensor shrink_smoothly(const Tensor& x, const Axis& axis, const Sampling& sampli
   if (2 * reach > glsl::max_loop_steps) {
     fail(ErrorCode::LimitExceeded,
          "resize: antialiasing from {} to {} reads {} elements for each result, and the limit is {}; shrink "
-         "in two "
-         "steps",
+         "in two steps",
          axis.from, axis.to, 2 * reach, glsl::max_loop_steps);
   }
   const auto block = [=, reach = static_cast<std::int64_t>(reach)](Invocation& in,
