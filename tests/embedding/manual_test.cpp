@@ -1,4 +1,4 @@
-// Runs the examples in docs/embedding.md.
+// Runs the examples in README.md and docs/embedding.md.
 
 #include <thread>
 
@@ -6,7 +6,8 @@
 #include "tests/support/support.hpp"
 
 // The examples expect GL's declarations.
-#include "tests/embedding/embedding_examples.inc"
+#include "tests/support/manual_README.inc"
+#include "tests/support/manual_embedding.inc"
 
 namespace tessera::testing {
 namespace {

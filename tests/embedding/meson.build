@@ -10,13 +10,6 @@ foreach kind, dependency : {'shared': tessera_dep, 'static': tessera_static_dep}
   )
 endforeach
 
-embedding_examples = custom_target(
-  input: ['../../docs/embedding.md', '../../README.md'],
-  output: 'embedding_examples.inc',
-  command: ['sed', '-n', '/^```cpp$/,/^```$/{/^```/!p}', '@INPUT@'],
-  capture: true,
-)
-
 spy_lib = static_library(
   'spy',
   'spy.cpp',
@@ -27,19 +20,16 @@ host_gl_dep = dependency('gl')
 
 test_programs += {
   'name': 'embedding',
-  'sources': [
-    files(
-      'context_test.cpp',
-      'faults_test.cpp',
-      'host.cpp',
-      'hostile_state.cpp',
-      'lifetime_test.cpp',
-      'manual_test.cpp',
-      'state_test.cpp',
-      'textures_test.cpp',
-    ),
-    embedding_examples,
-  ],
+  'sources': files(
+    'context_test.cpp',
+    'faults_test.cpp',
+    'host.cpp',
+    'hostile_state.cpp',
+    'lifetime_test.cpp',
+    'manual_test.cpp',
+    'state_test.cpp',
+    'textures_test.cpp',
+  ),
   'dependencies': [
     tessera_static_dep,
     declare_dependency(link_with: spy_lib),

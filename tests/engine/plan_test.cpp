@@ -15,9 +15,7 @@ Engine rotated_engine(std::string_view name) {
 }
 
 std::int64_t passes_to_evaluate(const Tensor& tensor) {
-  const auto before = tensor.engine().statistics().passes;
-  tensor.eval();
-  return tensor.engine().statistics().passes - before;
+  return count_passes(tensor.engine(), [&] { tensor.eval(); });
 }
 
 TEST_CASE("maps fuse into one pass", "[quick]") {

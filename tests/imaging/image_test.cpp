@@ -206,5 +206,18 @@ TEST_CASE("YUV planes convert in the first pass") {
   CHECK_ERROR(from_yuv({planes[0], zeros(engine, {2, 4, 2})}), InvalidArgument, "[2, 4, 2]", "[6, 8, 1]");
 }
 
+TEST_CASE("the manual's examples on pictures work") {
+  const Engine engine = shared_engine();
+  const Tensor frame = full(engine, {1, 2, 4}, 255, DType::UInt8);
+  const Tensor picture = engine.input({1080, 1920, 3});
+#include "tests/support/manual_images.inc"
+  CHECK(small.shape() == Shape{720, 1280, 3});
+  REQUIRE(input.shape() == Shape{1, 3, 224, 224});
+  // Down the red channel: a bar, and then white.
+  const auto column = slice(input, {{}, {0, 1}, {0, 113, 112}, {0, 1}}).eval_on_host().read<float>();
+  CHECK(column[0] == 0);
+  CHECK(std::abs(column[1] - (1 - 0.485) / 0.229) < 1e-5);
+}
+
 }  // namespace
 }  // namespace tessera::testing

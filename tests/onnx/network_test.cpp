@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include <tessera/ops/draw.hpp>
 #include <tessera/ops/elementwise.hpp>
+#include <tessera/ops/image.hpp>
 #include <tessera/unstable/inspect.hpp>
 
 #include "tests/onnx/text_models.hpp"
@@ -198,6 +200,18 @@ TEST_CASE("a graph may be deep and out of order") {
   const onnx::Network network =
       text_network("(float[2] v0) => (float[2] v" + std::to_string(depth) + ") {" + nodes + "}");
   CHECK(network(shared_engine().input({2})).shape() == Shape{2});
+}
+
+TEST_CASE("the manual's example works") {
+  const TemporaryFolder folder;
+  write_file(folder / "net.onnx",
+             model_file("(float[N, 3, H, W] x) => (float[N, 3, H, W] y) { y = Neg(x) }"));
+  const WorkingFolder inside(folder.path());
+  const Engine engine = shared_engine();
+  const Tensor input = tensor(counting({1, 3, 1, 1}));
+#include "tests/support/manual_onnx.inc"
+  CHECK(unstable::passes(plan).size() == 1);
+  check_same(outputs.at(0).read_array(), floats({1, 3, 1, 1}, {-1, -2, -3}));
 }
 
 }  // namespace

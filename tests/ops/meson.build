@@ -20,6 +20,7 @@ test_programs += {
     'cases.cpp',
     'elementwise_test.cpp',
     'errors_test.cpp',
+    'manual_test.cpp',
     'movement_test.cpp',
     'nn_test.cpp',
     'reduce_test.cpp',

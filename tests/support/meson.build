@@ -10,7 +10,30 @@ test_support_lib = static_library(
   dependencies: catch_dep,
   override_options: test_options,
 )
+
+# The C++ examples of a page, for a test to include as "tests/support/manual_PAGE.inc".
+manual_examples = []
+foreach page : [
+  'README',
+  'docs/architecture',
+  'docs/embedding',
+  'docs/images',
+  'docs/kernels',
+  'docs/onnx',
+  'docs/ops',
+  'docs/testing',
+  'docs/viewer',
+]
+  manual_examples += custom_target(
+    input: '../..' / page + '.md',
+    output: 'manual_@BASENAME@.inc',
+    command: ['sed', '-n', '/^```cpp$/,/^```$/{/^```/!p}', '@INPUT@'],
+    capture: true,
+  )
+endforeach
+
 test_support_dep = declare_dependency(
+  sources: manual_examples,
   link_with: test_support_lib,
   include_directories: [private_includes, public_includes],
   dependencies: catch_dep,

@@ -30,9 +30,7 @@ std::int64_t count_passes(const Engine& engine, const std::function<void()>& wor
 }
 
 Array read_computed(const Tensor& tensor) {
-  const auto passes_before = tensor.engine().statistics().passes;
-  tensor.eval();
-  CHECK(tensor.engine().statistics().passes > passes_before);
+  CHECK(count_passes(tensor.engine(), [&] { tensor.eval(); }) > 0);
   return tensor.read_array();
 }
 
@@ -43,6 +41,15 @@ TemporaryFolder::TemporaryFolder() : path_(std::filesystem::temp_directory_path(
 TemporaryFolder::~TemporaryFolder() {
   std::error_code ignored;
   std::filesystem::remove_all(path_, ignored);
+}
+
+WorkingFolder::WorkingFolder(const std::string& path) : previous_(std::filesystem::current_path()) {
+  std::filesystem::current_path(path);
+}
+
+WorkingFolder::~WorkingFolder() {
+  std::error_code ignored;
+  std::filesystem::current_path(previous_, ignored);
 }
 
 }  // namespace tessera::testing

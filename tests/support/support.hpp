@@ -37,6 +37,18 @@ class TemporaryFolder {
   std::string path_;
 };
 
+/// Makes a folder the working one until the end of the scope.
+class WorkingFolder {
+ public:
+  explicit WorkingFolder(const std::string& path);
+  ~WorkingFolder();
+  WorkingFolder(const WorkingFolder&) = delete;
+  WorkingFolder& operator=(const WorkingFolder&) = delete;
+
+ private:
+  std::string previous_;
+};
+
 }  // namespace tessera::testing
 
 template <>

@@ -40,6 +40,12 @@ Files with_index_edit(const std::string& old_text, const std::string& new_text) 
   return files;
 }
 
+/// The manual's example is only compiled, since it needs a host's textures.
+[[maybe_unused]] void dump_frame(const Plan& plan, const TextureView& frame, float gain,
+                                 const Target& target) {
+#include "tests/support/manual_viewer.inc"
+}
+
 }  // namespace
 
 TEST_CASE("a dump holds the arguments and every pass, whatever they are called") {
