@@ -306,13 +306,12 @@ class Planner {
     if (request_.is_replayed) describe_group(step.description, group);
     if (group.drawing) {
       const DrawRequest& drawing = request_.drawings[*group.drawing];
-      step.pass.dialect = core_.dialect();
       step.pass.schedule.name = "fragment";
       step.pass.surface = surface_for(drawing, core_.features().raw_srgb_writes);
       step.wants_compute =
           usual_stage(core_, drawing.rgba.shape().elements() / 4) == glsl::ShaderStage::Compute &&
           takes_image_stores(drawing.format);
-      choose_image_sources(core_, step.pass);
+      fit_to_driver(core_, step.pass);
     } else {
       const Packing packing = output_packing(group, step);
       const bool is_standard =
@@ -360,11 +359,10 @@ class Planner {
           std::ranges::find_if(choices, [&](const Choice& choice) { return choice.schedule.name == forced; });
       if (chosen == choices.end()) chosen = choices.begin();
     }
-    step.pass.dialect = core_.dialect();
     step.pass.schedule = chosen->schedule;
     step.pass.schedule.literal_sizes &= request_.is_replayed;
     step.pass.outputs = chosen->outputs;
-    choose_image_sources(core_, step.pass);
+    fit_to_driver(core_, step.pass);
   }
 
   void describe_group(StepDescription& description, const Group& group) const {

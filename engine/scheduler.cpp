@@ -98,8 +98,11 @@ ShaderStage usual_stage(const Core& core, std::int64_t texels) {
   return prefers_compute && core.allows(ShaderStage::Compute) ? ShaderStage::Compute : ShaderStage::Fragment;
 }
 
-void choose_image_sources(const Core& core, glsl::Pass& pass) {
+void fit_to_driver(const Core& core, glsl::Pass& pass) {
+  pass.dialect = core.dialect();
+  pass.keeps_samplers = core.schedule_device().kind == glsl::DeviceClass::Nvidia;
   if (!core.device().software) return;
+  // llvmpipe inlines an image load. A fetch is a call, and takes three times as long.
   const int units = std::min(core.device().limits.image_units, core.features().fragment_images);
   int unit = output_image_units;
   for (glsl::Source& source : pass.sources) {

@@ -29,8 +29,7 @@ const glsl::Tuning& streaming_tuning();
 /// The stage that a map of so many texels runs in where either would do.
 glsl::ShaderStage usual_stage(const Core& core, std::int64_t texels);
 
-/// Has a pass read its sources as images where that is faster. llvmpipe inlines an image load, and it takes a
-/// third of the time of a fetch, which is a call.
-void choose_image_sources(const Core& core, glsl::Pass& pass);
+/// Settles how a pass is written for this driver, once its sources are known.
+void fit_to_driver(const Core& core, glsl::Pass& pass);
 
 }  // namespace tessera::detail

@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include <algorithm>
+#include <limits>
 
 #include "glsl/evaluator.hpp"
 #include "glsl/launch.hpp"
@@ -109,6 +110,14 @@ void write_outputs(Builder& builder, const Pass& pass, Evaluator& evaluator, Sha
   }
 }
 
+/// A test that never passes, and that uses every sampler and the last of the uniform words.
+void keep_samplers(Builder& builder, int count) {
+  std::string widths = "0";
+  for (int unit = 0; unit < count; ++unit) widths += fmt::format(" + textureSize(input{}, 0).x", unit);
+  builder.statement(fmt::format("if ({} == {{0}}) discard;", widths),
+                    std::array{builder.hidden(std::numeric_limits<std::int32_t>::max())});
+}
+
 class KeyWriter {
  public:
   template <class... Fields>
@@ -143,9 +152,9 @@ std::uint64_t hash_bytes(std::span<const std::byte> bytes, std::uint64_t seed) {
 
 // The structured bindings stop compiling when a field is added, so that none can be left out of the key.
 std::uint64_t key_of(const Pass& pass) {
-  const auto& [sources, terms, outputs, surface, schedule, dialect] = pass;
+  const auto& [sources, terms, outputs, surface, schedule, dialect, keeps_samplers] = pass;
   KeyWriter key;
-  key.add(sources.size(), terms.size(), outputs.size(), dialect);
+  key.add(sources.size(), terms.size(), outputs.size(), dialect, keeps_samplers);
   for (const auto& [kind, dtype, layout, srgb, image_unit] : sources)
     key.add(kind, dtype, layout, srgb, image_unit.value_or(-1));
   for (const auto& [kernel, source, shape, dtype, inputs] : terms) {
@@ -173,6 +182,8 @@ Shader generate(const Pass& pass) {
   } else {
     write_outputs(builder, pass, evaluator, shader);
   }
+  if (pass.keeps_samplers && pass.schedule.stage == ShaderStage::Fragment)
+    keep_samplers(builder, shader.text.samplers);
   Builder::Text text = builder.finish();
   shader.text.stage = pass.schedule.stage;
   shader.text.has_images =

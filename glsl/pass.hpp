@@ -56,6 +56,9 @@ struct Pass {
   std::optional<Surface> surface;  ///< Instead of outputs.
   Schedule schedule;
   Dialect dialect = Dialect::Es;
+  /// NVIDIA 580 drops samplers whose values cancel when it links, but uses them in the fragment shader that
+  /// it runs.
+  bool keeps_samplers = false;
 };
 
 struct Shader {

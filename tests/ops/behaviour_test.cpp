@@ -206,5 +206,14 @@ TEST_CASE("what a driver's compiler simplifies wrongly") {
   CHECK(computed(maximum(maximum(-two, -n), -(n * two))) == Values{0, -1, -2});
 }
 
+TEST_CASE("a fragment shader whose fetches cancel still draws") {
+  // Small textures, so that the samplers differ in kind: `x` has layers.
+  const Engine engine = engine_with_texture_limit({.stage = Stage::Fragment}, 16);
+  const Tensor x = engine.input({6, 4, 7, 13});
+  const Tensor y = conv(x, filled(engine, {4, 1, 2, 2}, 1), {.padding = {{1, 1}}, .groups = 4});
+  Plan plan = engine.compile({x}, {(filled(engine, {1, 14}, 3) - y) + y});
+  CHECK(values_of(plan.run({filled(engine, x.shape(), 2)}).front()) == Values(y.shape().elements(), 3));
+}
+
 }  // namespace
 }  // namespace tessera::testing
