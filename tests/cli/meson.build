@@ -10,10 +10,21 @@ if have_onnx
   cli_test_dependencies += [onnx_messages_dep, cpp.find_library('onnx')]
 endif
 
+losing_driver = shared_module(
+  'losing_driver',
+  'losing_driver.cpp',
+  dependencies: [dependency('egl'), dependency('dl')],
+  link_args: '-Wl,--no-as-needed',
+)
+
 test_programs += {
   'name': 'cli',
   'sources': cli_test_sources,
   'dependencies': cli_test_dependencies,
-  'cpp_args': '-DTESSERA_PROGRAM_FOLDER="@0@"'.format(fs.parent(tessera_cli.full_path())),
-  'depends': tessera_cli,
+  'cpp_args': [
+    '-DTESSERA_PROGRAM_FOLDER="@0@"'.format(fs.parent(tessera_cli.full_path())),
+    '-DTESSERA_SOURCE_FOLDER="@0@"'.format(meson.project_source_root()),
+    '-DTESSERA_LOSING_DRIVER="@0@"'.format(losing_driver.full_path()),
+  ],
+  'depends': [tessera_cli, losing_driver],
 }

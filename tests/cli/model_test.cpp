@@ -1,8 +1,9 @@
-// Patches, colour and boxes, which need models.
+// What needs models: patches, colour, boxes and the manual's examples.
 
 #include <onnx/defs/parser.h>
 
 #include <cstdlib>
+#include <sstream>
 
 #include "tests/cli/shell.hpp"
 
@@ -10,9 +11,10 @@ namespace tessera::testing {
 namespace {
 
 struct Models : Shell {
-  void write_model(const std::string& name, const std::string& graph) const {
+  void write_model(const std::string& name, const std::string& graph, int opset = 16) const {
     ::onnx::ModelProto model;
-    const std::string text = "<ir_version: 8, opset_import: [\"\": 16]> test " + graph;
+    const std::string text =
+        "<ir_version: 8, opset_import: [\"\": " + std::to_string(opset) + "]> test " + graph;
     const auto status = ::onnx::OnnxParser::Parse(model, text.c_str());
     INFO(status.ErrorMessage());
     REQUIRE(status.IsOK());
@@ -28,6 +30,13 @@ std::string weights(const std::string& name, const Shape& shape) {
   }
   return "float" + to_string(shape) + " " + name + " = {" + values + "}";
 }
+
+const std::string detector = R"((float[1, 3, 8, 8] x) => (float[] scores, float[] boxes) <
+  float[1, 1, 1] s = {0.9}, float[1, 1, 4] b = {0.1, 0.2, 0.5, 0.5}, float zero = {0}> {
+  least = ReduceMin<keepdims = 0>(x)
+  nothing = Mul(least, zero)
+  scores = Add(s, nothing)
+  boxes = Add(b, nothing) })";
 
 TEST_CASE_METHOD(Models, "patches match the whole, with strides, scaling and odd sizes") {
   write_model("net.onnx", "(float[1, 3, H, W] x) => (float[] y) <" + weights("a", {4, 3, 3, 3}) + ", " +
@@ -51,6 +60,20 @@ TEST_CASE_METHOD(Models, "patches refuse what looks at the whole image") {
   write("in.png", noise({20, 20, 3}));
   fails("tessera run in.png --model net.onnx --patch 8 -o out.png", 2, {"GlobalAveragePool"});
   fails("tessera run in.png --op flip=0 --patch 8 -o out.png", 2, {"flip"});
+}
+
+TEST_CASE_METHOD(Models, "patches refuse a model that has its size built in") {
+  write("same.png", noise({20, 20, 3}));
+  write("larger.png", noise({30, 40, 3}));
+  const auto refuses = [&](const std::string& picture, const std::string& sizes) {
+    write_model("net.onnx", "(float[1, 3, 20, 20] x) => (float[] y) <int64[4] s = {" + sizes +
+                                "}> { y = Reshape(x, s) }");
+    fails("tessera run " + picture + " --model net.onnx --patch 8 -o out.png", 2,
+          {"--patch: net.onnx cannot run in patches", "fixed size", "Reshape"});
+  };
+  refuses("larger.png", "1, 3, 20, 20");
+  refuses("same.png", "1, 3, 20, 20");
+  refuses("same.png", "1, 3, -1, 20");
 }
 
 TEST_CASE_METHOD(Models, "colour and alpha survive a model that sees only luma") {
@@ -86,7 +109,7 @@ TEST_CASE_METHOD(Models,
     boxes = Add(b, least) })");
   write("in.png", Array::zeros({50, 200, 3}, DType::UInt8));
   const std::string command = "tessera run in.png --model net.onnx --boxes scores,boxes";
-  CHECK(ok(command).out == R"({"input":"in.png","width":200,"height":50,"boxes":[)"
+  CHECK(ok(command).out == R"({"version":1,"input":"in.png","width":200,"height":50,"boxes":[)"
                            R"({"class":1,"score":0.8000,"x1":20.0,"y1":10.0,"x2":100.0,"y2":25.0},)"
                            R"({"class":2,"score":0.7000,"x1":20.0,"y1":10.0,"x2":100.0,"y2":25.0}]})"
                            "\n");
@@ -95,6 +118,87 @@ TEST_CASE_METHOD(Models,
   CHECK(json_members(text("out/in.jsonl"), "/boxes/3/x2").at(0) == "200.0");
   fails("tessera run in.png --model net.onnx --boxes score,boxes", 2, {"'score'", "scores, boxes"});
   fails("tessera run in.png --model net.onnx --boxes boxes,scores", 2, {"[N, 4]"});
+}
+
+TEST_CASE_METHOD(Models, "boxes are in the original's pixels whatever came before, or are refused") {
+  // It finds one box, from 10% to 50% of the width and from 20% to 50% of the height.
+  write_model("net.onnx", detector);
+  write_model("double.onnx",
+              "(float[1, 3, H, W] x) => (float[] y) <float[4] s = {1, 1, 2, 2}> { y = Upsample(x, s) }", 9);
+  write_model("turn.onnx", "(float[1, 3, H, W] x) => (float[] y) { y = Transpose<perm = [0, 1, 3, 2]>(x) }");
+  const std::string kernel =
+      "#pragma tessera version 1\n#pragma tessera input float x\n#pragma tessera output float y\n";
+  write("dim.glsl", kernel + "void main() { y = x * 0.5; }");
+  write("shift.glsl", kernel + "void main() { y = x_near(0, 9); }");
+  write("in.png", Array::zeros({50, 200, 3}, DType::UInt8));
+  const std::string detect = " --model net.onnx --boxes scores,boxes";
+  const auto corners = [](const std::string& line) {
+    std::string text;
+    for (const char* name : {"x1", "y1", "x2", "y2"})
+      text += " " + json_members(line, std::string("/boxes/0/") + name).at(0);
+    return text.substr(1);
+  };
+  for (const auto& [steps, want] : std::vector<std::pair<std::string, std::string>>{
+           {"--op mul=2 --op blur=1 --kernel dim.glsl --model double.onnx", "20.0 10.0 100.0 25.0"},
+           {"--op slice=10:30,-100:", "110.0 14.0 150.0 20.0"},
+           {"--op slice=::-2,::4", "18.5 25.5 98.5 40.5"},
+           {"--op pad=0,50,20,180,0,0", "20.0 20.0 180.0 50.0"},
+           {"--op pad=0,0,300,0,0,0", "null null null null"},
+           {"--op letterbox=100,100", "20.0 0.0 100.0 26.0"},
+           {"--op flip=-2", "100.0 10.0 180.0 25.0"},
+           {"--op resize=25,100 --op slice=:,50: --op transpose=1,0,2 --op flip=0",
+            "150.0 5.0 180.0 25.0"}}) {
+    INFO(steps);
+    CHECK(corners(ok("tessera run in.png " + steps + detect).out) == want);
+  }
+  CHECK(corners(ok("head -c 30000 /dev/zero | tessera run - --size 200x50 --op slice=25:" + detect).out) ==
+        "20.0 30.0 100.0 37.5");
+  fails("tessera run in.png --op tile=1,2,1" + detect, 2, {"--boxes: tile", "original"});
+  fails("tessera run in.png --kernel shift.glsl" + detect, 2, {"--boxes: shift.glsl"});
+  fails("tessera run in.png --model turn.onnx" + detect, 2, {"--boxes: turn.onnx"});
+}
+
+TEST_CASE_METHOD(Models, "the manual's shell examples run") {
+  const std::string filter = "(float[1, 3, H, W] x) => (float[] y) <" + weights("w", {12, 3, 1, 1}) + R"(> {
+    four = Conv(x, w)
+    y = DepthToSpace<blocksize = 2>(four) })";
+  write_model("upscale.onnx", filter);
+  write_model("net.onnx", "(float[1, 3, 16, 16] x) => (float[] y) { y = Relu(x) }");
+  write_model("ultraface.onnx", detector);
+  for (const char* name :
+       {"photo.jpg", "photo.png", "scan.tif", "photos/a.jpg", "frames/0.png", "frames/1.png"})
+    write(name, noise({12, 16, 3}));
+  ok("ffmpeg -f lavfi -i testsrc=s=1920x1080 -frames 1 -c:v mpeg4 in.mp4");
+  // The tests have one device, which need not be a GPU.
+  write("bin/tessera", R"(#!/bin/bash
+    words=()
+    while (($#)); do
+      case $1 in --require-gpu) ;; --device) shift ;; *) words+=("$1") ;; esac
+      shift
+    done
+    PATH=${PATH#*:} exec tessera "${words[@]}")");
+  ok("chmod +x bin/tessera");
+
+  for (const std::string page : {"README.md", "docs/command-line.md", "docs/batch.md"}) {
+    // Each example ends in a form feed. tools/dev is what runs this test.
+    std::istringstream examples(
+        ok("sed -n '/^```sh$/,/^```$/{/^```sh/d; /^tools.dev/d; s/^```/\\f/; p}' '" TESSERA_SOURCE_FOLDER
+           "/" +
+           page + "'")
+            .out);
+    int outputs = 0;
+    for (std::string example; std::getline(examples, example, '\f');) {
+      INFO(page << ':' << example);
+      ok("rm -rf out* large*; PATH=$PWD/bin:$PATH; export SLURM_ARRAY_TASK_ID=0\n" + example);
+      std::istringstream words(example);
+      for (std::string before, word; words >> word; before = word) {
+        if ((before != "-o" && before != "--trace") || word == "-") continue;
+        ok("test -s " + word);
+        ++outputs;
+      }
+    }
+    CHECK(outputs > 0);
+  }
 }
 
 TEST_CASE_METHOD(Models, "ultraface finds the one face of the astronaut") {

@@ -96,6 +96,10 @@ TEST_CASE_METHOD(Shell, "bad input gets one line, a status and no output") {
            {"in.png --shard 3/3", 2, "--shard"},
            {"in.png --frobnicate", 2, "--frobnicate"},
            {"in.png text.png", 2, "folder"},
+           {"in.png --scale 2", 2, "--scale is for a --model"},
+           {"in.png --threshold 0.5", 2, "--threshold needs --boxes"},
+           {"in.png --pixel-format rgba", 2, "--size"},
+           {"in.png --matrix bt709", 2, "--matrix is for video"},
        }) {
     const std::string message =
         fails("tessera run " + row.arguments + " -o out.png", row.status, {row.cause});
@@ -109,7 +113,7 @@ TEST_CASE_METHOD(Shell, "bad input gets one line, a status and no output") {
 }
 
 TEST_CASE_METHOD(Shell, "help has examples, and info says that the renderer is software") {
-  for (const std::string command : {"", "run", "info", "ops", "profile", "tune", "bench"}) {
+  for (const std::string command : {"", "run", "info", "ops", "check", "profile", "tune", "bench"}) {
     CHECK(mentions(ok("tessera " + command + " --help").out, "Example"));
   }
   fails("tessera", 2, {"run"});
@@ -126,6 +130,7 @@ TEST_CASE_METHOD(Shell, "profile lists the passes and writes a trace, and tune w
   CHECK(json_members(text("trace.json"), "/traceEvents/1/ph").at(0) == "X");
   CHECK(std::stod(json_members(text("trace.json"), "/traceEvents/1/dur").at(0)) > 0);
 
+  fails("tessera tune" + steps + "--only matmul", 2, {"--only"});
   const Ran tuned = ok("tessera tune" + steps + "--cache-dir cache");
   CHECK(mentions(tuned.out, "tuned"));
   CHECK(mentions(files("cache"), "tuning"));

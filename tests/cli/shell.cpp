@@ -81,8 +81,7 @@ std::string Shell::files(const std::string& folder) const {
   std::set<std::string> names;
   std::error_code absent;
   for (const fs::directory_entry& entry : fs::recursive_directory_iterator(*this / folder, absent)) {
-    const fs::path name = entry.path().filename();
-    if (entry.is_directory() || name == ".tessera-pipeline" || name == ".tessera-done") continue;
+    if (entry.is_directory() || entry.path().parent_path().filename() == ".tessera") continue;
     names.insert(entry.path().lexically_relative(*this / folder));
   }
   std::string text;

@@ -1,5 +1,7 @@
 // How text becomes steps. What the ops compute is tested with the ops.
 
+#include <tessera/unstable/inspect.hpp>
+
 #include "tests/cli/shell.hpp"
 #include "tools/cli/jobs.hpp"
 #include "tools/pipeline/op_step.hpp"
@@ -42,6 +44,20 @@ TEST_CASE_METHOD(Shell, "an op's arguments reach it") {
     CHECK(result.shape() == row.shape);
     CHECK(read_computed(result).values<double>() == row.values);
   }
+}
+
+TEST_CASE_METHOD(Shell, "a picture's conversion does not take the name of the step after it") {
+  write("mask.png", noise({4, 4, 3}));
+  const Engine engine = shared_engine();
+  const Pipeline steps(engine, {.steps = {{.argument = "relu"}, {.argument = "mul=" + *this / "mask.png"}}});
+  Graph graph = steps.build(engine.tensor(noise({4, 4, 3})), true);
+  graph.options.fuse = false;
+  std::set<std::string> names;
+  for (const unstable::PassInfo& pass : unstable::passes(graph.compile())) {
+    CHECK((pass.ops.front() == "from_image") == (pass.name == "from_image" || pass.name == "mask.png"));
+    names.insert(pass.name);
+  }
+  CHECK((names.contains("from_image") && names.contains("relu") && names.contains("mul")));
 }
 
 TEST_CASE("every op in the table can be called") {
@@ -97,6 +113,7 @@ TEST_CASE("a wrong argument is named, with the op's usage") {
   for (const auto& [op, words] : std::vector<std::pair<std::string, std::string>>{
            {"relu=1", "'1' is one argument too many; it is written relu"},
            {"mul", "VALUE is missing; it is written mul=VALUE"},
+           {"argmax", "AXIS is missing"},
            {"sum=one", "'one' is not a number"},
            {"sum=0,", "an argument is empty"},
            {"sum=99999999999", "not between"},

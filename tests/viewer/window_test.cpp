@@ -320,6 +320,7 @@ TEST_CASE("wrong usage, and no display") {
                              {"in.npy", "--window", "big"},
                              {".", "--op", "relu"},
                              {"in.npy", "--step", "2"},
+                             {"other.npy", "--op", "mul=in.npy", "--transcript", "in.npy"},
                              {"in.npy", "--op", "nonesuch"}}) {
     CAPTURE(wrong);
     CHECK(run_viewer(folder, wrong).status == 2);

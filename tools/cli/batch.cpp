@@ -11,10 +11,11 @@
 #include "tools/cli/jobs.hpp"
 #include "tools/cli/json.hpp"
 #include "tools/cli/patches.hpp"
+#include "tools/cli/pipeline_record.hpp"
 #include "tools/cli/pixels.hpp"
 #include "tools/cli/progress.hpp"
+#include "tools/cli/receipts.hpp"
 #include "tools/cli/report.hpp"
-#include "tools/cli/resume.hpp"
 #include "tools/cli/stop.hpp"
 
 namespace tessera::cli {
@@ -39,6 +40,15 @@ std::string escape_file_name(const std::string& name) {
   return escaped;
 }
 
+std::string users_file_message(const std::string& path) {
+  return path +
+         " lies among the inputs and is not as a batch wrote it, so it is not overwritten; move it, or "
+         "choose another -o";
+}
+
+/// Ends the way of an input that `--resume` finds done.
+struct AlreadyDone : std::exception {};
+
 /// Whether the next input would fail in the same way.
 bool ends_the_run(ErrorCode code) {
   return code == ErrorCode::DiskFull || code == ErrorCode::ContextLost || code == ErrorCode::ShaderCompile;
@@ -49,39 +59,22 @@ class Batch {
   Batch(const RunOptions& options, InputStream* piped)
       : options_(options),
         piped_(piped),
-        list_(options),
         steps_(open_engine(options.engine), options.recipe),
+        list_(options, steps_.files()),
         runner_(steps_, options.engine.variant,
                 {[](const Tensor& data, const Input& input) { return to_value(data, input.picture); },
-                 [this](const std::vector<Value>& outputs, const Input& input) {
-                   return finish(outputs, input);
-                 }}) {
-    refuse_overwriting(options, options.lists);
-    refuse_overwriting(options, steps_.files());
-  }
+                 [this](const Graph& graph, const Input& input) { return finish(graph, input); }}) {}
 
   int run() {
     const bool is_single = !list_.writes_folder() && list_.jobs().size() == 1;
     if (!is_single) fmt::print(stderr, "{}\n", describe(steps_.engine().device()));
-    std::optional<PipelineRecord> record;
     if (list_.writes_folder()) {
-      make_folder(options_.out);
-      record.emplace(options_, steps_);
-    } else if (options_.detects()) {
-      box_lines_.emplace(options_.out);
+      open_folder();
+    } else {
+      if (options_.detects()) box_lines_.emplace(options_.out);
+      open_report();
     }
-    report_.emplace(options_.report, steps_.engine().device().renderer);
-
-    std::vector<const Job*> pending;
-    for (const Job& job : list_.jobs()) {
-      if (options_.resume && record->is_done(list_, job)) {
-        report_->add({job.input, "skipped"});
-      } else {
-        pending.push_back(&job);
-      }
-    }
-    skipped_ = std::ssize(list_.jobs()) - std::ssize(pending);
-    process(pending);
+    process();
 
     if (box_lines_ && done_ > 0) box_lines_->commit();
     if (!is_single) {
@@ -96,7 +89,23 @@ class Batch {
  private:
   class File;
 
-  void process(const std::vector<const Job*>& pending);
+  void process();
+
+  void open_report() { report_.emplace(options_.report, steps_.engine().device().renderer); }
+
+  void open_folder() {
+    receipts_.emplace(options_, list_);
+    for (const Job& job : list_.jobs()) {
+      check_stop();
+      for (const std::string& path : list_.possible_outputs(job)) {
+        if (receipts_->is_users(path)) throw UsageError(users_file_message(path));
+      }
+    }
+    // The report may lie in the folder.
+    make_folder(std::filesystem::path(options_.out) / notes_folder);
+    open_report();
+    pipeline_hash_ = record_pipeline(options_, steps_);
+  }
 
   [[nodiscard]] std::string summary() const {
     return fmt::format("{} done, {} skipped, {} failed in {}", done_, skipped_, failed_, progress_->pace());
@@ -126,11 +135,12 @@ class Batch {
     return result;
   }
 
-  [[nodiscard]] std::vector<Result> finish(const std::vector<Value>& outputs, const Input& input) const {
+  [[nodiscard]] std::vector<Result> finish(const Graph& graph, const Input& input) const {
+    const std::vector<Value>& outputs = graph.outputs;
     if (options_.detects()) {
       if (!input.picture)
         throw Error(ErrorCode::InvalidArgument, "--boxes takes images, and this is an array");
-      return detector_results(outputs, options_.boxes);
+      return detector_results(steps_, graph, options_.boxes);
     }
     if (outputs.size() > 1 && !list_.writes_folder()) {
       fail_usage("there are {} results ({}); give -o a folder, or pick one of a model's with --output",
@@ -144,9 +154,11 @@ class Batch {
 
   const RunOptions& options_;
   InputStream* piped_;
-  JobList list_;
   Pipeline steps_;
+  JobList list_;
   Runner runner_;
+  std::optional<Receipts> receipts_;  ///< Of an output folder.
+  std::uint64_t pipeline_hash_ = 0;
   std::optional<OutputStream> box_lines_;
   std::optional<Report> report_;
   std::optional<Progress> progress_;
@@ -160,8 +172,12 @@ class Batch::File : public Item {
   File(Batch& batch, const Job& job) : batch_(batch), options_(batch.options_), job_(job) {}
 
   void decode() override {
-    input_ = batch_.piped_ == nullptr ? load_input(job_.input, options_.decode)
-                                      : decode_input(batch_.piped_->read_all(), "stdin", options_.decode);
+    InputStream* const piped = batch_.piped_;
+    const io::Bytes bytes = piped != nullptr ? piped->read_all() : unstable::read_file(job_.input);
+    if (batch_.receipts_) work_ = batch_.receipts_->work_of(batch_.pipeline_hash_, job_, bytes);
+    if (options_.resume) outputs_ = batch_.receipts_->finished(work_, job_);
+    if (!outputs_.empty()) throw AlreadyDone();
+    input_ = decode_input(bytes, piped != nullptr ? piped->name() : job_.input, options_.decode);
     if (input_.picture) size_ = {input_.values.shape[1], input_.values.shape[0]};
     decoded_ = true;
   }
@@ -179,20 +195,21 @@ class Batch::File : public Item {
   }
 
   void encode() override {
+    std::vector<Product> products;
     if (options_.detects()) {
       box_line_ = boxes_line("\"input\":" + json_string(job_.input), results_, size_, options_.boxes);
-      if (!batch_.box_lines_) write(batch_.list_.stem(job_) + ".jsonl", std::as_bytes(std::span(box_line_)));
-    } else if (!batch_.list_.writes_folder()) {
-      write(options_.out, encode_result(results_.front()));
-    } else if (results_.size() == 1) {
-      write(batch_.list_.stem(job_) + "." + results_.front().format, encode_result(results_.front()));
+      const auto bytes = std::as_bytes(std::span(box_line_));
+      products.push_back({".jsonl", {bytes.begin(), bytes.end()}});
     } else {
-      const std::string folder = batch_.list_.stem(job_);
       for (Result& result : results_) {
-        write(fmt::format("{}/{}.{}", folder, escape_file_name(result.name), result.format),
-              encode_result(result));
+        const std::string name = results_.size() == 1 ? "" : "/" + escape_file_name(result.name);
+        products.push_back({name + "." + result.format, encode_result(result)});
       }
-      unstable::write_file(folder + std::string(done_marker), {});
+    }
+    if (batch_.list_.writes_folder()) {
+      write_to_folder(products);
+    } else if (!options_.detects()) {
+      write(options_.out, products.front().bytes);
     }
   }
 
@@ -207,6 +224,10 @@ class Batch::File : public Item {
           ends_the_run(failure.code()), error);
     } catch (const std::bad_alloc&) {
       return deliver_failure("out of host memory", false, error);
+    } catch (const AlreadyDone&) {
+      ++batch_.skipped_;
+      batch_.report_->add({job_.input, "skipped", outputs_});
+      return batch_.progress_->skip();
     } catch (const Stopped&) {
       return;
     }
@@ -227,11 +248,23 @@ class Batch::File : public Item {
                             result.format, options_.encode);
   }
 
-  void write(const std::string& path, std::span<const std::byte> bytes) {
+  void write_to_folder(const std::vector<Product>& products) {
+    const std::string stem = batch_.list_.stem(job_);
     // The names of several results are not known before the work starts.
-    if (batch_.list_.is_input(path))
-      throw Error(ErrorCode::Io, path + " is an input, and would be overwritten");
-    if (batch_.list_.writes_folder()) make_folder(std::filesystem::path(path).parent_path());
+    for (const Product& product : products) {
+      const std::string path = stem + product.ending;
+      if (batch_.list_.is_input(path))
+        throw Error(ErrorCode::Io, path + " is an input, and would be overwritten");
+      if (batch_.receipts_->is_users(path)) throw Error(ErrorCode::Io, users_file_message(path));
+    }
+    batch_.receipts_->add(work_, job_, products);
+    for (const auto& [ending, bytes] : products) {
+      make_folder(std::filesystem::path(stem + ending).parent_path());
+      write(stem + ending, bytes);
+    }
+  }
+
+  void write(const std::string& path, const io::Bytes& bytes) {
     OutputStream stream(path);
     stream.write(bytes);
     stream.commit();
@@ -251,6 +284,7 @@ class Batch::File : public Item {
   const RunOptions& options_;
   const Job& job_;
   Input input_;
+  std::uint64_t work_ = 0;
   Size size_;
   bool decoded_ = false;
   std::vector<Result> results_;
@@ -258,18 +292,19 @@ class Batch::File : public Item {
   std::vector<std::string> outputs_;
 };
 
-void Batch::process(const std::vector<const Job*>& pending) {
-  progress_.emplace("files", std::ssize(pending));
+void Batch::process() {
+  const std::vector<Job>& jobs = list_.jobs();
+  progress_.emplace("files", std::ssize(jobs));
   std::size_t taken = 0;
   const auto next = [&]() -> std::unique_ptr<Item> {
-    return taken < pending.size() ? std::make_unique<File>(*this, *pending[taken++]) : nullptr;
+    return taken < jobs.size() ? std::make_unique<File>(*this, jobs[taken++]) : nullptr;
   };
   // Patched images are huge, and keep the GPU busy for long.
   const int most_workers = options_.patch == no_patches ? options_.jobs : std::min(options_.jobs, 3);
-  const auto workers = static_cast<int>(std::min<std::int64_t>(most_workers, std::ssize(pending)));
+  const auto workers = static_cast<int>(std::min<std::int64_t>(most_workers, std::ssize(jobs)));
   try {
     convey(workers, box_lines_ ? Delivery::InOrder : Delivery::AsFinished, next);
-    if (done_ + failed_ < std::ssize(pending)) throw Stopped();
+    if (done_ + skipped_ + failed_ < std::ssize(jobs)) throw Stopped();
   } catch (const std::exception&) {
     if (list_.writes_folder() && done_ + skipped_ > 0) progress_->say(summary() + "; --resume does the rest");
     throw;
@@ -278,6 +313,9 @@ void Batch::process(const std::vector<const Job*>& pending) {
 
 }  // namespace
 
-int run_batch(const RunOptions& options, InputStream* piped) { return Batch(options, piped).run(); }
+int run_batch(const RunOptions& options, InputStream* piped) {
+  options.refuse_flags({"--matrix"}, "is for video");
+  return Batch(options, piped).run();
+}
 
 }  // namespace tessera::cli

@@ -72,9 +72,9 @@ const Tensor& find_output(const std::vector<Value>& outputs, const std::string& 
 
 }  // namespace
 
-std::vector<Result> detector_results(const std::vector<Value>& outputs, const BoxOptions& options) {
-  const Tensor& scores = find_output(outputs, options.outputs[0]);
-  const Tensor& boxes = find_output(outputs, options.outputs[1]);
+std::vector<Result> detector_results(const Pipeline& steps, const Graph& graph, const BoxOptions& options) {
+  const Tensor& scores = find_output(graph.outputs, options.outputs[0]);
+  const Tensor& boxes = find_output(graph.outputs, options.outputs[1]);
   const std::int64_t count = boxes.shape().elements() / 4;
   const bool fits =
       boxes.rank() > 0 && boxes.shape()[-1] == 4 && count > 0 && scores.rank() > 0 &&
@@ -84,25 +84,31 @@ std::vector<Result> detector_results(const std::vector<Value>& outputs, const Bo
                options.outputs[0], to_string(scores.shape()), options.outputs[1], to_string(boxes.shape()));
   }
   return {{.tensor = cast(reshape(scores, {count, -1}), DType::Float32)},
-          {.tensor = cast(reshape(boxes, {count, 4}), DType::Float32)}};
+          {.placement = steps.detector_placement(graph.source.shape()),
+           .tensor = cast(reshape(boxes, {count, 4}), DType::Float32)}};
 }
 
 std::string boxes_line(const std::string& subject, const std::vector<Result>& results, Size image,
                        const BoxOptions& options) {
-  const auto to_pixels = [](float coordinate, std::int64_t span, std::int64_t pixels) {
-    return std::clamp(coordinate / static_cast<double>(span), 0.0, 1.0) * static_cast<double>(pixels);
+  const auto to_pixels = [&](float x, float y) {
+    const auto [row, column] = results[1].placement.origin_of(
+        {y / static_cast<double>(options.span.height), x / static_cast<double>(options.span.width)});
+    return std::pair(std::clamp(column, 0.0, static_cast<double>(image.width)),
+                     std::clamp(row, 0.0, static_cast<double>(image.height)));
   };
-  const auto x = [&](float coordinate) { return to_pixels(coordinate, options.span.width, image.width); };
-  const auto y = [&](float coordinate) { return to_pixels(coordinate, options.span.height, image.height); };
   std::vector<std::string> entries;
   for (const Box& box :
        suppress_overlaps(candidates(results[0].values, results[1].values, options), options.iou)) {
-    entries.push_back(
-        fmt::format(R"({{"class":{},"score":{:.4f},"x1":{:.1f},"y1":{:.1f},"x2":{:.1f},"y2":{:.1f}}})",
-                    box.label, box.score, x(box.left), y(box.top), x(box.right), y(box.bottom)));
+    // A flip swaps the corners, and a box in the padding has nothing left.
+    const auto [x1, y1] = to_pixels(box.left, box.top);
+    const auto [x2, y2] = to_pixels(box.right, box.bottom);
+    if (x1 == x2 || y1 == y2) continue;
+    entries.push_back(fmt::format(
+        R"({{"class":{},"score":{:.4f},"x1":{:.1f},"y1":{:.1f},"x2":{:.1f},"y2":{:.1f}}})", box.label,
+        box.score, std::min(x1, x2), std::min(y1, y2), std::max(x1, x2), std::max(y1, y2)));
   }
-  return fmt::format("{{{},\"width\":{},\"height\":{},\"boxes\":[{}]}}\n", subject, image.width, image.height,
-                     join(entries, ","));
+  return fmt::format("{{\"version\":1,{},\"width\":{},\"height\":{},\"boxes\":[{}]}}\n", subject, image.width,
+                     image.height, join(entries, ","));
 }
 
 }  // namespace tessera::cli

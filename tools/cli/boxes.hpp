@@ -8,11 +8,11 @@
 
 namespace tessera::cli {
 
-/// The scores and the boxes among a detector's outputs, as [N, classes] and [N, 4].
-std::vector<Result> detector_results(const std::vector<Value>& outputs, const BoxOptions& options);
+/// The scores and the boxes among the outputs of the steps' graph, as [N, classes] and [N, 4].
+std::vector<Result> detector_results(const Pipeline& steps, const Graph& graph, const BoxOptions& options);
 
 /// Suppresses overlaps, and gives one JSON line with the boxes in the pixels of `image`, best first.
-/// `subject` is the line's first member, such as `"frame":3`.
+/// `subject` is the member that tells what the line is about, such as `"frame":3`.
 std::string boxes_line(const std::string& subject, const std::vector<Result>& results, Size image,
                        const BoxOptions& options);
 

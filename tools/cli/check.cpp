@@ -64,6 +64,7 @@ Command check_command() {
   return {.name = "check",
           .summary = "Run ONNX backend-test folders, and compare the outputs",
           .examples =
+              "Examples:\n"
               "  tessera check /usr/share/libonnx-testdata/data/node/test_conv_*\n"
               "  tessera check --relative-to-max my_model/",
           .groups = {own, engine_flags(settings->engine)},

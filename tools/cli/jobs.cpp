@@ -1,13 +1,12 @@
 #include "tools/cli/jobs.hpp"
 
-#include <sys/stat.h>
 #include <xxhash.h>
 
 #include <algorithm>
 #include <array>
 #include <filesystem>
 #include <fstream>
-#include <numeric>
+#include <set>
 
 #include "tools/cli/stop.hpp"
 #include "tools/cli/stream.hpp"
@@ -16,19 +15,6 @@ namespace tessera::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-using Identity = std::pair<std::uint64_t, std::uint64_t>;
-
-std::optional<Identity> identity_of(const std::string& path) {
-  struct stat status{};
-  if (path == "-" || stat(path.c_str(), &status) != 0 || S_ISCHR(status.st_mode)) return {};
-  return Identity(status.st_dev, status.st_ino);
-}
-
-bool is_folder(const std::string& path) {
-  std::error_code ignored;
-  return path != "-" && fs::is_directory(path, ignored);
-}
 
 /// A file that is named as an input counts as one, so that it is reported if it is damaged.
 bool looks_like_input(const fs::directory_entry& entry) {
@@ -48,6 +34,21 @@ Job job_below(const std::string& root, const std::string& path) {
   return {input, input.size() - relative.native().size()};
 }
 
+/// Both paths are resolved.
+bool lies_in(const std::string& folder, const std::string& path) {
+  return (path + "/").starts_with((fs::path(folder) / "").native());
+}
+
+bool lies_among(const std::vector<Job>& jobs, const std::string& path) {
+  std::set<std::string> folders;
+  for (const Job& job : jobs) {
+    if (job.input != "-") folders.insert(job.input.substr(0, job.relative_start));
+  }
+  const std::string place = resolved(path);
+  return std::ranges::any_of(folders,
+                             [&](const std::string& folder) { return lies_in(resolved(folder), place); });
+}
+
 }  // namespace
 
 std::vector<std::string> parse_list(std::string_view text, const std::string& name) {
@@ -65,17 +66,7 @@ std::vector<std::string> parse_list(std::string_view text, const std::string& na
   return paths;
 }
 
-void refuse_overwriting(const RunOptions& options, const std::vector<std::string>& inputs) {
-  if (options.report == options.out) fail_usage("-o and --report cannot both be {}", options.out);
-  for (const std::string& output : {options.out, options.report}) {
-    const std::optional<Identity> identity = identity_of(output);
-    if (identity && !is_folder(output) && std::ranges::count(inputs, identity, identity_of) > 0) {
-      fail_usage("{} is an input, and would be overwritten", output);
-    }
-  }
-}
-
-JobList::JobList(const RunOptions& options) : options_(options) {
+JobList::JobList(const RunOptions& options, const std::vector<std::string>& step_files) : options_(options) {
   for (const std::string& path : options.inputs) add(path);
   for (const std::string& list : options.lists) {
     InputStream stream(list);
@@ -94,7 +85,12 @@ JobList::JobList(const RunOptions& options) : options_(options) {
     for (Job& job : jobs_) job = job_below(options.root, job.input);
   }
   choose_destination(!options.lists.empty() || jobs_.size() > 1 || is_folder(options.inputs.front()));
-  refuse_clashes();
+  refuse_replacing_inputs(step_files);
+  if (writes_folder_) {
+    refuse_report_among_outputs();
+    refuse_shared_outputs();
+    writes_among_inputs_ = lies_among(jobs_, options.out);
+  }
   std::erase_if(jobs_, [&](const Job& job) {
     return XXH64(job.relative().data(), job.relative().size(), 0) % options.shards != options.shard;
   });
@@ -178,10 +174,13 @@ bool JobList::is_input(const std::string& path) const {
   return identity && std::ranges::binary_search(identities_, *identity);
 }
 
-void JobList::refuse_clashes() {
-  for (const Job& job : jobs_) {
-    if (const std::optional<Identity> identity = identity_of(job.input)) identities_.push_back(*identity);
-  }
+void JobList::refuse_replacing_inputs(const std::vector<std::string>& step_files) {
+  const auto protect = [&](const std::string& path) {
+    if (const std::optional<Identity> identity = identity_of(path)) identities_.push_back(*identity);
+  };
+  for (const Job& job : jobs_) protect(job.input);
+  for (const std::string& list : options_.lists) protect(list == "-" ? "/dev/stdin" : list);
+  for (const std::string& file : step_files) protect(file);
   std::ranges::sort(identities_);
   if (is_input(options_.report)) fail_usage("{} is an input, and would be overwritten", options_.report);
   for (const Job& job : jobs_) {
@@ -189,8 +188,27 @@ void JobList::refuse_clashes() {
       if (is_input(output)) fail_usage("{} is an input, and would be overwritten; choose another -o", output);
     }
   }
-  if (!writes_folder_) return;
+}
 
+void JobList::refuse_report_among_outputs() const {
+  if (options_.report.empty() || options_.report == "-") return;
+  const std::string out = resolved(options_.out);
+  const std::string report = resolved(options_.report);
+  if (!lies_in(out, report)) return;
+  // Spelled as the outputs are.
+  const fs::path path = options_.out / fs::path(report).lexically_relative(out);
+  const auto could_write = [&](const Job& job) {
+    const std::string stem = this->stem(job);
+    const bool is_one_of_several =
+        path.parent_path() == stem && is_one_of(extension_of(report), format_.empty() ? "png|npy" : format_);
+    const bool is_its_folder = stem.starts_with(path.native() + "/");
+    return is_one_of_several || is_its_folder || std::ranges::count(possible_outputs(job), path.native()) > 0;
+  };
+  if (lies_in(fs::path(out) / notes_folder, report) || std::ranges::any_of(jobs_, could_write))
+    fail_usage("--report {} is also an output; choose another name", options_.report);
+}
+
+void JobList::refuse_shared_outputs() const {
   std::vector<std::pair<std::string, const Job*>> stems;
   stems.reserve(jobs_.size());
   for (const Job& job : jobs_) stems.emplace_back(stem(job), &job);

@@ -11,6 +11,9 @@
 
 namespace tessera::cli {
 
+/// Where, in an output folder, Tessera keeps what it knows of the results.
+inline constexpr std::string_view notes_folder = ".tessera";
+
 struct Job {
   std::string input;
   /// Where the part of `input` starts that the output folder mirrors.
@@ -22,16 +25,16 @@ struct Job {
 /// The paths in a list file, as editors and shells on any system save it.
 std::vector<std::string> parse_list(std::string_view text, const std::string& name);
 
-/// Refuses a run whose `-o` or `--report` is one of these files.
-void refuse_overwriting(const RunOptions& options, const std::vector<std::string>& inputs);
-
 class JobList {
  public:
   /// Finds the inputs, refuses outputs that would clash with them or with each other, and keeps this shard's.
-  explicit JobList(const RunOptions& options);
+  /// No output may replace one of `step_files` either.
+  JobList(const RunOptions& options, const std::vector<std::string>& step_files);
 
   [[nodiscard]] const std::vector<Job>& jobs() const { return jobs_; }
   [[nodiscard]] bool writes_folder() const { return writes_folder_; }
+  /// Whether the output folder is, or lies in, a folder that inputs come from.
+  [[nodiscard]] bool writes_among_inputs() const { return writes_among_inputs_; }
   /// The format of every result. If empty, pictures are PNG and all else is .npy.
   [[nodiscard]] const std::string& format() const { return format_; }
   /// The job's path in the output folder, without an extension. Several results go in a folder of this name.
@@ -45,12 +48,15 @@ class JobList {
   void add(const std::string& path);
   void add_folder(const std::string& folder);
   void choose_destination(bool is_batch);
-  void refuse_clashes();
+  void refuse_replacing_inputs(const std::vector<std::string>& step_files);
+  void refuse_report_among_outputs() const;
+  void refuse_shared_outputs() const;
 
   const RunOptions& options_;
   std::vector<Job> jobs_;
-  std::vector<std::pair<std::uint64_t, std::uint64_t>> identities_;  ///< Sorted devices and inodes.
+  std::vector<Identity> identities_;  ///< Of all that is read, sorted.
   bool writes_folder_ = false;
+  bool writes_among_inputs_ = false;
   std::string format_;
 };
 

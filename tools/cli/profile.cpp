@@ -71,7 +71,8 @@ std::string perfetto_trace(const DeviceInfo& device, const std::vector<PassInfo>
 }
 
 int profile(const Options& options) {
-  for (const std::string& input : options.inputs) refuse_same_file(options.trace, input);
+  refuse_overwriting(options.trace, options.inputs);
+  refuse_overwriting(options.trace, possible_files(options.recipe));
   const Engine engine = open_engine(options.engine);
   const PlanCase work = load_case(engine, options);
   const Plan plan = work.compile();

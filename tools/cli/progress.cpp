@@ -20,18 +20,34 @@ Progress::Progress(std::string unit, std::optional<std::int64_t> total)
 
 double Progress::seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
 
+double Progress::rate() const {
+  return count_ == skipped_ ? 0
+                            : static_cast<double>(count_ - skipped_) / (seconds() - work_began_at_seconds_);
+}
+
 void Progress::advance() {
   ++count_;
+  show();
+}
+
+void Progress::skip() {
+  if (count_ == skipped_) work_began_at_seconds_ = seconds();
+  ++skipped_;
+  advance();
+}
+
+void Progress::show() {
   const double now = seconds();
   const bool is_due =
       on_terminal_ ? !bar_shown_ || now > shown_at_seconds_ + 0.1 : now > shown_at_seconds_ + 5;
   if (!is_due || count_ == total_) return;
   shown_at_seconds_ = now;
 
-  const double rate = static_cast<double>(count_) / now;
-  std::string line =
-      fmt::format("{}{} {}, {:.1f}/s", count_, total_ ? fmt::format("/{}", *total_) : "", unit_, rate);
-  if (total_) line += fmt::format(", {} left", clock_time(static_cast<double>(*total_ - count_) / rate));
+  std::string line = fmt::format("{}{} {}", count_, total_ ? fmt::format("/{}", *total_) : "", unit_);
+  if (count_ > skipped_) {
+    line += fmt::format(", {:.1f}/s", rate());
+    if (total_) line += fmt::format(", {} left", clock_time(static_cast<double>(*total_ - count_) / rate()));
+  }
   if (!on_terminal_) return say(line);
   if (total_) {
     constexpr std::int64_t width = 24;
@@ -47,9 +63,7 @@ void Progress::say(const std::string& line) {
   std::fputs((line + "\n").c_str(), stderr);
 }
 
-std::string Progress::pace() const {
-  return fmt::format("{:.2f} s ({:.1f} {}/s)", seconds(), static_cast<double>(count_) / seconds(), unit_);
-}
+std::string Progress::pace() const { return fmt::format("{:.2f} s ({:.1f} {}/s)", seconds(), rate(), unit_); }
 
 void Progress::erase_bar() {
   if (bar_shown_) std::fputs("\r\33[K", stderr);

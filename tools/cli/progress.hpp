@@ -17,6 +17,8 @@ class Progress {
   ~Progress() { erase_bar(); }
 
   void advance();
+  /// Counts one that needed no work, and so tells nothing of the rate.
+  void skip();
   /// Prints a line, clear of the bar.
   void say(const std::string& line);
   /// Such as "2.5 s (40.0 files/s)".
@@ -25,11 +27,15 @@ class Progress {
  private:
   using Clock = std::chrono::steady_clock;
   [[nodiscard]] double seconds() const;
+  [[nodiscard]] double rate() const;
+  void show();
   void erase_bar();
 
   std::string unit_;
   std::optional<std::int64_t> total_;
   std::int64_t count_ = 0;
+  std::int64_t skipped_ = 0;
+  double work_began_at_seconds_ = 0;
   bool on_terminal_;
   bool bar_shown_ = false;
   Clock::time_point start_ = Clock::now();

@@ -1,25 +1,33 @@
 #include "tools/cli/report.hpp"
 
-#include <unistd.h>
-
-#include <system_error>
-
-#include <tessera/error.hpp>
+#include <filesystem>
 
 #include "tools/cli/json.hpp"
 #include "tools/pipeline/command_line.hpp"
 
 namespace tessera::cli {
+namespace {
 
-Report::Report(std::string path, std::string renderer)
-    : path_(std::move(path)), renderer_(std::move(renderer)) {
-  if (path_.empty()) return;
-  std::FILE* file = path_ == "-" ? fdopen(dup(STDOUT_FILENO), "w") : std::fopen(path_.c_str(), "we");
-  if (file == nullptr) fail_to_write();
-  file_.reset(file, std::fclose);
+bool holds_something_else(const std::string& path) {
+  std::error_code missing;
+  if (path == "-" || !std::filesystem::is_regular_file(path, missing)) return false;
+  // Such as /dev/stderr, where that is a log which the shell opened.
+  if (path.starts_with("/dev/std") || path.starts_with("/dev/fd/")) return false;
+  const std::string first = InputStream(path).read_line(1 << 16);
+  return !first.empty() &&
+         !(first.starts_with(R"({"version":)") && first.find(R"(,"status":")") != std::string::npos);
 }
 
-void Report::add(const Outcome& outcome) {
+}  // namespace
+
+Report::Report(const std::string& path, std::string renderer) : renderer_(std::move(renderer)) {
+  if (path.empty()) return;
+  if (holds_something_else(path))
+    pipeline::fail_usage("--report {}: this file exists, and is not a report", path);
+  file_.emplace(path);
+}
+
+void Report::add(const Outcome& outcome) const {
   if (!file_) return;
   std::vector<std::string> outputs;
   outputs.reserve(outcome.outputs.size());
@@ -32,13 +40,7 @@ void Report::add(const Outcome& outcome) {
     line += fmt::format(R"(,"decodeMs":{:.3f},"gpuMs":{:.3f},"encodeMs":{:.3f})", outcome.times->decode_ms,
                         outcome.times->gpu_ms, outcome.times->encode_ms);
   }
-  line += R"(,"renderer":)" + json_string(renderer_) + "}\n";
-  if (std::fputs(line.c_str(), file_.get()) < 0 || std::fflush(file_.get()) != 0) fail_to_write();
-}
-
-void Report::fail_to_write() const {
-  throw Error(ErrorCode::Io,
-              fmt::format("cannot write {}: {}", path_, std::generic_category().message(errno)));
+  file_->add(line + R"(,"renderer":)" + json_string(renderer_) + "}");
 }
 
 }  // namespace tessera::cli

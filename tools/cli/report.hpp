@@ -1,13 +1,12 @@
 #pragma once
 
 #include <cstdint>
-#include <cstdio>
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "tools/cli/conveyor.hpp"
+#include "tools/cli/stream.hpp"
 
 namespace tessera::cli {
 
@@ -21,19 +20,16 @@ struct Outcome {
   std::optional<StageTimes> times;
 };
 
-/// The file of `--report`. Lines are written as they come, so that a killed run leaves those that it had.
+/// The file of `--report`, to which each run adds its lines.
 class Report {
  public:
-  /// An empty path writes nothing, and "-" is stdout.
-  Report(std::string path, std::string renderer);
-  void add(const Outcome& outcome);
+  /// An empty path writes nothing, and "-" is stdout. Refuses a file that holds anything but a report.
+  Report(const std::string& path, std::string renderer);
+  void add(const Outcome& outcome) const;
 
  private:
-  [[noreturn]] void fail_to_write() const;
-
-  std::string path_;
   std::string renderer_;
-  std::shared_ptr<std::FILE> file_;
+  std::optional<LogFile> file_;
 };
 
 }  // namespace tessera::cli

@@ -19,13 +19,6 @@ int default_jobs() {
   return (sched_getaffinity(0, sizeof cores, &cores) == 0 ? std::min(CPU_COUNT(&cores), 16) : 16) + 3;
 }
 
-Size parse_size(std::string text) {
-  std::ranges::replace(text, 'X', 'x');
-  const std::vector<std::string> sides = split(text, 'x');
-  if (sides.size() != 2) fail_usage("'{}' is not WIDTHxHEIGHT, such as 1920x1080", text);
-  return {parse_integer(sides[0], 1, max_elements), parse_integer(sides[1], 1, max_elements)};
-}
-
 Flag fraction_flag(std::string names, std::string help, float& target) {
   return {std::move(names), "X", std::move(help), [&target](const std::string& text) {
             target = static_cast<float>(parse_number(text));
@@ -70,7 +63,7 @@ FlagGroup batch_flags(RunOptions& options) {
               options.shard = static_cast<std::uint64_t>(parse_integer(parts[0], 0, count - 1));
               options.shards = static_cast<std::uint64_t>(count);
             }},
-           text_flag("--report", "FILE", "Write one JSON line for each input", options.report),
+           text_flag("--report", "FILE", "Add one JSON line for each input to this file", options.report),
            integer_flag("-j,--jobs", "Files or frames under way at once (cores + 3, up to 19)", options.jobs,
                         1, 1024)}};
 }
@@ -130,9 +123,16 @@ void settle(RunOptions& options) {
     if (!options.format.empty() && options.format != "jsonl")
       fail_usage("--boxes writes jsonl, not {}", options.format);
     options.format = "jsonl";
-  } else if (format_of_out(options) == "jsonl") {
-    fail_usage("jsonl is the format of --boxes");
+  } else {
+    if (format_of_out(options) == "jsonl") fail_usage("jsonl is the format of --boxes");
+    options.refuse_flags({"--threshold", "--iou", "--box-format", "--box-size", "--no-background"},
+                         "needs --boxes");
   }
+  if (!options.raw_size) options.refuse_flags({"--pixel-format"}, "is for raw frames, and needs --size");
+  const auto path_of = [](const std::string& output) { return output == "-" ? "/dev/stdout" : output; };
+  if (options.report == options.out ||
+      (!options.report.empty() && is_same_file(path_of(options.report), path_of(options.out))))
+    fail_usage("-o {} and --report {} are the same file", options.out, options.report);
 }
 
 int run(RunOptions& options) {
@@ -144,9 +144,7 @@ int run(RunOptions& options) {
   if (reads_stream && (options.inputs.size() != 1 || !options.lists.empty())) {
     fail_usage("stdin or a video must be the only input");
   }
-  if (reads_stream && options.inputs[0] == "-") {
-    for (const std::string& output : {options.out, options.report}) refuse_same_file(output, "/dev/stdin");
-  }
+  if (reads_stream && options.inputs[0] == "-") options.protect({"/dev/stdin"});
   handle_stop_signals();
   try {
     if (!reads_stream) return run_batch(options, nullptr);
@@ -169,6 +167,7 @@ Command run_command() {
   std::vector<FlagGroup> groups = step_flags(options->recipe);
   groups.insert(groups.end(), {file_flags(*options), batch_flags(*options), video_flags(*options),
                                box_flags(options->boxes), engine_flags(options->engine)});
+  for (FlagGroup& group : groups) note_uses(group, options->flags_used);
   return {.name = "run",
           .summary = "Run steps on images, arrays, folders or video",
           .examples = R"(An image arrives as float [H, W, C] in 0..1, and an .npy as it is.

@@ -5,6 +5,17 @@
 
 namespace tessera::cli {
 
+void RunOptions::refuse_flags(std::initializer_list<const char*> flags, std::string_view reason) const {
+  for (const char* flag : flags) {
+    if (flags_used.contains(flag)) fail_usage("{} {}", flag, reason);
+  }
+}
+
+void RunOptions::protect(const std::vector<std::string>& files) const {
+  refuse_overwriting(out, files);
+  refuse_overwriting(report, files);
+}
+
 bool is_one_of(std::string_view format, std::string_view formats) {
   return std::ranges::count(split(formats, '|'), format) > 0;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -13,11 +14,6 @@
 namespace tessera::cli {
 
 using namespace pipeline;
-
-struct Size {
-  std::int64_t width = 0;
-  std::int64_t height = 0;
-};
 
 enum class BoxFormat { Xyxy, Yxyx, Cxcywh };
 
@@ -62,7 +58,13 @@ struct RunOptions {
   std::uint64_t shards = 1;
   std::string report;
 
+  std::set<std::string> flags_used;
+
   [[nodiscard]] bool detects() const { return !boxes.outputs.empty(); }
+  /// Refuses any of these flags, which would have no effect. `reason` follows its name in the message.
+  void refuse_flags(std::initializer_list<const char*> flags, std::string_view reason) const;
+  /// Refuses a run whose `-o` or `--report` is one of these files.
+  void protect(const std::vector<std::string>& files) const;
 };
 
 inline constexpr std::string_view file_formats = "png|jpg|jpeg|webp|tif|tiff|exr|npy|jsonl";

@@ -59,7 +59,7 @@ const Runner::Compiled& Runner::compiled_for(const Kind& kind, const Input& inpu
     steps_.engine().trim();
   }
   Graph graph = build(steps_.engine().input(kind.shape, kind.dtype), input);
-  std::vector<Result> results = adapters_.finish(graph.outputs, input);
+  std::vector<Result> results = adapters_.finish(graph, input);
   graph.outputs.clear();
   for (Result& result : results) graph.outputs.push_back({std::exchange(result.tensor, {})});
   return plans_.emplace_front(Compiled{kind, compile(graph), std::move(results)});
@@ -83,7 +83,7 @@ std::vector<Result> Runner::run(const Tensor& data, const Input& input) {
       check_stop();
       graph.outputs.front().tensor = plan.run({}, {}, std::min(left, at_once)).front();
     }
-    results = adapters_.finish(graph.outputs, input);
+    results = adapters_.finish(graph, input);
   }
   for (Result& result : results) result.download = std::exchange(result.tensor, {}).read_async();
   return results;

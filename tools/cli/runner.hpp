@@ -18,6 +18,8 @@ struct Result {
   std::string format;
   /// Of an image. 8-bit pixels come back as RGBA, whatever this is.
   int channels = 0;
+  /// Of a detector's boxes: from 0..1 to the input's pixels.
+  Placement placement;
   Tensor tensor;
   Readback download;
   Array values;
@@ -30,7 +32,7 @@ void collect_values(std::vector<Result>& results);
 /// its profile.
 struct Adapters {
   std::function<Value(const Tensor& data, const Input& input)> decode;
-  std::function<std::vector<Result>(const std::vector<Value>& outputs, const Input& input)> finish;
+  std::function<std::vector<Result>(const Graph& graph, const Input& input)> finish;
 };
 
 /// Runs inputs through a pipeline, and keeps the plans for the last few kinds of input.

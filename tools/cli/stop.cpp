@@ -28,8 +28,6 @@ void handle_stop_signals() {
 
 void request_stop() { stopping = true; }
 
-bool stop_requested() { return stopping; }
-
 void check_stop() {
   if (stopping) throw Stopped();
 }

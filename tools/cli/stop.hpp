@@ -13,7 +13,6 @@ struct Stopped : std::exception {};
 /// error.
 void handle_stop_signals();
 void request_stop();
-bool stop_requested();
 /// Throws `Stopped` if one was asked for.
 void check_stop();
 /// 128 plus the signal that asked for the stop, as shells expect.

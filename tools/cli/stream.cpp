@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <cstring>
+#include <filesystem>
+#include <fstream>
 #include <system_error>
 
 #include "tools/cli/stop.hpp"
@@ -16,7 +18,7 @@ namespace {
 
 [[noreturn]] void fail_with_errno(std::string_view verb, std::string_view name) {
   const int number = errno;
-  throw Error(number == ENOSPC ? ErrorCode::DiskFull : ErrorCode::Io,
+  throw Error(number == ENOSPC || number == EDQUOT ? ErrorCode::DiskFull : ErrorCode::Io,
               fmt::format("cannot {} {}: {}", verb, name, std::generic_category().message(number)));
 }
 
@@ -27,6 +29,27 @@ void enlarge_pipe(int descriptor) { fcntl(descriptor, F_SETPIPE_SZ, 1 << 20); }
 void await(int descriptor, short events) {
   pollfd request{descriptor, events, 0};
   while (poll(&request, 1, 100) <= 0) check_stop();
+}
+
+void write_all(int descriptor, std::string_view name, std::span<const std::byte> bytes) {
+  while (!bytes.empty()) {
+    await(descriptor, POLLOUT);
+    const ssize_t count = ::write(descriptor, bytes.data(), bytes.size());
+    if (count >= 0) {
+      bytes = bytes.subspan(static_cast<std::size_t>(count));
+    } else if (errno != EAGAIN) {
+      // Ctrl-C also ends the reader, and that is no failure of its own.
+      check_stop();
+      fail_with_errno("write to", name);
+    }
+  }
+}
+
+bool ends_within_a_line(const std::string& path) {
+  std::error_code missing;
+  if (path == "-" || !std::filesystem::is_regular_file(path, missing)) return false;
+  std::ifstream file(path, std::ios::binary);
+  return file.seekg(-1, std::ios::end) && file.get() != '\n';
 }
 
 }  // namespace
@@ -101,21 +124,31 @@ OutputStream::OutputStream(const std::string& path) {
 
 void OutputStream::write(std::span<const std::byte> bytes) {
   if (file_) return file_->write(bytes);
-  while (!bytes.empty()) {
-    await(STDOUT_FILENO, POLLOUT);
-    const ssize_t count = ::write(STDOUT_FILENO, bytes.data(), bytes.size());
-    if (count >= 0) {
-      bytes = bytes.subspan(static_cast<std::size_t>(count));
-    } else if (errno != EAGAIN) {
-      // Ctrl-C also ends the reader, and that is no failure of its own.
-      check_stop();
-      fail_with_errno("write to", "stdout");
-    }
-  }
+  write_all(STDOUT_FILENO, "stdout", bytes);
 }
 
 void OutputStream::commit() {
   if (file_) file_->commit();
+}
+
+LogFile::LogFile(const std::string& path)
+    : name_(path == "-" ? "stdout" : path),
+      descriptor_(path == "-" ? dup(STDOUT_FILENO)
+                              : open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666)) {
+  if (descriptor_ < 0) fail_with_errno("write", name_);
+  if (ends_within_a_line(path)) add("");
+}
+
+LogFile::~LogFile() { close(descriptor_); }
+
+void LogFile::add(const std::string& line) const {
+  // One write, so that the lines of several writers do not mix.
+  const std::string ended = line + "\n";
+  write_all(descriptor_, name_, std::as_bytes(std::span(ended)));
+}
+
+void LogFile::sync() const {
+  if (fdatasync(descriptor_) != 0) fail_with_errno("write", name_);
 }
 
 }  // namespace tessera::cli

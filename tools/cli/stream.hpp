@@ -51,4 +51,22 @@ class OutputStream {
   std::optional<unstable::OutputFile> file_;
 };
 
+/// A file that only grows, by whole lines, so that a killed run leaves those that it had. Any thread may add.
+class LogFile {
+ public:
+  /// Makes the file if it is missing, and ends a last line that was cut short.
+  explicit LogFile(const std::string& path);
+  LogFile(const LogFile&) = delete;
+  LogFile& operator=(const LogFile&) = delete;
+  ~LogFile();
+
+  void add(const std::string& line) const;
+  /// Waits until the lines would survive a power cut.
+  void sync() const;
+
+ private:
+  std::string name_;
+  int descriptor_;
+};
+
 }  // namespace tessera::cli

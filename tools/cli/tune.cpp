@@ -92,10 +92,13 @@ class Tuner {
 int tune(const Options& options) {
   if (!options.engine.variant.empty()) fail_usage("tune tries every variant; leave out --variant");
   if (options.engine.options.cache_dir.empty()) fail_usage("tune needs a --cache-dir for its results");
+  const bool tunes_cases = options.inputs.empty() && options.recipe.steps.empty();
+  if (!tunes_cases && (options.cases.large || !options.cases.only.empty()))
+    fail_usage("--only and --large pick cases of 'tessera bench', which an INPUT takes the place of");
   const Engine engine = open_engine(options.engine);
   fmt::print(stderr, "{}\n", describe(engine.device()));
   Tuner tuner(engine, options.runs);
-  if (options.inputs.empty() && options.recipe.steps.empty()) {
+  if (tunes_cases) {
     bench::for_each_plan(engine, options.cases, [&](const PlanCase& work) { tuner.tune(work); });
   } else {
     tuner.tune(load_case(engine, options));

@@ -2,11 +2,12 @@
 
 #include <malloc.h>
 
+#include <mutex>
+
 #include <tessera/ops.hpp>
 
 #include "tools/cli/boxes.hpp"
 #include "tools/cli/conveyor.hpp"
-#include "tools/cli/jobs.hpp"
 #include "tools/cli/pixels.hpp"
 #include "tools/cli/progress.hpp"
 #include "tools/cli/report.hpp"
@@ -24,6 +25,33 @@ void keep_freed_memory() {
   mallopt(M_TRIM_THRESHOLD, 1 << 30);
 #endif
 }
+
+/// The memory of frames that have been written, for those still to be read. Frames are read one at a time, so
+/// clearing new memory for each would hold up the whole stream.
+class SpareMemory {
+ public:
+  /// uint8 values that are whatever was there.
+  Array take(const Shape& shape) {
+    io::Bytes bytes;
+    const auto size = static_cast<std::size_t>(shape.elements());
+    if (const std::scoped_lock lock(mutex_); !spares_.empty()) {
+      bytes = std::move(spares_.back());
+      spares_.pop_back();
+    }
+    if (bytes.capacity() < size) bytes.clear();
+    bytes.resize(size);
+    return {shape, DType::UInt8, std::move(bytes)};
+  }
+
+  void give(io::Bytes bytes) {
+    const std::scoped_lock lock(mutex_);
+    spares_.push_back(std::move(bytes));
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<io::Bytes> spares_;
+};
 
 /// Planes travel as the plain bytes of an RGBA8 texture, so that transfers are copies and the GPU sorts them.
 Shape texels_for(std::int64_t bytes) {
@@ -66,9 +94,6 @@ Y4mHeader read_header(const RunOptions& options, InputStream& input) {
 }
 
 std::string output_format(const RunOptions& options) {
-  if (options.resume || options.shards > 1 || options.patch != no_patches) {
-    fail_usage("--resume, --shard and --patch are for files, not for video");
-  }
   std::string format = format_of_out(options);
   if (options.detects() || is_one_of(format, video_formats)) return format;
   if ((format.empty() && !options.out.ends_with('/')) || (format == "raw" && options.raw_size)) {
@@ -92,9 +117,9 @@ class Video {
         steps_(open_engine(options.engine), options.recipe),
         runner_(steps_, options.engine.variant,
                 {[this](const Tensor& data, const Input&) { return Value{to_picture(data), true}; },
-                 [this](const std::vector<Value>& outputs, const Input&) { return finish(outputs); }}) {
-    refuse_overwriting(options, options.inputs);
-    refuse_overwriting(options, steps_.files());
+                 [this](const Graph& graph, const Input&) { return finish(graph); }}) {
+    options.protect(options.inputs);
+    options.protect(steps_.files());
   }
 
   int run();
@@ -107,8 +132,9 @@ class Video {
     return from_image(data, {.order = options_.raw_channels == 3 ? ChannelOrder::Rgb : ChannelOrder::Rgba});
   }
 
-  std::vector<Result> finish(const std::vector<Value>& outputs) {
-    if (options_.detects()) return detector_results(outputs, options_.boxes);
+  std::vector<Result> finish(const Graph& graph) {
+    const std::vector<Value>& outputs = graph.outputs;
+    if (options_.detects()) return detector_results(steps_, graph, options_.boxes);
     if (outputs.size() != 1)
       fail_usage("video takes one result, not {}; --output NAME picks one of a model's", outputs.size());
     const Tensor picture = as_picture(outputs.front().tensor);
@@ -137,7 +163,7 @@ class Video {
       for (const Shape& plane : header_.plane_shapes()) size += plane.elements();
       shape = texels_for(size);
     }
-    Array frame = Array::zeros(shape, DType::UInt8);
+    Array frame = spare_memory_.take(shape);
     const auto filled =
         static_cast<std::int64_t>(input_.read(std::span(frame.bytes).first(static_cast<std::size_t>(size))));
     if (filled == 0 && options_.raw_size) return {};
@@ -178,6 +204,7 @@ class Video {
   Runner runner_;
   std::optional<OutputStream> output_;
   std::optional<Progress> progress_;
+  SpareMemory spare_memory_;
   std::int64_t frames_read_ = 0;
   std::int64_t frames_written_ = 0;
   StageTimes times_;
@@ -204,6 +231,7 @@ class Video::Frame : public Item {
     } else {
       video_.write_frame(results_);
     }
+    video_.spare_memory_.give(std::move(results_.front().values.bytes));
     ++video_.frames_written_;
     video_.times_.decode_ms += times.decode_ms;
     video_.times_.gpu_ms += times.gpu_ms;
@@ -241,6 +269,9 @@ int Video::run() {
 }  // namespace
 
 int run_video(const RunOptions& options, InputStream& input) {
+  options.refuse_flags(
+      {"--resume", "--shard", "--patch", "--root", "--keep-extension", "--quality", "--depth"},
+      "is for files, not for video");
   keep_freed_memory();
   return Video(options, input).run();
 }

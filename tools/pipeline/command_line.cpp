@@ -4,7 +4,6 @@
 #include <cctype>
 #include <charconv>
 #include <cmath>
-#include <filesystem>
 
 namespace tessera::pipeline {
 namespace {
@@ -18,6 +17,15 @@ bool parse_whole(std::string_view text, T& value) {
 }
 
 }  // namespace
+
+void note_uses(FlagGroup& group, std::set<std::string>& used) {
+  for (Flag& flag : group.flags) {
+    flag.apply = [&used, names = flag.names, apply = flag.apply](const std::string& text) {
+      apply(text);
+      used.insert(names);
+    };
+  }
+}
 
 std::int64_t parse_integer(std::string_view text, std::int64_t least, std::int64_t most) {
   std::int64_t value = 0;
@@ -71,6 +79,13 @@ int parse_choice(std::string_view text, std::string_view choices) {
   return static_cast<int>(found - names.begin());
 }
 
+Size parse_size(std::string text, Size least, std::int64_t most) {
+  std::ranges::replace(text, 'X', 'x');
+  const std::vector<std::string> sides = split(text, 'x');
+  if (sides.size() != 2) fail_usage("'{}' is not WIDTHxHEIGHT, such as 1920x1080", text);
+  return {parse_integer(sides[0], least.width, most), parse_integer(sides[1], least.height, most)};
+}
+
 Assignment parse_assignment(std::string_view text) {
   const std::size_t equals = text.find('=');
   if (equals == std::string_view::npos || equals == 0) fail_usage("'{}' is not NAME=VALUE", text);
@@ -82,16 +97,6 @@ std::string_view trim(std::string_view text) {
   text.remove_prefix(std::min(text.find_first_not_of(spaces), text.size()));
   return text.substr(0, text.find_last_not_of(spaces) + 1);
 }
-
-void refuse_same_file(const std::string& output, const std::string& input) {
-  std::error_code missing;
-  if (std::filesystem::is_regular_file(output, missing) &&
-      std::filesystem::equivalent(output, input, missing)) {
-    fail_usage("{} is an input, and would be overwritten", output);
-  }
-}
-
-std::string file_name(std::string_view path) { return std::string(path.substr(path.rfind('/') + 1)); }
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {
   std::string text;

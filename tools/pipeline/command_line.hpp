@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <functional>
 #include <limits>
+#include <set>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -46,6 +47,9 @@ struct FlagGroup {
   std::vector<Flag> flags;
 };
 
+/// Makes each of the group's flags add its names to `used`, which must outlive it, when it is used.
+void note_uses(FlagGroup& group, std::set<std::string>& used);
+
 struct Command {
   std::string name;
   std::string summary;
@@ -71,6 +75,13 @@ std::size_t parse_bytes(std::string_view text);
 /// The position of `text` in `choices`, which is written as "packed|unpacked".
 int parse_choice(std::string_view text, std::string_view choices);
 
+struct Size {
+  std::int64_t width = 0;
+  std::int64_t height = 0;
+};
+/// "WIDTHxHEIGHT", with sides from those of `least` up to `most`.
+Size parse_size(std::string text, Size least = {1, 1}, std::int64_t most = std::numeric_limits<int>::max());
+
 struct Assignment {
   std::string name;
   std::string value;
@@ -79,10 +90,6 @@ struct Assignment {
 Assignment parse_assignment(std::string_view text);
 
 std::string_view trim(std::string_view text);
-/// What follows the last slash.
-std::string file_name(std::string_view path);
-/// Refuses an output that is the same file as `input`, under any name.
-void refuse_same_file(const std::string& output, const std::string& input);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 /// The parts of `text` between separators, without the spaces around them. Empty text has no parts.
 std::vector<std::string> split(std::string_view text, char separator);

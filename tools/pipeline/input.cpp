@@ -3,6 +3,8 @@
 #include <tessera/ops/image.hpp>
 #include <tessera/unstable/files.hpp>
 
+#include "tools/pipeline/paths.hpp"
+
 namespace tessera::pipeline {
 
 Input decode_input(std::span<const std::byte> bytes, const std::string& name,
@@ -27,7 +29,7 @@ Value to_value(const Tensor& data, bool picture) {
 
 Tensor load_tensor(const Engine& engine, const std::string& path) {
   Input input = load_input(path);
-  return to_value(engine.tensor(std::move(input.values)), input.picture).tensor;
+  return to_value(engine.tensor(std::move(input.values)), input.picture).tensor.named(file_name(path));
 }
 
 }  // namespace tessera::pipeline

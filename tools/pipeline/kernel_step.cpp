@@ -7,6 +7,7 @@
 
 #include "tools/pipeline/command_line.hpp"
 #include "tools/pipeline/input.hpp"
+#include "tools/pipeline/paths.hpp"
 
 namespace tessera::pipeline {
 namespace {
@@ -71,19 +72,26 @@ class KernelStep : public Step {
   }
 
   [[nodiscard]] Footprint footprint(const Value& /*input*/) const override {
-    const auto mentions = [&](std::string_view word) {
-      return kernel_.definition().source.find(word) != std::string::npos;
-    };
-    if (!other_inputs_.empty() ||
-        std::ranges::any_of(std::array{"_near", "_at", "_size", "position"}, mentions)) {
+    if (!other_inputs_.empty() || !is_elementwise()) {
       fail_usage("--patch: {} reads positions, neighbours or another input, so its reach is unknown", name());
     }
     return {};
   }
 
+  [[nodiscard]] std::optional<Placement> placement(const Value& input, const Shape& result) const override {
+    if (!is_elementwise()) return {};
+    return stretched(input.tensor.shape(), result);
+  }
+
   [[nodiscard]] std::vector<std::string> files() const override { return files_; }
 
  private:
+  [[nodiscard]] bool is_elementwise() const {
+    return std::ranges::none_of(std::array{"_near", "_at", "_size", "position"}, [&](std::string_view word) {
+      return kernel_.definition().source.find(word) != std::string::npos;
+    });
+  }
+
   CustomKernel kernel_;
   std::vector<std::string> files_;
   std::vector<Tensor> other_inputs_;

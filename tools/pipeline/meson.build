@@ -9,7 +9,9 @@ pipeline_sources = files(
   'op_step.cpp',
   'op_table.cpp',
   'parser.cpp',
+  'paths.cpp',
   'pipeline.cpp',
+  'placement.cpp',
 )
 pipeline_dependencies = [tessera_io_dep, fmt_dep]
 if have_onnx

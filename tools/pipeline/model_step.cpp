@@ -8,6 +8,7 @@
 #include "tools/pipeline/colour.hpp"
 #include "tools/pipeline/input.hpp"
 #include "tools/pipeline/model_picture.hpp"
+#include "tools/pipeline/paths.hpp"
 
 namespace tessera::pipeline {
 namespace {
@@ -67,19 +68,16 @@ class ModelStep : public Step {
   }
 
   [[nodiscard]] Footprint footprint(const Value& input) const override {
-    const PicturePort port = picture_port(inputs()[piped_]);
-    if ((port.height || port.width) && !options_.keep_size) {
-      fail_usage("--patch: {} takes one size only; if it is fully convolutional, add --keep-size", name());
-    }
     if (options_.auto_range) fail_usage("--patch: --out-range auto depends on the whole picture");
     if (options_.resize_back) fail_usage("--patch cannot be used with --resize-back");
 
+    picture_port(inputs()[piped_]);  // Refuses a model that takes no picture at all.
     const Shape& shape = input.tensor.shape();
-    const Tensor picture = input.tensor.engine().input({shape[0], shape[1], port.channels});
-    const auto [obstacle, rows, columns] =
-        unstable::receptive_field(network_, to_model(picture, port, options_).shape(), port.row_axis(),
-                                  port.row_axis() + 1, static_cast<int>(chosen_.front()));
-    if (!obstacle.empty()) fail_usage("--patch: {} cannot run in patches: {}", name(), obstacle);
+    const unstable::ReceptiveField field = field_for_patches(input, shape[0], shape[1]);
+    const unstable::AxisReach& rows = field.rows;
+    const unstable::AxisReach& columns = field.columns;
+    // The picture may happen to have the one size that the model can take, which its patches will not.
+    field_for_patches(input, shape[0] + rows.alignment, shape[1] + columns.alignment);
     if (rows.upscale != columns.upscale || rows.downscale != columns.downscale ||
         columns.output_axis != rows.output_axis + 1) {
       fail_usage("--patch: {} does not treat rows and columns alike", name());
@@ -87,6 +85,14 @@ class ModelStep : public Step {
     return {.radius = std::max(rows.radius, columns.radius),
             .scale = static_cast<double>(rows.upscale) / static_cast<double>(rows.downscale),
             .alignment = std::lcm(rows.alignment, columns.alignment)};
+  }
+
+  [[nodiscard]] std::optional<Placement> placement(const Value& input, const Shape& result) const override {
+    if (!input.picture) return {};
+    const Shape& shape = input.tensor.shape();
+    const auto [obstacle, rows, columns] = field_for(input, shape[0], shape[1]);
+    if (!obstacle.empty() || columns.output_axis != rows.output_axis + 1) return {};
+    return stretched(shape, result);
   }
 
   [[nodiscard]] std::vector<std::string> files() const override {
@@ -99,6 +105,30 @@ class ModelStep : public Step {
  private:
   [[nodiscard]] const std::vector<onnx::Port>& inputs() const { return network_.model().inputs(); }
   [[nodiscard]] const std::vector<onnx::Port>& outputs() const { return network_.model().outputs(); }
+
+  /// For a picture like `input`, but of this size.
+  [[nodiscard]] unstable::ReceptiveField field_for(const Value& input, std::int64_t height,
+                                                   std::int64_t width) const {
+    const PicturePort port = picture_port(inputs()[piped_]);
+    const Tensor picture = input.tensor.engine().input({height, width, port.channels});
+    return unstable::receptive_field(network_, to_model(picture, port, options_).shape(), port.row_axis(),
+                                     port.row_axis() + 1, static_cast<int>(chosen_.front()));
+  }
+
+  /// The same, but refuses a model that cannot run on a patch of this size.
+  unstable::ReceptiveField field_for_patches(const Value& input, std::int64_t height,
+                                             std::int64_t width) const {
+    unstable::ReceptiveField field;
+    try {
+      field = field_for(input, height, width);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::InvalidArgument) throw;
+      field.obstacle = fmt::format("it has a fixed size, and does not take {}x{} pixels ({})", width, height,
+                                   error.what());
+    }
+    if (!field.obstacle.empty()) fail_usage("--patch: {} cannot run in patches: {}", name(), field.obstacle);
+    return field;
+  }
 
   [[nodiscard]] Tensor load(const Engine& engine, const std::string& file, const onnx::Port& input) const {
     Input loaded = load_input(file);

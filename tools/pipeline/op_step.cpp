@@ -52,6 +52,11 @@ class OpStep : public Step {
     return {.radius = radius};
   }
 
+  [[nodiscard]] std::optional<Placement> placement(const Value& input, const Shape& result) const override {
+    PlacementRule* const rule = elementwise_ ? place_unmoved : op_.placement;
+    return rule != nullptr ? rule(input.tensor, result, arguments_) : std::nullopt;
+  }
+
   [[nodiscard]] std::vector<std::string> files() const override { return arguments_.files(); }
 
  private:

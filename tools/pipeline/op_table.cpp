@@ -65,10 +65,10 @@ OpResults reduce(X x, A a) {
   return Function(x, axes_or_all(a), {.keep_dims = a.has("keep_dims")});
 }
 
-constexpr std::string_view arg_usage = "[AXIS] keep_dims last_index";
+constexpr std::string_view arg_usage = "AXIS keep_dims last_index";
 template <auto Function>
 OpResults arg(X x, A a) {
-  return Function(x, a.integer(0, -1), {a.has("keep_dims"), a.has("last_index")});
+  return Function(x, a.integer(0), {a.has("keep_dims"), a.has("last_index")});
 }
 
 constexpr std::string_view blocks_usage = "BLOCK order=block_first|channel_first channels_last";
@@ -240,15 +240,15 @@ constexpr auto activation_ops = std::to_array<Op>({
 });
 
 constexpr auto movement_ops = std::to_array<Op>({
-    {"transpose", "[AXIS...]", [](X x, A a) -> OpResults { return a.count() == 0 ? transpose(x) : transpose(x, axes(a)); }},
+    {"transpose", "[AXIS...]", [](X x, A a) -> OpResults { return a.count() == 0 ? transpose(x) : transpose(x, axes(a)); }, place_transpose},
     {"tile", "VALUE...", [](X x, A a) -> OpResults { return a.count() == 1 && a.tensor(0) ? tile(x, a.tensor(0)) : tile(x, sizes(a)); }},
     {"reshape", "[SIZE...]", [](X x, A a) -> OpResults { return reshape(x, sizes(a)); }},
     {"broadcast_to", "SIZE...", [](X x, A a) -> OpResults { return broadcast_to(x, sizes(a)); }},
     {"squeeze", "[AXIS...]", [](X x, A a) -> OpResults { return squeeze(x, axes_or_all(a)); }},
     {"unsqueeze", "AXIS...", [](X x, A a) -> OpResults { return unsqueeze(x, axes(a)); }},
-    {"flip", "[AXIS...]", [](X x, A a) -> OpResults { return flip(x, axes_or_all(a)); }},
-    {"slice", "RANGE...", [](X x, A a) -> OpResults { return slice(x, a.ranges()); }},
-    {"pad", "BEFORE AFTER... mode=constant|edge|reflect|wrap value=VALUE", [](X x, A a) -> OpResults { return pad(x, pairs(a.integers()), {a.choice("mode", PadMode::Constant), a.operand("value", 0)}); }},
+    {"flip", "[AXIS...]", [](X x, A a) -> OpResults { return flip(x, axes_or_all(a)); }, place_flip},
+    {"slice", "RANGE...", [](X x, A a) -> OpResults { return slice(x, a.ranges()); }, place_slice},
+    {"pad", "BEFORE AFTER... mode=constant|edge|reflect|wrap value=VALUE", [](X x, A a) -> OpResults { return pad(x, pairs(a.integers()), {a.choice("mode", PadMode::Constant), a.operand("value", 0)}); }, place_pad},
     {"concat", "FILE... axis=N", [](X x, A a) -> OpResults { return concat(with_files(x, a), a.integer("axis", 0)); }},
     {"stack", "FILE... axis=N", [](X x, A a) -> OpResults { return stack(with_files(x, a), a.integer("axis", 0)); }},
     {"split", "SIZE... axis=N", [](X x, A a) -> OpResults { return tessera::split(x, a.integers(), a.integer("axis", 0)); }},
@@ -265,11 +265,11 @@ constexpr auto movement_ops = std::to_array<Op>({
 });
 
 constexpr auto reduction_ops = std::to_array<Op>({
-    {"sum", reduce_usage, reduce<sum>},
-    {"mean", reduce_usage, reduce<mean>},
+    {"sum", reduce_usage, reduce<sum>, place_unmoved},
+    {"mean", reduce_usage, reduce<mean>, place_unmoved},
     {"prod", reduce_usage, reduce<prod>},
-    {"min", reduce_usage, reduce<min>},
-    {"max", reduce_usage, reduce<max>},
+    {"min", reduce_usage, reduce<min>, place_unmoved},
+    {"max", reduce_usage, reduce<max>, place_unmoved},
     {"any", reduce_usage, reduce<any>},
     {"all", reduce_usage, reduce<all>},
     {"l1_norm", reduce_usage, reduce<l1_norm>},
@@ -283,10 +283,8 @@ constexpr auto reduction_ops = std::to_array<Op>({
     {"argmax", arg_usage, arg<argmax>},
     {"softmax", "[AXIS]", [](X x, A a) -> OpResults { return softmax(x, a.integer(0, -1)); }},
     {"log_softmax", "[AXIS]", [](X x, A a) -> OpResults { return log_softmax(x, a.integer(0, -1)); }},
-    {"cumsum", "[AXIS] exclusive reverse",
-     [](X x, A a) -> OpResults {
-       return cumsum(x, a.integer(0, -1), {a.has("exclusive"), a.has("reverse")});
-     }},
+    {"cumsum", "AXIS exclusive reverse",
+     [](X x, A a) -> OpResults { return cumsum(x, a.integer(0), {a.has("exclusive"), a.has("reverse")}); }},
     {"top_k", "K axis=N smallest",
      [](X x, A a) -> OpResults {
        return top_k(x, a.integer(0), {a.integer("axis", -1), !a.has("smallest")});
@@ -338,7 +336,7 @@ constexpr auto image_ops = std::to_array<Op>({
      "rounding=round_prefer_floor|round_prefer_ceil|floor|ceil "
      "coordinates=half_pixel|half_pixel_symmetric|pytorch_half_pixel|tf_half_pixel_for_nn|align_corners|"
      "asymmetric",
-     resize_axes},
+     resize_axes, place_resize},
     {"letterbox", "HEIGHT WIDTH fill=X antialias mode=" INTERPOLATIONS,
      [](X x, A a) -> OpResults {
        return letterbox(x, {.width = a.integer(1),
@@ -347,12 +345,14 @@ constexpr auto image_ops = std::to_array<Op>({
                             .antialias = a.has("antialias"),
                             .fill = a.number("fill", 0)})
            .tensor;
-     }},
+     },
+     place_letterbox},
     {"gaussian_blur|blur", "SIGMA radius=N edge=clamp|wrap|mirror|constant",
      [](X x, A a) -> OpResults {
        return gaussian_blur(x, a.number(0),
                             {.radius = blur_radius(a), .edge = a.choice("edge", Edge::Clamp)});
      },
+     place_unmoved,
      [](A a) -> std::int64_t { return a.choice("edge", Edge::Clamp) == Edge::Wrap ? -1 : blur_radius(a); }},
     {"grid_sample", "FILE padding=zeros|border|reflection align_corners mode=" INTERPOLATIONS,
      [](X x, A a) -> OpResults {
@@ -360,8 +360,8 @@ constexpr auto image_ops = std::to_array<Op>({
                           {a.choice("mode", Interpolation::Linear), a.choice("padding", GridPadding::Zeros),
                            a.has("align_corners")});
      }},
-    {"to_image", image_usage, convert_image<to_image>},
-    {"from_image", image_usage, convert_image<from_image>},
+    {"to_image", image_usage, convert_image<to_image>, place_unmoved},
+    {"from_image", image_usage, convert_image<from_image>, place_unmoved},
 });
 
 constexpr auto creation_ops = std::to_array<Op>({

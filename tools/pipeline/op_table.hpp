@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "tools/pipeline/op_arguments.hpp"
+#include "tools/pipeline/placement.hpp"
 
 namespace tessera::pipeline {
 
@@ -26,6 +27,7 @@ struct Op {
   std::string_view names;  ///< With any short form after a bar.
   std::string_view usage;  ///< As `OpArguments` describes it.
   OpResults (*apply)(const Tensor& x, const OpArguments& arguments);
+  PlacementRule* placement = nullptr;  ///< Unless it is elementwise, or has no such rule.
   /// How many pixels it looks around each one, for an op that keeps a picture's size; -1 for no bound.
   std::int64_t (*radius)(const OpArguments& arguments) = nullptr;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <span>
 
 #include "tools/pipeline/input.hpp"
 #include "tools/pipeline/kernel_step.hpp"
@@ -69,12 +70,30 @@ std::vector<FlagGroup> step_flags(Recipe& recipe) {
            integer_flag("--repeat", "Run the steps N times, each time on the last result", recipe.repeat, 1),
        }},
       model_flags(current_model)};
+  note_uses(groups.back(), recipe.model_flags_used);
   for (FlagGroup& group : groups) {
     for (Flag& flag : group.flags) record_uses(flag, recipe);
   }
   groups.front().flags.push_back(switch_flag(
       "--check-finite", "Name the first step, pass and index that is NaN or Inf; slow", recipe.check_finite));
   return groups;
+}
+
+std::vector<std::string> possible_files(const Recipe& recipe) {
+  std::vector<std::string> words;
+  for (const StepRequest& step : recipe.steps) {
+    if (step.kind == Kind::Op) {
+      for (const std::string& word : split(step.argument, ',')) {
+        words.push_back(word);
+        words.emplace_back(trim(std::string_view(word).substr(word.find('=') + 1)));
+      }
+    } else {
+      words.push_back(step.argument);
+    }
+    for (const Assignment& input : step.model.inputs) words.push_back(input.value);
+  }
+  for (const Assignment& setting : recipe.uniforms) words.push_back(setting.value);
+  return words;
 }
 
 Plan Graph::compile() const {
@@ -90,6 +109,9 @@ std::vector<Argument> Graph::arguments(const Tensor& data) const {
 }
 
 Pipeline::Pipeline(Engine engine, Recipe recipe) : engine_(std::move(engine)), recipe_(std::move(recipe)) {
+  if (!recipe_.model_flags_used.empty() &&
+      std::ranges::count(recipe_.steps, Kind::Model, &StepRequest::kind) == 0)
+    fail_usage("{} is for a --model, and there is none", *recipe_.model_flags_used.begin());
   KernelSettings settings;
   for (const Assignment& uniform : recipe_.uniforms) settings[uniform.name] = {uniform.value};
   for (const StepRequest& step : recipe_.steps) {
@@ -110,6 +132,8 @@ Graph Pipeline::build(const Tensor& data, const std::function<Value(const Tensor
   Graph graph{.options = {.check_finite = recipe_.check_finite}, .steps = recipe_.repeat};
   if (recipe_.repeat == 1) graph.placeholder = engine_.input(data.shape(), data.dtype(), "input");
   Value source = decode(graph.placeholder ? graph.placeholder : data);
+  // Otherwise the first step would lend its name to this work too.
+  source.tensor.named("from_image");
   if (!graph.placeholder) source.tensor = engine_.state(source.tensor, "input");
   graph.source = source.tensor;
   graph.outputs = apply(source);
@@ -159,6 +183,29 @@ Footprint Pipeline::footprint(const Shape& picture) const {
     whole.scale *= part.scale;
   }
   return whole;
+}
+
+Placement Pipeline::detector_placement(const Shape& picture) const {
+  std::size_t detector = std::max<std::size_t>(steps_.size(), 1) - 1;
+  for (std::size_t i = 0; i < steps_.size(); ++i) {
+    if (recipe_.steps[i].kind == Kind::Model) detector = i;
+  }
+  Placement whole;
+  Value value{engine_.input(picture), true};
+  for (const auto& step : std::span(steps_).first(detector)) {
+    const Value result = only_result(step->apply(value), step->name(), "the detector");
+    const std::optional<Placement> part =
+        result.tensor.rank() == 3 ? step->placement(value, result.tensor.shape()) : std::nullopt;
+    if (!part) {
+      fail_usage(
+          "--boxes: {} may move the picture, so boxes could not be given in the original's pixels; "
+          "apply it in a run of its own",
+          step->name());
+    }
+    whole = whole.then(*part);
+    value = result;
+  }
+  return whole.then(stretched(value.tensor.shape(), {1, 1}));
 }
 
 std::vector<std::string> Pipeline::files() const {

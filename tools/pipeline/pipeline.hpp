@@ -12,11 +12,13 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "tools/pipeline/command_line.hpp"
 #include "tools/pipeline/model_step.hpp"
+#include "tools/pipeline/paths.hpp"
 #include "tools/pipeline/step.hpp"
 
 namespace tessera::pipeline {
@@ -37,10 +39,14 @@ struct Recipe {
   bool check_finite = false;
   /// Each flag that changes the results, with its value, as it was typed.
   std::vector<std::string> words;
+  std::set<std::string> model_flags_used;
 };
 
 /// The flags write into `recipe`, which must outlive them.
 std::vector<FlagGroup> step_flags(Recipe& recipe);
+
+/// Each word of the steps that could name a file, whether or not it does. Reads no file.
+std::vector<std::string> possible_files(const Recipe& recipe);
 
 /// With commas between them, for messages.
 std::string list_names(const std::vector<Value>& values);
@@ -74,6 +80,9 @@ class Pipeline {
 
   /// Of all the steps together, for a picture of this shape. Throws if they cannot run in patches.
   [[nodiscard]] Footprint footprint(const Shape& picture) const;
+  /// Maps 0..1 of what the detector sees to the pixels of a picture of this shape. The detector is the last
+  /// model or, without one, the last step. Throws if a step before it moves the picture in an unknown way.
+  [[nodiscard]] Placement detector_placement(const Shape& picture) const;
   /// The files that the steps read.
   [[nodiscard]] std::vector<std::string> files() const;
   [[nodiscard]] const Engine& engine() const { return engine_; }

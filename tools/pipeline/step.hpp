@@ -1,10 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include <tessera/engine.hpp>
+
+#include "tools/pipeline/placement.hpp"
 
 namespace tessera::pipeline {
 
@@ -54,6 +57,8 @@ class Step {
   [[nodiscard]] virtual std::vector<Value> apply(const Value& input) const = 0;
   /// For a picture like `input`. Throws, naming the cause, if a result depends on the whole picture.
   [[nodiscard]] virtual Footprint footprint(const Value& input) const = 0;
+  /// Of the `result` that it gave for `input`, both [H, W, C]. Nothing if that is not known.
+  [[nodiscard]] virtual std::optional<Placement> placement(const Value& input, const Shape& result) const = 0;
   /// The files that it read. `--resume` notices when they change.
   [[nodiscard]] virtual std::vector<std::string> files() const = 0;
 };

@@ -32,10 +32,9 @@ pipeline::FlagGroup viewer_flags(Options& options) {
     request.input = path;
   };
   const auto set_size = [&](const std::string& text) {
-    const std::vector<std::string> sides = pipeline::split(text, 'x');
-    if (sides.size() != 2) throw pipeline::UsageError("write the size as 1920x1080");
-    options.window_size = {pipeline::parse_integer(sides[0], Window::least_width, 8192),
-                           pipeline::parse_integer(sides[1], Window::least_height, 8192)};
+    const auto [width, height] =
+        pipeline::parse_size(text, {Window::least_width, Window::least_height}, 8192);
+    options.window_size = {width, height};
   };
   using pipeline::text_flag;
   return {
@@ -141,7 +140,8 @@ int main(int argc, char** argv) {
   viewer::Options options;
   pipeline::Command command{
       .name = "tessera-view",
-      .summary = "Shows what every pass of a pipeline did. Takes the steps and flags of `tessera run`.",
+      .summary =
+          "Shows what every pass of a pipeline did. Takes the steps and engine flags of `tessera run`.",
       .examples =
           "Examples:\n"
           "  tessera-view photo.png --kernel sharpen.glsl\n"
@@ -150,8 +150,8 @@ int main(int argc, char** argv) {
       .groups = pipeline::step_flags(options.request.recipe),
       .run = [&] {
         viewer::check_usage(options.request);
-        pipeline::refuse_same_file(options.screenshot, options.request.input);
-        pipeline::refuse_same_file(options.transcript, options.request.input);
+        pipeline::refuse_overwriting(options.screenshot, files_of(options.request));
+        pipeline::refuse_overwriting(options.transcript, files_of(options.request));
         viewer::App app(options);
         return options.screenshot.empty() ? app.interact() : app.take_screenshot();
       }};

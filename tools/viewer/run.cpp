@@ -1,17 +1,11 @@
 #include "tools/viewer/run.hpp"
 
 #include <algorithm>
-#include <filesystem>
 #include <utility>
 
 #include "tools/pipeline/input.hpp"
 
 namespace tessera::viewer {
-
-bool is_folder(const std::string& path) {
-  std::error_code unreadable;
-  return std::filesystem::is_directory(path, unreadable);
-}
 
 std::string short_name(const std::string& path) {
   return pipeline::file_name(path.substr(0, path.find_last_not_of('/') + 1));

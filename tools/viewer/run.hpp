@@ -12,6 +12,7 @@
 
 namespace tessera::viewer {
 
+using pipeline::is_folder;
 using Entry = unstable::Recording::Entry;
 using Role = unstable::Record::Role;
 
@@ -50,7 +51,6 @@ class Run {
   unstable::Recording recording_;
 };
 
-bool is_folder(const std::string& path);
 /// The last part of a path, also of one that ends in a slash.
 std::string short_name(const std::string& path);
 

@@ -37,16 +37,6 @@ bool same_but_for_ones(const Shape& a, const Shape& b) {
   return sizes(a) == sizes(b);
 }
 
-std::vector<std::string> files_of(const Request& request) {
-  std::vector<std::string> files{request.input, request.reference};
-  for (const pipeline::StepRequest& step : request.recipe.steps) {
-    if (step.kind != pipeline::StepRequest::Kind::Op) files.push_back(step.argument);
-  }
-  // Those that name a kernel's further inputs. A number names no file, and so never changes.
-  for (const pipeline::Assignment& setting : request.recipe.uniforms) files.push_back(setting.value);
-  return files;
-}
-
 const char* describe_special(double value) {
   if (std::isnan(value)) return "NaN";
   if (std::isinf(value)) return value > 0 ? "Inf" : "-Inf";
@@ -54,6 +44,12 @@ const char* describe_special(double value) {
 }
 
 }  // namespace
+
+std::vector<std::string> files_of(const Request& request) {
+  std::vector<std::string> files = pipeline::possible_files(request.recipe);
+  files.insert(files.end(), {request.input, request.reference});
+  return files;
+}
 
 Session::Session(HostContext host, Request request)
     : host_(std::move(host)),

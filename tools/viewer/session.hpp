@@ -22,6 +22,9 @@ struct Request {
   std::string reference;  ///< An .npy file or a dump. Without one, the other precision is the reference.
 };
 
+/// Those that it reads, among words that name none.
+std::vector<std::string> files_of(const Request& request);
+
 /// All that the viewer knows and does, apart from drawing. It needs its GL context current throughout.
 ///
 /// Commands return at once and are carried out in order by `work`, so that the window stays alive. One that

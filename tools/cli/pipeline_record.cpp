@@ -1,7 +1,4 @@
-#include "tools/cli/resume.hpp"
-
-#include <sys/stat.h>
-#include <xxhash.h>
+#include "tools/cli/pipeline_record.hpp"
 
 #include <algorithm>
 #include <filesystem>
@@ -9,26 +6,20 @@
 #include <tessera/unstable/files.hpp>
 
 #include "tools/cli/json.hpp"
+#include "tools/cli/receipts.hpp"
 
 namespace tessera::cli {
 namespace {
 
 constexpr std::string_view record_heading = "tessera pipeline 1";
 
-std::optional<std::int64_t> modified_ns(const std::string& path) {
-  struct stat status{};
-  if (stat(path.c_str(), &status) != 0) return {};
-  return status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec;
-}
-
 /// All that changes the results, one thing on each line.
 std::vector<std::string> describe_pipeline(const RunOptions& options, const Pipeline& steps) {
   std::vector<std::string> lines{std::string(record_heading)};
   for (const std::string& word : options.recipe.words) lines.push_back(json_string(word));
   for (const std::string& path : steps.files()) {
-    const io::Bytes bytes = unstable::read_file(path);
     lines.push_back(fmt::format("{} with the hash {:016x}", json_string(file_name(path)),
-                                XXH64(bytes.data(), bytes.size(), 0)));
+                                hash_of(unstable::read_file(path))));
   }
   lines.push_back(
       fmt::format("--precision {}", options.engine.options.precision == Precision::Float16 ? "f16" : "f32"));
@@ -49,7 +40,7 @@ std::vector<std::string> describe_pipeline(const RunOptions& options, const Pipe
 }
 
 std::vector<std::string> read_record(const std::string& path) {
-  if (!modified_ns(path)) return {};
+  if (!identity_of(path)) return {};
   const io::Bytes bytes = unstable::read_file(path);
   return split(trim({reinterpret_cast<const char*>(bytes.data()), bytes.size()}), '\n');
 }
@@ -73,29 +64,20 @@ bool has_outputs(const std::string& folder) {
 
 }  // namespace
 
-PipelineRecord::PipelineRecord(const RunOptions& options, const Pipeline& steps) {
-  const std::string path = options.out + "/.tessera-pipeline";
+std::uint64_t record_pipeline(const RunOptions& options, const Pipeline& steps) {
+  const std::string path = fmt::format("{}/{}/pipeline", options.out, notes_folder);
   const std::vector<std::string> now = describe_pipeline(options, steps);
+  const std::string text = join(now, "\n") + "\n";
   // Opened first, since that makes shards that start together take turns.
   unstable::OutputFile file(path);
   const std::vector<std::string> before = read_record(path);
   if (before != now) {
     if (options.resume && !before.empty() && has_outputs(options.out))
       refuse_resume(options.out, before, now);
-    const std::string text = join(now, "\n") + "\n";
     file.write(std::as_bytes(std::span(text)));
     file.commit();
   }
-  written_ns_ = modified_ns(path).value_or(0);
-}
-
-bool PipelineRecord::is_done(const JobList& list, const Job& job) const {
-  const std::optional<std::int64_t> input_ns = modified_ns(job.input);
-  if (!input_ns) return false;
-  std::vector<std::string> signs = list.possible_outputs(job);
-  signs.push_back(list.stem(job).append(done_marker));
-  return std::ranges::any_of(
-      signs, [&](const std::string& path) { return modified_ns(path) >= std::max(written_ns_, *input_ns); });
+  return hash_of(std::as_bytes(std::span(text)));
 }
 
 }  // namespace tessera::cli

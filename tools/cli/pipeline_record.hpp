@@ -1,0 +1,13 @@
+#pragma once
+
+#include <cstdint>
+
+#include "tools/cli/run_options.hpp"
+
+namespace tessera::cli {
+
+/// Notes in the output folder which pipeline writes there, and returns that pipeline's hash. With `--resume`,
+/// refuses a folder that has the record of another.
+std::uint64_t record_pipeline(const RunOptions& options, const Pipeline& steps);
+
+}  // namespace tessera::cli
