@@ -13,13 +13,20 @@ namespace {
 constexpr std::string_view header = "tessera-tuning 1";
 constexpr const char* every_pass = "*";
 
+/// Without what an editor or a checkout may have left at its end.
+bool read_line(std::istream& file, std::string& line) {
+  if (!std::getline(file, line)) return false;
+  line.erase(line.find_last_not_of(" \t\r") + 1);
+  return true;
+}
+
 }  // namespace
 
 VariantTable::VariantTable(std::string path) : path_(std::move(path)) {
   std::ifstream file(path_);
   std::string line;
-  if (!std::getline(file, line) || line != header) return;
-  while (std::getline(file, line)) {
+  if (!read_line(file, line) || line != header) return;
+  while (read_line(file, line)) {
     if (const std::size_t tab = line.find('\t'); tab != std::string::npos)
       force(line.substr(tab + 1), line.substr(0, tab));
   }

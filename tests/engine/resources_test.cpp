@@ -179,6 +179,8 @@ TEST_CASE("saved tuning reaches later engines") {
   unstable::force_variant(tuned, usual.tuning_key, other);
   const std::string path = unstable::save_tuning(tuned);
   CHECK(product_pass(make_engine(options)).variant == other);
+  std::ofstream(path) << "tessera-tuning 1\r\n" << other << '\t' << usual.tuning_key << " \r\n";
+  CHECK(product_pass(make_engine(options)).variant == other);
   std::ofstream(path) << "damage";
   CHECK(product_pass(make_engine(options)).variant == usual.variant);
 }
