@@ -171,6 +171,14 @@ TEST_CASE("every variant of convolution", "[variants]") {
         }) > 3);
 }
 
+TEST_CASE("every variant of convolution is exact on integers", "[variants]") {
+  CHECK(check_variants({
+            {OP(conv(cast(a, DType::Float32), b, {.bias = c, .padding = {{1, 1}}})),
+             Exact,
+             {integers({1, 4, 8, 9}), integers({4, 4, 3, 3}, -3, 3), integers({4})}},
+        }) > 3);
+}
+
 TEST_CASE("every variant of reductions, softmax and transpose", "[variants]") {
   CHECK(check_variants({
             {OP(sum(a, {1})), Summed, {floats({67, 2051})}},
