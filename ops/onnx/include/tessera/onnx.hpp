@@ -45,7 +45,7 @@ TESSERA_API std::string to_string(const Port& port);
 /// A checked and simplified graph with its weights in host memory. An immutable shared handle that belongs to
 /// no engine, so any thread can load and use one.
 ///
-/// Loading blocks. It throws `Io`, `BadFormat`, or one `Unsupported` that lists all that is missing.
+/// Loading blocks. It throws `Io`, `BadFormat`, `LimitExceeded`, or one `Unsupported` that lists every gap.
 class TESSERA_API Model {
  public:
   /// External weights must lie inside the model's folder.
