@@ -7,6 +7,7 @@
 #include <ImfStdIO.h>
 #include <ImfVersion.h>
 
+#include <algorithm>
 #include <vector>
 
 #include "ops/io/codecs.hpp"
@@ -14,6 +15,26 @@
 
 namespace tessera::io {
 namespace {
+
+/// The library's own stream would copy the file.
+class BorrowedStream : public Imf::IStream {
+ public:
+  explicit BorrowedStream(std::span<const std::byte> bytes) : IStream("the file"), bytes_(bytes) {}
+
+  bool read(char* out, int count) override {
+    const auto size = static_cast<std::size_t>(count);
+    if (position_ > bytes_.size() || size > bytes_.size() - position_) throw Iex::InputExc("it ends early");
+    std::copy_n(reinterpret_cast<const char*>(bytes_.data()) + position_, size, out);
+    position_ += size;
+    return position_ < bytes_.size();
+  }
+  std::uint64_t tellg() override { return position_; }
+  void seekg(std::uint64_t position) override { position_ = position; }
+
+ private:
+  std::span<const std::byte> bytes_;
+  std::uint64_t position_ = 0;
+};
 
 using ChannelNames = std::vector<std::string>;
 
@@ -50,8 +71,7 @@ bool is_exr(std::span<const std::byte> bytes) {
 }
 
 Image decode_exr(std::span<const std::byte> bytes, const DecodeOptions& options) try {
-  Imf::StdISStream stream;
-  stream.str({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  BorrowedStream stream(bytes);
   // Opening the file allocates by its size, so the header is first read alone.
   int version = 0;
   stream.seekg(4);

@@ -1,5 +1,6 @@
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -16,6 +17,9 @@
 
 namespace tessera::unstable {
 namespace {
+
+/// Smaller files are read, since a mapped one ends the process if it is cut short meanwhile.
+constexpr std::size_t least_mapped_bytes = 256 << 20;
 
 [[noreturn]] void fail_with_errno(std::string_view verb, const std::string& path) {
   const int number = errno;
@@ -57,6 +61,32 @@ int open_exclusively(const std::string& path) {
   }
 }
 
+struct OpenFile {
+  explicit OpenFile(const std::string& name) : path(name), stream(std::fopen(name.c_str(), "rbe"), &std::fclose) {
+    struct stat status{};
+    if (!stream || fstat(fileno(stream.get()), &status) != 0) fail_with_errno("read", path);
+    size = static_cast<std::size_t>(status.st_size);
+  }
+
+  [[nodiscard]] io::Bytes read_all() const {
+    // The extra byte lets the first read meet the end of a regular file.
+    io::Bytes bytes(size + 1);
+    std::size_t filled = 0;
+    while (true) {
+      filled += std::fread(bytes.data() + filled, 1, bytes.size() - filled, stream.get());
+      if (filled < bytes.size()) break;
+      bytes.resize(2 * filled);
+    }
+    if (std::ferror(stream.get()) != 0) fail_with_errno("read", path);
+    bytes.resize(filled);
+    return bytes;
+  }
+
+  std::string path;
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream;
+  std::size_t size = 0;  ///< 0 for a pipe.
+};
+
 }  // namespace
 
 OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
@@ -96,22 +126,22 @@ void OutputFile::commit() {
   close(std::exchange(descriptor_, -1));
 }
 
-io::Bytes read_file(const std::string& path) {
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rbe"), &std::fclose);
-  struct stat status{};
-  if (!file || fstat(fileno(file.get()), &status) != 0) fail_with_errno("read", path);
-  // The extra byte lets the first read meet the end of a regular file.
-  io::Bytes bytes(static_cast<std::size_t>(status.st_size) + 1);
-  std::size_t filled = 0;
-  while (true) {
-    filled += std::fread(bytes.data() + filled, 1, bytes.size() - filled, file.get());
-    if (filled < bytes.size()) break;
-    bytes.resize(2 * filled);
+InputFile::InputFile(const std::string& path) {
+  const OpenFile file(path);
+  if (file.size < least_mapped_bytes) {
+    read_ = file.read_all();
+    return;
   }
-  if (std::ferror(file.get()) != 0) fail_with_errno("read", path);
-  bytes.resize(filled);
-  return bytes;
+  void* const start = mmap(nullptr, file.size, PROT_READ, MAP_PRIVATE, fileno(file.stream.get()), 0);
+  if (start == MAP_FAILED) fail_with_errno("read", path);
+  mapped_ = {static_cast<std::byte*>(start), file.size};
 }
+
+InputFile::~InputFile() {
+  if (!mapped_.empty()) munmap(mapped_.data(), mapped_.size());
+}
+
+io::Bytes read_file(const std::string& path) { return OpenFile(path).read_all(); }
 
 void write_file(const std::string& path, std::span<const std::byte> bytes) {
   OutputFile file(path);

@@ -2,6 +2,8 @@
 
 #include <sys/resource.h>
 
+#include <array>
+#include <cstring>
 #include <ctime>
 #include <filesystem>
 #include <fstream>
@@ -109,9 +111,13 @@ TEST_CASE("arrays in files") {
   CHECK_REFUSAL(LimitExceeded, "8", io::decode_npy(bytes_of(npy("1, 1, 1, 1, 1, 1, 1, 1, 1"))));
   CHECK_REFUSAL(LimitExceeded, "2147483647", io::decode_npy(bytes_of(npy("65536, 65536"))));
   CHECK_REFUSAL(BadFormat, "bytes", io::decode_npy(bytes_of(npy("40000, 40000"))));
+  const TemporaryFolder folder;
+  CHECK_REFUSAL(LimitExceeded, "2147483647", io::read_npy(long_file(folder, npy("65536, 65536"), 1ULL << 34)));
 }
 
 #if TESSERA_TEST_IMAGES
+std::string text_of(const io::Bytes& bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
+
 TEST_CASE("pixels") {
   io::Bytes png = io::png_bytes(Array::zeros({1, 1, 3}, DType::UInt8));
   const auto put = [&](int offset, std::uint32_t word) {
@@ -127,6 +133,15 @@ TEST_CASE("pixels") {
   }
   put(29, ~crc);
   CHECK_REFUSAL(LimitExceeded, "500000000", io::decode_image(png));
+
+  // An EXR header has the corners of its data window after that attribute's name, type and size.
+  std::string exr = text_of(io::encode_image({Array::zeros({1, 1, 3}, DType::UInt8)}, "exr"));
+  const std::array<std::int32_t, 4> corners{0, 0, 24'999, 20'000};
+  std::memcpy(&exr[exr.find("dataWindow") + 21], corners.data(), sizeof corners);
+  const TemporaryFolder folder;
+  for (const std::string& start : {text_of(png), exr}) {
+    CHECK_REFUSAL(LimitExceeded, "500000000", io::read_image(long_file(folder, start, 1'500'000'000)));
+  }
 }
 #endif
 

@@ -13,7 +13,8 @@ namespace tessera::pipeline {
 namespace {
 
 CustomKernel read_kernel(const std::string& path) {
-  const io::Bytes bytes = unstable::read_file(path);
+  const unstable::InputFile file(path);
+  const auto bytes = file.bytes();
   return CustomKernel::parse({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, path);
 }
 

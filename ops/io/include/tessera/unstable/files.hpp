@@ -31,6 +31,23 @@ class TESSERA_API OutputFile {
   int descriptor_ = -1;
 };
 
+/// The bytes of a file or a pipe. A very large file is mapped, not read, so that one whose header passes a limit
+/// is refused at no cost.
+class TESSERA_API InputFile {
+ public:
+  explicit InputFile(const std::string& path);
+  InputFile(const InputFile&) = delete;
+  InputFile& operator=(const InputFile&) = delete;
+  ~InputFile();
+
+  /// Valid while this lives.
+  [[nodiscard]] std::span<const std::byte> bytes() const { return mapped_.empty() ? std::span(read_) : std::as_bytes(mapped_); }
+
+ private:
+  io::Bytes read_;
+  std::span<std::byte> mapped_;
+};
+
 /// All of a file, or of a pipe.
 TESSERA_API io::Bytes read_file(const std::string& path);
 /// Writes as `OutputFile` does.
