@@ -62,7 +62,8 @@ int open_exclusively(const std::string& path) {
 }
 
 struct OpenFile {
-  explicit OpenFile(const std::string& name) : path(name), stream(std::fopen(name.c_str(), "rbe"), &std::fclose) {
+  explicit OpenFile(const std::string& name)
+      : path(name), stream(std::fopen(name.c_str(), "rbe"), &std::fclose) {
     struct stat status{};
     if (!stream || fstat(fileno(stream.get()), &status) != 0) fail_with_errno("read", path);
     size = static_cast<std::size_t>(status.st_size);

@@ -29,6 +29,13 @@ struct NetworkState {
   [[nodiscard]] const Graph& graph() const { return Access::graph(model); }
 };
 
+/// Fills in `constants`, before the first application.
+void bind_weights(NetworkState& network);
+/// Throws unless they are what the model takes.
+void check_inputs(const NetworkState& network, const std::vector<Tensor>& inputs);
+/// Whether an input is read on the host, because shapes follow from its values.
+bool is_setting(const Port& port, const Tensor& input);
+
 /// Applies the model, and returns the binding of every value but the constants that only served to make
 /// others.
 std::vector<Binding> evaluate(NetworkState& network, const std::vector<Tensor>& inputs);

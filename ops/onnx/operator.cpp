@@ -10,8 +10,8 @@
 namespace tessera::onnx::detail {
 
 const Operator* find_operator(std::string_view type) {
-  for (const auto family :
-       {elementwise_operators(), movement_operators(), reduction_operators(), layer_operators()}) {
+  for (const auto family : {elementwise_operators(), movement_operators(), reduction_operators(),
+                            window_operators(), normalisation_operators(), resampling_operators()}) {
     for (const Operator& op : family) {
       if (op.type == type) return &op;
     }

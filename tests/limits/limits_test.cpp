@@ -112,11 +112,14 @@ TEST_CASE("arrays in files") {
   CHECK_REFUSAL(LimitExceeded, "2147483647", io::decode_npy(bytes_of(npy("65536, 65536"))));
   CHECK_REFUSAL(BadFormat, "bytes", io::decode_npy(bytes_of(npy("40000, 40000"))));
   const TemporaryFolder folder;
-  CHECK_REFUSAL(LimitExceeded, "2147483647", io::read_npy(long_file(folder, npy("65536, 65536"), 1ULL << 34)));
+  CHECK_REFUSAL(LimitExceeded, "2147483647",
+                io::read_npy(long_file(folder, npy("65536, 65536"), 1ULL << 34)));
 }
 
 #if TESSERA_TEST_IMAGES
-std::string text_of(const io::Bytes& bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
+std::string text_of(const io::Bytes& bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
 
 TEST_CASE("pixels") {
   io::Bytes png = io::png_bytes(Array::zeros({1, 1, 3}, DType::UInt8));

@@ -31,8 +31,8 @@ class TESSERA_API OutputFile {
   int descriptor_ = -1;
 };
 
-/// The bytes of a file or a pipe. A very large file is mapped, not read, so that one whose header passes a limit
-/// is refused at no cost.
+/// The bytes of a file or a pipe. A very large file is mapped, not read, so that one whose header passes a
+/// limit is refused at no cost.
 class TESSERA_API InputFile {
  public:
   explicit InputFile(const std::string& path);
@@ -41,7 +41,9 @@ class TESSERA_API InputFile {
   ~InputFile();
 
   /// Valid while this lives.
-  [[nodiscard]] std::span<const std::byte> bytes() const { return mapped_.empty() ? std::span(read_) : std::as_bytes(mapped_); }
+  [[nodiscard]] std::span<const std::byte> bytes() const {
+    return mapped_.empty() ? std::span(read_) : std::as_bytes(mapped_);
+  }
 
  private:
   io::Bytes read_;
