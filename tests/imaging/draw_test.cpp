@@ -24,9 +24,15 @@ class Canvas {
   [[nodiscard]] const Engine& engine() const { return engine_; }
 
  private:
+  /// Asked for OpenGL 3.3, NVIDIA gives a host just that, while a headless engine has compute shaders.
+  static EngineOptions within_reach(EngineOptions options) {
+    if (!has_version(31, 43)) options.stage = Stage::Fragment;
+    return options;
+  }
+
   EngineOptions options_;  // First, since choosing them can make another context current.
   Host host_;
-  Engine engine_ = Host::attach(options_);
+  Engine engine_ = Host::attach(within_reach(options_));
 };
 
 TEST_CASE("draw gives the documented bytes") {

@@ -17,6 +17,7 @@ constexpr Limits half_targets{.image_units = Limits::minimum().image_units, .flo
 constexpr std::array profiles{
     Profile{.name = "native"},
     Profile{.name = "native-minimum", .limits = Limits::minimum()},
+    Profile{.name = "native-half", .limits = half_targets},
     Profile{.name = "native-desktop", .api = Api::DesktopGl},
     Profile{.name = "es32", .mesa_version = 32},
     Profile{.name = "es30", .mesa_version = 30, .limits = Limits::minimum()},

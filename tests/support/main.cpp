@@ -21,9 +21,11 @@ void keep_shard(Catch::Session& session, unsigned index, unsigned count) {
 #ifdef CATCH_CONFIG_RUNNER
   const Catch::Config& config = session.config();
   const auto chosen = Catch::filterTests(Catch::getAllTestCasesSorted(config), config.testSpec(), config);
-  std::string names = "[no test has this tag]";
+  if (index >= chosen.size())
+    throw std::runtime_error("TESSERA_TEST_SHARD: there are more shares than test cases");
+  std::string names;
   for (std::size_t i = index; i < chosen.size(); i += count) {
-    names += ',';
+    if (!names.empty()) names += ',';
     for (const char letter : chosen[i].name) {
       if (letter == ',' || letter == '[' || letter == '\\') names += '\\';
       names += letter;
