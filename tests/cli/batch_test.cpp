@@ -118,7 +118,7 @@ TEST_CASE_METHOD(Batch, "a lost context stops the run, and --resume does the res
   // AddressSanitizer would insist on being loaded first.
   const std::string losing =
       "LOST_AT_READBACK=5 ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0 "
-      "LD_PRELOAD='" TESSERA_LOSING_DRIVER "' tessera run ";
+      "LD_PRELOAD=$LD_PRELOAD:'" TESSERA_LOSING_DRIVER "' tessera run ";
   const std::string message =
       fails(losing + "in" + turn + "-o out -j1 --report log", 1, {"context was lost", "--resume"});
   CHECK(json_members(text("log"), "/status") == Texts{"done", "done", "done", "done", "failed"});

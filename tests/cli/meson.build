@@ -17,6 +17,14 @@ losing_driver = shared_module(
   link_args: '-Wl,--no-as-needed',
 )
 
+glib_locks = shared_module(
+  'glib_locks',
+  'glib_locks.cpp',
+  cpp_args: '-fno-sanitize=all',
+  link_args: '-fno-sanitize=all',
+  dependencies: dependency('dl'),
+)
+
 test_programs += {
   'name': 'cli',
   'sources': cli_test_sources,
@@ -26,5 +34,6 @@ test_programs += {
     '-DTESSERA_SOURCE_FOLDER="@0@"'.format(meson.project_source_root()),
     '-DTESSERA_LOSING_DRIVER="@0@"'.format(losing_driver.full_path()),
   ],
-  'depends': [tessera_cli, losing_driver],
+  'env': get_option('b_sanitize') == 'thread' ? {'LD_PRELOAD': glib_locks.full_path()} : {},
+  'depends': [tessera_cli, losing_driver, glib_locks],
 }
