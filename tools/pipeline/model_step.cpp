@@ -68,10 +68,13 @@ class ModelStep : public Step {
   }
 
   [[nodiscard]] Footprint footprint(const Value& input) const override {
+    const PicturePort port = picture_port(inputs()[piped_]);
+    if ((port.height || port.width) && !options_.keep_size) {
+      fail_usage("--patch: {} takes one size only; if it is fully convolutional, add --keep-size", name());
+    }
     if (options_.auto_range) fail_usage("--patch: --out-range auto depends on the whole picture");
     if (options_.resize_back) fail_usage("--patch cannot be used with --resize-back");
 
-    picture_port(inputs()[piped_]);  // Refuses a model that takes no picture at all.
     const Shape& shape = input.tensor.shape();
     const unstable::ReceptiveField field = field_for_patches(input, shape[0], shape[1]);
     const unstable::AxisReach& rows = field.rows;
