@@ -210,6 +210,21 @@ TEST_CASE_METHOD(Batch, "among the inputs, a batch replaces only what a batch wr
   fails("tessera run in/a.png --op mul=masks/a.png -o masks", 2, {"masks/a.png", "overwritten"});
 }
 
+TEST_CASE_METHOD(Batch, "results go beside their inputs only where a later run can tell them apart") {
+  write("in/a.jpg", noise({8, 8, 3}));
+  fails("tessera run in -o in/ --format png", 2, {"input folder"});
+  CHECK(statuses("tessera run in/*.jpg -o in; tessera run in/*.jpg -o in --resume") == Texts{"skipped"});
+}
+
+TEST_CASE_METHOD(Batch, "a huge file is refused from its header") {
+  write("huge.npy", std::string("\x93NUMPY\x01\x00\x76\x00", 10) +
+                        "{'descr': '<f4', 'fortran_order': False, 'shape': (524288, 524288), }");
+  // A hole, and far more than could be read in passing.
+  ok("printf '%200s' '' >>huge.npy; truncate -s 200G huge.npy");
+  for (const std::string out : {"out.npy", "out --resume"})
+    fails("tessera run huge.npy -o " + out, 1, {"huge.npy", "2147483647"});
+}
+
 TEST_CASE_METHOD(Batch, "a report keeps the lines of earlier runs, and is no other file") {
   write("in/a.png", noise({8, 8, 3}));
   write("notes.txt", "mine");

@@ -178,8 +178,10 @@ TEST_CASE_METHOD(Models, "the manual's shell examples run") {
     done
     PATH=${PATH#*:} exec tessera "${words[@]}")");
   ok("chmod +x bin/tessera");
+  ok("sed -n '/^```glsl$/,/^```$/{/^```$/q; /^```/!p}' '" TESSERA_SOURCE_FOLDER
+     "/docs/kernels.md' >sharpen.glsl");
 
-  for (const std::string page : {"README.md", "docs/command-line.md", "docs/batch.md"}) {
+  for (const std::string page : {"README.md", "docs/command-line.md", "docs/batch.md", "docs/kernels.md"}) {
     // Each example ends in a form feed. tools/dev is what runs this test.
     std::istringstream examples(
         ok("sed -n '/^```sh$/,/^```$/{/^```sh/d; /^tools.dev/d; s/^```/\\f/; p}' '" TESSERA_SOURCE_FOLDER

@@ -172,12 +172,11 @@ class Batch::File : public Item {
   File(Batch& batch, const Job& job) : batch_(batch), options_(batch.options_), job_(job) {}
 
   void decode() override {
-    InputStream* const piped = batch_.piped_;
-    const io::Bytes bytes = piped != nullptr ? piped->read_all() : unstable::read_file(job_.input);
-    if (batch_.receipts_) work_ = batch_.receipts_->work_of(batch_.pipeline_hash_, job_, bytes);
-    if (options_.resume) outputs_ = batch_.receipts_->finished(work_, job_);
-    if (!outputs_.empty()) throw AlreadyDone();
-    input_ = decode_input(bytes, piped != nullptr ? piped->name() : job_.input, options_.decode);
+    if (batch_.piped_ != nullptr) {
+      load(batch_.piped_->read_all(), batch_.piped_->name());
+    } else {
+      load(unstable::InputFile(job_.input).bytes(), job_.input);
+    }
     if (input_.picture) size_ = {input_.values.shape[1], input_.values.shape[0]};
     decoded_ = true;
   }
@@ -241,6 +240,25 @@ class Batch::File : public Item {
   }
 
  private:
+  /// Hashes as late as it can, so that a huge file is refused from its header.
+  void load(std::span<const std::byte> bytes, const std::string& name) {
+    const auto hash = [&] { work_ = batch_.receipts_->work_of(batch_.pipeline_hash_, job_, bytes); };
+    const bool may_be_done = options_.resume && has_results();
+    if (may_be_done) {
+      hash();
+      outputs_ = batch_.receipts_->finished(work_, job_);
+      if (!outputs_.empty()) throw AlreadyDone();
+    }
+    input_ = decode_input(bytes, name, options_.decode);
+    if (batch_.receipts_ && !may_be_done) hash();
+  }
+
+  [[nodiscard]] bool has_results() const {
+    const auto exists = [](const std::string& path) { return identity_of(path).has_value(); };
+    return is_folder(batch_.list_.stem(job_)) ||
+           std::ranges::any_of(batch_.list_.possible_outputs(job_), exists);
+  }
+
   io::Bytes encode_result(Result& result) const {
     if (result.format == "npy") return io::encode_npy(result.values);
     keep_channels(result.values, result.channels);

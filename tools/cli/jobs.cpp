@@ -87,6 +87,12 @@ JobList::JobList(const RunOptions& options, const std::vector<std::string>& step
   choose_destination(!options.lists.empty() || jobs_.size() > 1 || is_folder(options.inputs.front()));
   refuse_replacing_inputs(step_files);
   if (writes_folder_) {
+    if (reads_output_folder_ && !options.detects()) {
+      fail_usage(
+          "-o {} is an input folder, where a later run would take results for inputs; choose a folder "
+          "inside it, or name the input files",
+          options.out);
+    }
     refuse_report_among_outputs();
     refuse_shared_outputs();
     writes_among_inputs_ = lies_among(jobs_, options.out);
@@ -105,6 +111,7 @@ void JobList::add_folder(const std::string& folder) {
   const std::size_t first = jobs_.size();
   const std::size_t relative_start = (fs::path(folder) / "").native().size();
   const std::optional<Identity> output_folder = identity_of(options_.out);
+  if (identity_of(folder) == output_folder) reads_output_folder_ = true;
   std::string stray;
   std::int64_t strays = 0;
   std::error_code error;

@@ -57,6 +57,7 @@ class JobList {
   std::vector<Identity> identities_;  ///< Of all that is read, sorted.
   bool writes_folder_ = false;
   bool writes_among_inputs_ = false;
+  bool reads_output_folder_ = false;
   std::string format_;
 };
 

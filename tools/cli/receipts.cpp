@@ -77,7 +77,8 @@ std::optional<std::uint64_t> Receipts::hash_of_output(const std::string& path) c
   return hash_of(unstable::read_file(path), hash_of_name(path));
 }
 
-std::uint64_t Receipts::work_of(std::uint64_t pipeline, const Job& job, const io::Bytes& input) const {
+std::uint64_t Receipts::work_of(std::uint64_t pipeline, const Job& job,
+                                std::span<const std::byte> input) const {
   // A line of boxes names its input.
   const std::uint64_t names =
       hash_of_text(options_.detects() ? job.input : "", hash_of_name(list_.stem(job)));

@@ -35,7 +35,8 @@ class Receipts {
   Receipts(const RunOptions& options, const JobList& list);
 
   /// Stands for all that decides a job's results.
-  [[nodiscard]] std::uint64_t work_of(std::uint64_t pipeline, const Job& job, const io::Bytes& input) const;
+  [[nodiscard]] std::uint64_t work_of(std::uint64_t pipeline, const Job& job,
+                                      std::span<const std::byte> input) const;
   /// The paths of this work's results if all of them are there and unchanged, and otherwise none.
   [[nodiscard]] std::vector<std::string> finished(std::uint64_t work, const Job& job) const;
   /// Whether the file lies among the inputs, and is not as a batch wrote it.
