@@ -21,6 +21,41 @@ using Names = std::set<std::string, std::less<>>;
 bool is_one_of(const Token& token, std::initializer_list<std::string_view> texts) {
   return std::ranges::count(texts, std::string_view(token.text)) > 0;
 }
+
+/// Whether only other versions of GLSL than ES 3.00 give this name a meaning. A pass may be compiled as one
+/// of those, so such a name is always the kernel's own: free to declare, and undefined otherwise.
+bool is_foreign(const Token& token) {
+  return token.text.starts_with("dmat") || token.text.starts_with("memoryBarrier") ||
+         is_one_of(token, {"buffer",
+                           "shared",
+                           "precise",
+                           "packed",
+                           "row_major",
+                           "barrier",
+                           "groupMemoryBarrier",
+                           "fma",
+                           "frexp",
+                           "ldexp",
+                           "bitCount",
+                           "bitfieldExtract",
+                           "bitfieldInsert",
+                           "bitfieldReverse",
+                           "findLSB",
+                           "findMSB",
+                           "uaddCarry",
+                           "usubBorrow",
+                           "umulExtended",
+                           "imulExtended",
+                           "packUnorm4x8",
+                           "packSnorm4x8",
+                           "unpackUnorm4x8",
+                           "unpackSnorm4x8",
+                           "noise1",
+                           "noise2",
+                           "noise3",
+                           "noise4"});
+}
+
 bool opens(const Token& token) { return is_one_of(token, {"(", "[", "{"}); }
 bool closes(const Token& token) { return is_one_of(token, {")", "]", "}"}); }
 
@@ -233,8 +268,9 @@ class Reader {
         struct_end = past_group(tokens_, i);
       }
       const bool member = previous == "." || (i < struct_end && is_one_of(next, {";", ",", "["}));
-      if (token.is_name() && !member && previous != "#" && own_names_.contains(token.text)) {
-        const std::optional<std::size_t> tap = note_input_use(i);
+      if (token.is_name() && previous != "#" &&
+          (is_foreign(token) || (!member && own_names_.contains(token.text)))) {
+        const std::optional<std::size_t> tap = member ? std::nullopt : note_input_use(i);
         token.text = tap ? "@tap" + std::to_string(*tap) : "$" + token.text;
       }
       result.push_back(std::move(token));

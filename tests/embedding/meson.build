@@ -42,8 +42,8 @@ test_programs += {
     '-DSTATIC_PLUGIN="@0@"'.format(plugins[1].full_path()),
   ],
   'depends': plugins,
-  'profiles': ['es32', 'es30', 'gl33'],
-  'filters': {'es30': '~[once]~[compatibility]', 'gl33': '~[once]~[compatibility]'},
+  'profiles': driver_profiles,
+  'filters': {'es30': '~[once]~[compatibility]', 'half': '~[once]~[compatibility]', 'gl33': '~[once]~[compatibility]'},
   'glx_filters': {'es32': '[window-system]', 'es30': '[window-system]', 'gl33': '[window-system]'},
 }
 

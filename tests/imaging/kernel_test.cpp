@@ -171,14 +171,14 @@ TEST_CASE("a compile error points at the user's line") {
   const CustomKernel good = unary("void main() { y = x; }");
   const CustomKernel bad = CustomKernel::parse(
       "\xEF\xBB\xBF#pragma tessera version 1\r\n#pragma tessera input float x\r\n/* one\r\ntwo */\r\n"
-      "#pragma tessera output \\\r\nfloat y\r\nvoid main() {\r\n  y = mistake;\r\n}",
+      "#pragma tessera output \\\r\nfloat y\r\nvoid main() {\r\n  y = deliberate_mistake;\r\n}",
       "bad.glsl");
-  CHECK_ERROR(good(bad(good({x})))[0].eval(), ShaderCompile, "bad.glsl:8", "mistake");
+  CHECK_ERROR(good(bad(good({x})))[0].eval(), ShaderCompile, "bad.glsl:8", "deliberate_mistake");
   const CustomKernel stencil({.name = "stencil",
                               .inputs = {{"x"}},
                               .outputs = {{"y"}},
-                              .source = "void main() {\ny = x_near(1) + oops; }"});
-  CHECK_ERROR(stencil({x})[0].eval(), ShaderCompile, "stencil:2", "oops");
+                              .source = "void main() {\ny = x_near(1) + deliberate_mistake; }"});
+  CHECK_ERROR(stencil({x})[0].eval(), ShaderCompile, "stencil:2", "deliberate_mistake");
   CHECK(good({x})[0].read<float>() == std::vector<float>(9, 1));
 }
 
@@ -239,6 +239,15 @@ TEST_CASE("wrong declarations and calls are named") {
   CHECK_ERROR(unary(body)({x}, {.shape = Shape{4}}), InvalidArgument, "[2, 3]", "x_at");
   CHECK_ERROR(unary("void main() {\ny = x_near(0, 0, 1); }")({x}), InvalidArgument, "my.glsl:5", "3 indices",
               "rank 2");
+}
+
+TEST_CASE("a kernel is GLSL ES 3.00, whatever version its pass has") {
+  const CustomKernel kernel = unary(R"(struct Box { float buffer; };
+    void main() { float shared = x; Box packed = Box(shared); y = packed.buffer * 2.0; })");
+  check_on_gpu("later keywords", first_output(kernel), {table({2}, {1, 2})}, table({2}, {2, 4}));
+  const Tensor x = upload_poisoned(shared_engine(), table({2}, {1, 2}));
+  CHECK_ERROR(unary("void main() { float deliberate_mistake = ldexp(x, 2); }")({x})[0].eval(), ShaderCompile,
+              "my.glsl:4", "ldexp");
 }
 
 TEST_CASE("a kernel's name stays text") {

@@ -11,6 +11,7 @@ test_programs += {
   'dependencies': [reference_dep, host_gl_dep, dependency('egl'), dependency('x11')],
   'cpp_args': '-DTESSERA_SOURCE_DIR="@0@"'.format(meson.project_source_root()),
   'profiles': driver_profiles,
+  'validate_shaders': true,
 }
 
 if get_option('tools') and have_images

@@ -18,6 +18,7 @@ test_programs += {
   ),
   # libonnx has the parser of the text syntax.
   'dependencies': [onnx_test_dependencies, onnx_messages_dep, cpp.find_library('onnx')],
+  'profiles': ['es32', 'es30', 'gl33'],
 }
 test_programs += {
   'name': 'pretrained',
