@@ -1,3 +1,5 @@
+#include <limits>
+
 #include <tessera/ops/reduce.hpp>
 
 #include "glsl/work_group.hpp"
@@ -137,7 +139,11 @@ Tensor softmax_in_passes(const std::string& op, const Tensor& x, const Softmax& 
   const auto [greatest, total] = ops::sum_exponentials(op, x, ops::AxisSet().set(softmax.axis), true);
   const auto map = [softmax](Invocation& in, const Index& at) {
     const Index row = ops::with_coord(at, softmax.axis, 0);
-    return normalised(softmax.is_log, in.read(0, at), in.read(1, row), in.read(2, row));
+    // Only +Inf in a row makes its sum infinite. The one-pass forms then give NaN throughout, as NumPy does.
+    const Value sum = in.read(2, row);
+    return normalised(
+        softmax.is_log, in.read(0, at), in.read(1, row),
+        select(sum > std::numeric_limits<float>::max(), std::numeric_limits<float>::quiet_NaN(), sum));
   };
   return graph::apply(glsl::map_kernel(op, {.elementwise = true, .cost = 12}, map), {x, greatest, total},
                       x.shape(), ops::float_dtype(x.dtype()));
@@ -150,7 +156,7 @@ Tensor softmax_along(const std::string& op, const Tensor& x, int axis, bool is_l
   if (!is_short && !fits_work_group(x, softmax.axis)) return softmax_in_passes(op, x, softmax);
   const double reads = is_short ? static_cast<double>(x.shape()[softmax.axis]) : 1;
   glsl::Kernel kernel = glsl::block_kernel(
-      op, {.cost = 20, .reads = reads, .flops = 5},
+      op, {.reads = reads, .flops = 5},
       [softmax](Invocation& in, const Block& block) { return softmax_block(softmax, in, block); });
   if (!is_short) {
     kernel = ops::tuned(std::move(kernel), {.schedules =

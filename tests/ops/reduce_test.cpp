@@ -75,6 +75,9 @@ TEST_CASE("reductions pass NaN and Inf on") {
       {OP(logsumexp(a, {0})), Summed, {with_nan()}},
       {OP(logsumexp(a)), Exact, {listed({-inf, -inf, -inf})}},
       {OP(softmax(a)), Close, {listed({-inf, 1, -inf, 2, 0})}},
+      {OP(softmax(a)), Close, {listed({0, inf, 0})}},
+      {OP(softmax(a)), Close, {listed({0, inf, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0})}},
+      {OP(log_softmax(a)), Close, {listed({0, inf, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0})}},
   });
 }
 

@@ -148,7 +148,9 @@ Tensor argmax(const Tensor& x, int axis, const ArgOptions& options) {
 }
 
 Tensor log_softmax(const Tensor& x, int axis) {
-  return cast(widened(x) - logsumexp(widened(x), {axis}, {.keep_dims = true}), floating(x.dtype));
+  // With the greatest element taken off first, as in PyTorch, so that +Inf makes the whole row NaN.
+  const Tensor shifted = widened(x) - max(widened(x), {axis}, {.keep_dims = true});
+  return cast(shifted - logsumexp(shifted, {axis}, {.keep_dims = true}), floating(x.dtype));
 }
 Tensor softmax(const Tensor& x, int axis) {
   return cast(exp(log_softmax(widened(x), axis)), floating(x.dtype));
