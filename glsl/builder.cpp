@@ -165,11 +165,12 @@ void Builder::loop(const Range& range, Values& carried, const std::function<void
 }
 
 Value Builder::size(std::int64_t number) {
-  return state_->literal_sizes ? Value(static_cast<std::int32_t>(number)) : hidden(number);
+  if (state_->literal_sizes) return static_cast<std::int32_t>(number);
+  return {*this, Type::Int, state_->uniform(Symbol::Kind::Size, static_cast<std::int32_t>(number))};
 }
 
 Value Builder::hidden(std::int64_t number) {
-  return {*this, Type::Int, state_->uniform(Symbol::Kind::Size, static_cast<std::int32_t>(number))};
+  return {*this, Type::Int, state_->uniform(Symbol::Kind::Hidden, static_cast<std::int32_t>(number))};
 }
 
 Value Builder::ratio(float number) {

@@ -11,8 +11,10 @@
 namespace tessera::glsl {
 namespace {
 
-/// Further sizes become literals. Every device has room for 224 vectors.
-constexpr std::size_t max_words = std::size_t{4} * 200;
+/// Every device has room for 224 vectors. Further sizes become literals early, which leaves the rest for
+/// hidden numbers.
+constexpr std::size_t max_words = std::size_t{4} * 220;
+constexpr std::size_t max_words_for_sizes = std::size_t{4} * 180;
 constexpr std::size_t longest_inlined_expression = 60;
 
 std::string float_literal(float real) {
@@ -131,13 +133,15 @@ class Writer {
 
   std::string spell(int id) {
     const Symbol& symbol = symbols_[id];
-    const bool has_room = words_.size() < max_words;
+    const bool has_room =
+        words_.size() < (symbol.kind == Symbol::Kind::Hidden ? max_words : max_words_for_sizes);
     switch (symbol.kind) {
       case Symbol::Kind::Component:
         return fmt::format("{}.{}", name(symbol.vector), "xyzw"[symbol.number]);
       case Symbol::Kind::Word:
         return word(symbol.number);
       case Symbol::Kind::Size:
+      case Symbol::Kind::Hidden:
         return has_room ? new_word(symbol.number) : literal(symbol.number);
       case Symbol::Kind::Ratio:
         return has_room ? fmt::format("intBitsToFloat({})", new_word(symbol.number))

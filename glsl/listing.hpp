@@ -16,6 +16,7 @@ struct Symbol {
     Named,      ///< Defined by a line or a statement, and always called by its name.
     Component,  ///< Component `number` of the symbol `vector`.
     Size,       ///< `number`, as a uniform word.
+    Hidden,     ///< The same, also when sizes have run out of words.
     Ratio,      ///< The float whose bits are `number`, as a uniform word.
     Word,       ///< The uniform word at position `number`.
   };
