@@ -63,11 +63,11 @@ void check_texture_target(Gpu& gpu, const TextureView& view, PixelFormat compile
           describe(view.format).internal) {
     GLint is_immutable = GL_FALSE;
     gpu.gl.GetTexParameteriv(GL_TEXTURE_2D, GL_TEXTURE_IMMUTABLE_FORMAT, &is_immutable);
-    if (is_immutable == GL_TRUE) {
-      checked.image_format = describe(view.format).internal;
-      return;
-    }
+    if (is_immutable == GL_TRUE) checked.image_format = describe(view.format).internal;
   }
+  // Every format that takes image stores can be rendered to, on a device that has both kinds of float target.
+  const Limits& limits = gpu.context->info().limits;
+  if (checked.image_format != 0 && limits.float32_targets && limits.float16_targets) return;
   gpu.pipeline.attach(std::array{Attachment{view.name}});
   if (gpu.gl.CheckFramebufferStatus(GL_DRAW_FRAMEBUFFER) != GL_FRAMEBUFFER_COMPLETE) {
     fail(ErrorCode::Unsupported, "this device cannot render into texture {}, of format {}", view.name,
