@@ -1,1 +1,9 @@
-core_sources += files('array.cpp', 'codec.cpp', 'dtype.cpp', 'shape.cpp', 'tex_util.cpp', 'texture_layout.cpp')
+core_sources += files(
+  'array.cpp',
+  'codec.cpp',
+  'dtype.cpp',
+  'placement.cpp',
+  'shape.cpp',
+  'tex_util.cpp',
+  'texture_layout.cpp',
+)

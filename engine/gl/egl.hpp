@@ -6,11 +6,15 @@
 
 namespace tessera::gl {
 
-/// A headless engine's own context. It is the only user of EGL, which it loads at run time.
+struct Egl;
+
+/// A headless engine's own context.
 class EglContext {
  public:
   /// Opens the chosen device, or throws. The new context is not current.
   static std::unique_ptr<EglContext> open(const HeadlessOptions& options);
+  /// The same on an EGL device or, without one, on Mesa's surfaceless platform. Null if that does not work.
+  static std::unique_ptr<EglContext> create(const Egl& egl, void* device, const HeadlessOptions& options);
 
   struct State;
   explicit EglContext(std::unique_ptr<State> state);

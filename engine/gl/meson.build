@@ -8,6 +8,7 @@ core_sources += files(
   'compile_log.cpp',
   'context.cpp',
   'egl.cpp',
+  'egl_devices.cpp',
   'functions.cpp',
   'host_state.cpp',
   'program_cache.cpp',
