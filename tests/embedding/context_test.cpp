@@ -97,7 +97,7 @@ TEST_CASE("what the device lacks is refused by name") {
   run_one_pass(with_limits({.float32_targets = false}, Precision::Float16));
 }
 
-TEST_CASE("a second engine loads its programs, and rebuilds those that are damaged") {
+TEST_CASE("a second engine loads its programs, and rebuilds those that are damaged", "[float32]") {
   const TemporaryFolder folder;
   const auto compiled_by_new_engine = [&](const std::string& cache_dir) {
     EngineOptions options = engine_options();

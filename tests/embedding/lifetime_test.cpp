@@ -51,7 +51,7 @@ struct Handles {
   Plan plan;
 };
 
-TEST_CASE("a frame creates nothing and waits for nothing") {
+TEST_CASE("a frame creates nothing and waits for nothing", "[float32]") {
   const Host host;
   const Spy spy;
   const Engine engine = attach_through_spy();
@@ -81,7 +81,7 @@ TEST_CASE("an asynchronous read is polled to its end without a wait") {
   CHECK(readback.get().values<float>() == Floats{2, 3});
 }
 
-TEST_CASE("a deferred plan compiles a shader at a time") {
+TEST_CASE("a deferred plan compiles a shader at a time", "[float32]") {
   const Host host;
   const Spy spy;
   const Engine engine = attach_through_spy();

@@ -43,7 +43,11 @@ test_programs += {
   ],
   'depends': plugins,
   'profiles': driver_profiles,
-  'filters': {'es30': '~[once]~[compatibility]', 'half': '~[once]~[compatibility]', 'gl33': '~[once]~[compatibility]'},
+  'filters': {
+    'es30': '~[once]~[compatibility]',
+    'half': '~[once]~[compatibility]~[float32]',
+    'gl33': '~[once]~[compatibility]',
+  },
   'glx_filters': {'es32': '[window-system]', 'es30': '[window-system]', 'gl33': '[window-system]'},
 }
 

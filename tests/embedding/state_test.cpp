@@ -143,7 +143,7 @@ void run_one_pass(const Engine& engine) {
   CHECK(read_computed(engine.tensor({2}, {1.0F, 2.0F}) + 1).values<float>() == Floats{2, 3});
 }
 
-TEST_CASE("every call works under hostile state and keeps it", "[window-system]") {
+TEST_CASE("every call works under hostile state and keeps it", "[float32][window-system]") {
   check_every_call({}, Stage::Fragment);
   if (host_has_compute()) check_every_call({}, Stage::Compute);
 }

@@ -187,7 +187,7 @@ TEST_CASE("a rectangle that leaves the target is clipped") {
   CHECK(stored_values(target) == Floats{9, 9, 2, 9});
 }
 
-TEST_CASE("all 256 sRGB values are read and written exactly") {
+TEST_CASE("all 256 sRGB values are read and written exactly", "[float32]") {
   const Host host;
   const Engine engine = Host::attach();
   const Floats bytes = every_byte();
@@ -235,7 +235,7 @@ TEST_CASE("sRGB values are written exactly where the encoding cannot be switched
   CHECK(stored_values(target) == every_byte());
 }
 
-TEST_CASE("premultiplied alpha is undone on the way in and redone on the way out") {
+TEST_CASE("premultiplied alpha is undone on the way in and redone on the way out", "[float32]") {
   const Host host;
   const Engine engine = Host::attach();
   const Floats stored{128, 64, 0, 128, 0, 0, 0, 0};
@@ -336,7 +336,7 @@ TEST_CASE("the engine keeps no hold on a target") {
   }
 }
 
-TEST_CASE("a lent texture holds the layout that it describes, and outlives its tensor") {
+TEST_CASE("a lent texture holds the layout that it describes, and outlives its tensor", "[float32]") {
   const Host host;
   const Engine engine = Host::attach();
   const LentTexture lent = (engine.tensor({2, 4}, {0.F, 1.F, 2.F, 3.F, 4.F, 5.F, 6.F, 7.F}) + 1).lend();
