@@ -14,7 +14,7 @@ namespace tessera::detail {
 class CompiledPlan {
  public:
   /// Called before the last step and after each of its passes, with the number that are done.
-  using Observer = std::function<void(Gpu&, std::size_t done)>;
+  using Observer = std::function<void(std::size_t done)>;
 
   /// Plans, with no GL call.
   CompiledPlan(Core& core, const std::vector<Tensor>& inputs, const std::vector<PlanOutput>& outputs,

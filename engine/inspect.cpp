@@ -100,7 +100,7 @@ std::vector<double> profile(const Plan& plan, const std::vector<Argument>& argum
   std::vector<double> milliseconds;
   compiled.core().call([&](Gpu& gpu) {
     Stopwatch stopwatch(gpu);
-    compiled.run(arguments, targets, 1, [&](Gpu&, std::size_t) { stopwatch.mark(); });
+    compiled.run(arguments, targets, 1, [&](std::size_t) { stopwatch.mark(); });
     milliseconds = stopwatch.intervals();
   });
   return milliseconds;
@@ -113,7 +113,7 @@ std::vector<std::vector<Tensor>> capture(const Plan& plan, const std::vector<Arg
   std::vector<std::vector<Tensor>> captured;
   compiled.core().call([&](Gpu& gpu) {
     Stopwatch stopwatch(gpu);
-    compiled.run(arguments, targets, 1, [&](Gpu&, std::size_t done) {
+    compiled.run(arguments, targets, 1, [&](std::size_t done) {
       if (milliseconds != nullptr) stopwatch.mark();
       if (done == 0) return;
       std::vector<Tensor>& outputs = captured.emplace_back();

@@ -127,13 +127,13 @@ std::vector<Tensor> CompiledPlan::run(const std::vector<Argument>& arguments,
     const Frame frame = make_frame(gpu, arguments, targets);
     const std::int64_t last_step = states_.empty() ? 1 : steps;
     for (std::int64_t step = 1; step <= last_step; ++step) {
-      if (observer && step == last_step) observer(gpu, 0);
+      if (observer && step == last_step) observer(0);
       for (std::size_t position = 0; position < pass_count(); ++position) {
         if (step < last_step && !feeds_state_[position] && !checks_finite_) continue;
         for (const int output : pass(position).outputs) textures_->writable(gpu, output);
         execute(gpu, pass(position), frame);
         if (checks_finite_) check_finite(position, step);
-        if (observer && step == last_step) observer(gpu, position + 1);
+        if (observer && step == last_step) observer(position + 1);
       }
       if (step == last_step) tensors = results();
       textures_->advance_states();

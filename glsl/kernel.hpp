@@ -61,7 +61,7 @@ struct Block {
 struct Traits {
   /// Reads each input only at the output's own index, broadcast.
   bool elementwise = false;
-  /// Arithmetic for one output element, in multiply-adds. 0 only moves data; a transcendental is about 8.
+  /// A map's arithmetic for one element, in multiply-adds. 0 only moves data; a transcendental is about 8.
   double cost = 1;
   /// How many elements of an input are read for one output element.
   double reads = 1;

@@ -113,7 +113,8 @@ Launch launch_runs(Builder& builder, const Schedule& schedule, const Shape& shap
 }
 
 bool is_small(const TextureSize& size) {
-  return size.layers == 1 && size.width * size.height <= std::min(max_groups_across, exact_reciprocal_limit);
+  static_assert(max_groups_across < exact_reciprocal_limit);
+  return size.layers == 1 && size.width * size.height <= max_groups_across;
 }
 
 /// One texel an invocation, row after row, in a small texture that tiles would overhang. All sizes give one

@@ -84,12 +84,9 @@ SharedTexels::SharedTexels(Builder& builder, std::int64_t count)
   builder.declare(fmt::format("shared vec4 {}[{}];", name_, count));
 }
 
-void SharedTexels::store(const Coord& position, const std::array<Value, 4>& lanes,
-                         const Value& wanted) const {
-  if (wanted.is_constant() && wanted.integer() == 0) return;
-  builder_.statement(fmt::format("{}{}[{{4}}] = vec4({{0}}, {{1}}, {{2}}, {{3}});",
-                                 wanted.is_constant() ? "" : "if ({5}) ", name_),
-                     std::array{lanes[0], lanes[1], lanes[2], lanes[3], to_value(position), wanted});
+void SharedTexels::store(const Coord& position, const std::array<Value, 4>& lanes) const {
+  builder_.statement(name_ + "[{4}] = vec4({0}, {1}, {2}, {3});",
+                     std::array{lanes[0], lanes[1], lanes[2], lanes[3], to_value(position)});
 }
 
 std::array<Value, 4> SharedTexels::load(const Coord& position) const {

@@ -19,7 +19,7 @@ void barrier(Builder& builder);
 class SharedTexels {
  public:
   SharedTexels(Builder& builder, std::int64_t count);
-  void store(const Coord& position, const std::array<Value, 4>& lanes, const Value& wanted = true) const;
+  void store(const Coord& position, const std::array<Value, 4>& lanes) const;
   [[nodiscard]] std::array<Value, 4> load(const Coord& position) const;
 
  private:

@@ -75,7 +75,7 @@ Tensor convolve(const std::string& op, Convolution conv, const Tensor& x, const 
     const bool is_last = conv.end_channel == conv.group_inputs;
     const auto products = static_cast<double>((conv.end_channel - conv.first_channel) * taps);
     glsl::Kernel kernel = glsl::block_kernel(
-        op, {.cost = products, .reads = products, .keeps_float32 = !is_last, .flops = 2 * products},
+        op, {.reads = products, .keeps_float32 = !is_last, .flops = 2 * products},
         [conv](glsl::Invocation& in, const glsl::Block& block) { return conv_block(conv, in, block); });
     kernel = ops::tuned(std::move(kernel), tuning_for(conv, shape, conv.first_channel == 0));
     addend = graph::apply(

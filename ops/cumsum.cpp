@@ -43,9 +43,8 @@ Tensor chunk_totals(const Tensor& x, int axis, DType dtype) {
           return add_pair(in, at, axis, at[axis] * chunk + offset, total, [](const Coord&) { return true; });
         });
   };
-  return graph::apply(
-      glsl::block_kernel("cumsum", {.cost = chunk, .reads = chunk, .keeps_float32 = true}, function), {x},
-      with_size(x.shape(), axis, ceil_div(x.shape()[axis], chunk)), dtype);
+  return graph::apply(glsl::block_kernel("cumsum", {.reads = chunk, .keeps_float32 = true}, function), {x},
+                      with_size(x.shape(), axis, ceil_div(x.shape()[axis], chunk)), dtype);
 }
 
 Tensor running_sums(const Tensor& x, int axis, const CumsumOptions& options, bool is_partial) {
@@ -75,9 +74,8 @@ Tensor running_sums(const Tensor& x, int axis, const CumsumOptions& options, boo
     return sums;
   };
   const auto reads = static_cast<double>(span);
-  return graph::apply(
-      glsl::block_kernel("cumsum", {.cost = reads, .reads = reads, .keeps_float32 = is_partial}, function),
-      inputs, x.shape(), dtype);
+  return graph::apply(glsl::block_kernel("cumsum", {.reads = reads, .keeps_float32 = is_partial}, function),
+                      inputs, x.shape(), dtype);
 }
 
 }  // namespace

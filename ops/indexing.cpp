@@ -153,7 +153,7 @@ Tensor scatter_by_trying(const Tensor& x, const Scatter& scatter) {
     return results;
   };
   const auto reads = static_cast<double>(scatter.updates.shape()[scatter.axis]);
-  return graph::apply(glsl::block_kernel(scatter.op, {.cost = reads, .reads = reads}, function),
+  return graph::apply(glsl::block_kernel(scatter.op, {.reads = reads}, function),
                       {scatter.targets, scatter.updates, x}, x.shape(), x.dtype());
 }
 
@@ -193,9 +193,9 @@ Scatter accumulated(Scatter scatter) {
       for (Value& result : results) result = narrow(result, dtype);
       return results;
     };
-    scatter.updates = graph::apply(
-        glsl::block_kernel(scatter.op, {.cost = radix, .reads = radix, .keeps_float32 = true}, function),
-        {scatter.targets, scatter.updates}, shape, dtype);
+    scatter.updates =
+        graph::apply(glsl::block_kernel(scatter.op, {.reads = radix, .keeps_float32 = true}, function),
+                     {scatter.targets, scatter.updates}, shape, dtype);
   }
   return scatter;
 }
@@ -217,7 +217,7 @@ Tensor scatter_by_search(const Tensor& x, const Scatter& scatter) {
     return results;
   };
   const double reads = search_steps(scatter.updates.shape()[scatter.axis]) + 1;
-  return graph::apply(glsl::block_kernel(scatter.op, {.cost = reads, .reads = reads}, function),
+  return graph::apply(glsl::block_kernel(scatter.op, {.reads = reads}, function),
                       {scatter.targets, scatter.updates, x}, x.shape(), x.dtype());
 }
 

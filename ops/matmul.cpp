@@ -268,7 +268,7 @@ Tensor matmul(const Tensor& a, const Tensor& b, const MatmulOptions& options) {
     const bool is_last = product.end == left.depth;
     const auto depth = static_cast<double>(product.end - product.first);
     glsl::Kernel kernel = glsl::block_kernel(
-        "matmul", {.cost = depth, .reads = depth, .keeps_float32 = !is_last, .flops = 2 * depth},
+        "matmul", {.reads = depth, .keeps_float32 = !is_last, .flops = 2 * depth},
         [product](Invocation& in, const Block& block) { return matmul_block(product, in, block); });
     kernel = ops::tuned(
         std::move(kernel),

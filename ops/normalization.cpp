@@ -171,9 +171,9 @@ Tensor local_response_norm(const Tensor& x, std::int64_t size, const LocalRespon
   };
   const Tensor values = widened(op, x);
   const auto reads = static_cast<double>(span);
-  const Tensor squares = graph::apply(
-      glsl::block_kernel(op, {.cost = reads, .reads = reads, .keeps_float32 = true}, sum_squares), {values},
-      x.shape(), DType::Float32);
+  const Tensor squares =
+      graph::apply(glsl::block_kernel(op, {.reads = reads, .keeps_float32 = true}, sum_squares), {values},
+                   x.shape(), DType::Float32);
   const auto damp = [](auto& v, auto& s, auto& alpha, auto& beta, auto& bias) {
     return v * math::pow(bias + alpha * s, -beta);
   };

@@ -97,7 +97,7 @@ std::vector<Tensor> pool_once(const std::string& op, const Tensor& x, const Pool
   std::vector<DType> dtypes{pool.dtype};
   if (pool.pooling == Pooling::MaxWithIndices) dtypes.push_back(DType::Int32);
   return graph::apply(
-      glsl::block_kernel(op, {.cost = reads, .reads = reads, .flops = reads},
+      glsl::block_kernel(op, {.reads = reads, .flops = reads},
                          [pool](Invocation& in, const Block& block) { return pool_block(pool, in, block); }),
       {x}, ops::windows_in(op, x.shape(), pool.window, ceil_mode), dtypes);
 }

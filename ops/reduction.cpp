@@ -245,7 +245,7 @@ std::vector<Tensor> run_stages(const std::string& op, const Tensor& x, Stage sta
     const auto reads = static_cast<double>(from.elements()) /
                        static_cast<double>(std::max<std::int64_t>(1, shape.elements()));
     const glsl::Kernel kernel = glsl::block_kernel(
-        op, {.cost = reads, .reads = reads, .keeps_float32 = true, .flops = reads},
+        op, {.reads = reads, .keeps_float32 = true, .flops = reads},
         [stage](Invocation& in, const Block& block) { return StageWriter(stage, in, block).write(); });
     const auto schedules = [shape, chunk = stage.chunk](const glsl::Device& device) {
       return team_schedules(device, shape, chunk);
