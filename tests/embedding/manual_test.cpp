@@ -34,6 +34,10 @@ TEST_CASE("the manual's filter and meter work", "[once]") {
   CHECK(std::abs(meter.brightness() - 1) < 1e-6);
 }
 
+TEST_CASE("the manual's headless sums are right", "[once]") {
+  CHECK(row_sums(Floats(200, 0.5F), 2, 100) == Floats{50, 50});
+}
+
 TEST_CASE("the README's filter sharpens an edge", "[once]") {
   const Host host;
   Sharpen sharpen({Host::load}, 2, 1);

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Benchmarks of `tessera run` as a whole. docs/batch.md explains the figures.
+# Benchmarks of `tessera run` as a whole. docs/performance.md has the figures.
 set -euo pipefail
 export LC_ALL=C
 

@@ -117,7 +117,7 @@ Command tune_command() {
 
 Examples:
   tessera tune frame.png --model net.onnx
-  tessera tune --only matmul,conv3x3)",
+  tessera tune --only matmul_512,conv3x3)",
           .groups = measuring_flags(*options, {only_flag(options->cases), large_flag(options->cases)}),
           .run = [options] { return tune(*options); }};
 }

@@ -30,7 +30,7 @@ FlagGroup engine_flags(EngineSettings& settings) {
           {"--memory-budget", "SIZE", "The most that textures may take, such as 512M (4G)",
            [&](const std::string& text) { options.memory_budget_bytes = parse_bytes(text); }},
           integer_flag("--max-texture-size", "Cap the width and height of textures",
-                       options.limits.texture_size, 1),
+                       options.limits.texture_size, 16),
           integer_flag("--host-threshold", "Ops on fewer elements run on the CPU (128)",
                        options.host_threshold, 0),
           text_flag("--cache-dir", "DIR", "For compiled shaders and tuning; '' keeps none (~/.cache/tessera)",

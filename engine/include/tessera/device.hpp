@@ -18,7 +18,7 @@ struct Limits {
   int array_layers = uncapped;
   int texture_units = uncapped;  ///< Of one shader.
   int draw_buffers = uncapped;
-  int uniform_vectors = uncapped;    ///< Of one shader.
+  int uniform_vectors = uncapped;    ///< Of one shader. The engine never needs more than the minimum.
   int group_invocations = uncapped;  ///< This and the next two are of a compute shader.
   int shared_memory_bytes = uncapped;
   int image_units = uncapped;

@@ -88,8 +88,8 @@ class TESSERA_API Plan {
   /// is first prepared to the end.
   ///
   /// Calls GL. It compiles nothing and does not wait for the GPU. It creates no GL object either, unless an
-  /// earlier result is still held: that keeps its texture. A tensor argument that is pending, or lies in
-  /// another layout, is evaluated first, as by `eval`.
+  /// earlier result is still held: that keeps its texture. A tensor argument that is pending, or in another
+  /// layout, is evaluated first, as by `eval`. One on the host is uploaded in each run: `eval` it to keep it.
   // NOLINTNEXTLINE(modernize-use-nodiscard): a plan may only draw.
   std::vector<Tensor> run(const std::vector<Argument>& arguments = {},
                           const std::vector<Target>& targets = {}, std::int64_t steps = 1) const;

@@ -25,7 +25,7 @@ class TESSERA_API Shape {
   static Shape filled(int rank, std::int64_t size);
 
   [[nodiscard]] int rank() const { return static_cast<int>(rank_); }
-  /// The product of the sizes. Throws if one is negative or the product passes `max_elements`.
+  /// The product of the sizes. Throws if one is negative, or all but the zeros multiply past `max_elements`.
   [[nodiscard]] std::int64_t elements() const;
 
   /// A negative axis counts from the end. An axis out of range throws.

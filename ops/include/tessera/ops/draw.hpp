@@ -18,8 +18,8 @@ struct DrawOptions {
   Filter filter = Filter::Nearest;
   /// The colours are linear light, and are written with the sRGB encoding.
   bool linear_light = false;
-  /// The format of the targets that a plan will get, or any of the same kind: 8-bit, sRGB or float. `draw`
-  /// takes it from its target instead.
+  /// The format of the targets that a plan will get, or any of the same kind: 8-bit, sRGB or float. A 16F
+  /// format rounds to float16 whatever the target. `draw` takes it from its target instead.
   PixelFormat format = PixelFormat::Rgba8;
 };
 
