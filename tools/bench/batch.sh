@@ -51,7 +51,7 @@ frames() {
     local elapsed=$(($(now_ms) - start))
     [[ $(tail -n 1 sink) == "$((count * bytes)) bytes"* ]] || { echo "$format: frames are missing" >&2; exit 1; }
     echo "$format: $((count * 1000 / elapsed)) frames/s over $count frames, start-up included"
-    echo "  $(<report)"
+    echo "  $(tail -n 1 report)"
   done
 }
 
