@@ -21,11 +21,7 @@ namespace tessera::testing {
 namespace {
 
 // Sanitizers reserve terabytes, and slow everything down.
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-constexpr bool is_sanitized = true;
-#else
-constexpr bool is_sanitized = false;
-#endif
+constexpr bool is_sanitized = TESSERA_TEST_SANITIZED;
 
 void check_refusal(ErrorCode code, std::string_view words, const std::function<void()>& call) {
   constexpr rlimit cap{1'000'000'000, 1'000'000'000};
