@@ -56,9 +56,11 @@ Tensor apply_elementwise(const Elementwise& op, std::span<const Operand> operand
                          std::index_sequence<Input...> /*inputs*/,
                          std::type_identity_t<glsl::Value (*)(Argument<Input>...)> function) {
   const Operands resolved = resolve(op, operands);
-  const auto map = [function, type = resolved.type, result = resolved.result](glsl::Invocation& in,
-                                                                              const glsl::Index& at) {
-    const std::array arguments = {glsl::convert(read_broadcast(in, Input, at), type)...};
+  // As wide as `result`, which leaves no padding in the kernel's key. Clang cannot clear it.
+  const auto type = static_cast<int>(resolved.type);
+  const auto map = [function, type, result = resolved.result](glsl::Invocation& in, const glsl::Index& at) {
+    const std::array arguments = {
+        glsl::convert(read_broadcast(in, Input, at), static_cast<glsl::Type>(type))...};
     return glsl::narrow(function(arguments[Input]...), result);
   };
   const glsl::Traits traits{.elementwise = true, .cost = op.cost, .keeps_float32 = op.keeps_float32};
