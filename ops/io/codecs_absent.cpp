@@ -16,6 +16,9 @@ namespace {
 
 bool is_image_file(const std::string& /*path*/) { return false; }
 
+void check_image_header(const std::string& /*path*/, std::span<const std::byte> /*start*/,
+                        const DecodeOptions& /*options*/) {}
+
 Image decode_image(std::span<const std::byte> /*bytes*/, const DecodeOptions& /*options*/) {
   fail_without_images();
 }

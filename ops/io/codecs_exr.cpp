@@ -36,6 +36,10 @@ class BorrowedStream : public Imf::IStream {
   std::uint64_t position_ = 0;
 };
 
+[[noreturn]] void fail_damaged(const Iex::BaseExc& error) {
+  fail(ErrorCode::BadFormat, "the EXR image is truncated or damaged ({})", error.what());
+}
+
 using ChannelNames = std::vector<std::string>;
 
 /// The file's channels that make grey, RGB or RGBA. Grey with alpha is named as RGBA, by repeating it.
@@ -70,24 +74,29 @@ bool is_exr(std::span<const std::byte> bytes) {
   return bytes.size() >= 4 && Imf::isImfMagic(reinterpret_cast<const char*>(bytes.data()));
 }
 
-Image decode_exr(std::span<const std::byte> bytes, const DecodeOptions& options) try {
-  BorrowedStream stream(bytes);
-  // Opening the file allocates by its size, so the header is first read alone.
+void check_exr_header(std::span<const std::byte> start, const DecodeOptions& options) try {
+  BorrowedStream stream(start);
   int version = 0;
   stream.seekg(4);
   stream.read(reinterpret_cast<char*>(&version), sizeof version);
   Imf::Header header;
   header.readFrom(stream, version);
   const Imath::Box2i window = header.dataWindow();
-  const std::int64_t width = std::int64_t{window.max.x} - window.min.x + 1;
-  const std::int64_t height = std::int64_t{window.max.y} - window.min.y + 1;
-  check_pixel_limit(width, height, options);
+  check_pixel_limit(std::int64_t{window.max.x} - window.min.x + 1,
+                    std::int64_t{window.max.y} - window.min.y + 1, options);
+} catch (const Iex::BaseExc& error) {
+  fail_damaged(error);
+}
 
-  stream.seekg(0);
+Image decode_exr(std::span<const std::byte> bytes, const DecodeOptions& options) try {
+  // Opening the file allocates by its size, so the header is first read alone.
+  check_exr_header(bytes, options);
+  BorrowedStream stream(bytes);
   Imf::InputFile file(stream);
+  const Imath::Box2i window = file.header().dataWindow();
   if (!file.isComplete()) fail(ErrorCode::BadFormat, "the EXR image is truncated");
-  const ChannelNames names = channels_to_read(header.channels());
-  Array pixels = Array::zeros({height, width, std::ssize(names)}, DType::Float32);
+  const ChannelNames names = channels_to_read(file.header().channels());
+  Array pixels = Array::zeros({window.size().y + 1, window.size().x + 1, std::ssize(names)}, DType::Float32);
   const std::span values(reinterpret_cast<float*>(pixels.bytes.data()), pixels.bytes.size() / sizeof(float));
   file.setFrameBuffer(interleave(names, values.data(), window));
   file.readPixels(window.min.y, window.max.y);
@@ -97,7 +106,7 @@ Image decode_exr(std::span<const std::byte> bytes, const DecodeOptions& options)
   }
   return {.pixels = std::move(pixels), .bits = 32};
 } catch (const Iex::BaseExc& error) {
-  fail(ErrorCode::BadFormat, "the EXR image is truncated or damaged ({})", error.what());
+  fail_damaged(error);
 }
 
 Bytes encode_exr(const Array& pixels) try {

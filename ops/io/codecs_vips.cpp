@@ -247,6 +247,19 @@ bool is_image_file(const std::string& path) {
          });
 }
 
+void check_image_header(const std::string& path, std::span<const std::byte> start,
+                        const DecodeOptions& options) {
+  if (is_exr(start)) return check_exr_header(start, options);
+  if (!is_image_file(path)) return;
+  // A TIFF's header may lie anywhere in the file.
+  const Object<VipsSource> source(vips_source_new_from_file(path.c_str()));
+  if (!source) fail_damaged();
+  const Picture picture(
+      vips_image_new_from_source(source.get(), "", "access", VIPS_ACCESS_SEQUENTIAL, nullptr));
+  if (!picture) fail_damaged();
+  check_pixel_limit(picture->Xsize, picture->Ysize, options);
+}
+
 Image decode_image(std::span<const std::byte> bytes, const DecodeOptions& options) {
   if (is_exr(bytes)) return decode_exr(bytes, options);
   start_vips();

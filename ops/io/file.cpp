@@ -1,13 +1,14 @@
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <cstdio>
+#include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <system_error>
 #include <utility>
 
@@ -17,9 +18,6 @@
 
 namespace tessera::unstable {
 namespace {
-
-/// Smaller files are read, since a mapped one ends the process if it is cut short meanwhile.
-constexpr std::size_t least_mapped_bytes = 256 << 20;
 
 [[noreturn]] void fail_with_errno(std::string_view verb, const std::string& path) {
   const int number = errno;
@@ -61,42 +59,36 @@ int open_exclusively(const std::string& path) {
   }
 }
 
-struct OpenFile {
-  explicit OpenFile(const std::string& name)
-      : path(name), stream(std::fopen(name.c_str(), "rbe"), &std::fclose) {
-    struct stat status{};
-    if (!stream || fstat(fileno(stream.get()), &status) != 0) fail_with_errno("read", path);
-    size = static_cast<std::size_t>(status.st_size);
+/// Where the links that `path` names end, even if nothing is there yet. Nothing if one of them stands for an
+/// open descriptor, as /dev/stdout does: whoever holds that would never see a file that replaced it.
+std::optional<std::string> follow_links(const std::string& path) {
+  constexpr int most_links = 40;
+  std::filesystem::path target = path;
+  std::error_code error;
+  for (int links = 0; std::filesystem::is_symlink(target, error); ++links) {
+    const std::filesystem::path folder =
+        std::filesystem::canonical(std::filesystem::absolute(target).parent_path(), error);
+    // Opening a circle of links gives the error for it.
+    if (folder.native().starts_with("/proc/") || links == most_links) return std::nullopt;
+    target = folder / std::filesystem::read_symlink(target, error);
   }
-
-  [[nodiscard]] io::Bytes read_all() const {
-    // The extra byte lets the first read meet the end of a regular file.
-    io::Bytes bytes(size + 1);
-    std::size_t filled = 0;
-    while (true) {
-      filled += std::fread(bytes.data() + filled, 1, bytes.size() - filled, stream.get());
-      if (filled < bytes.size()) break;
-      bytes.resize(2 * filled);
-    }
-    if (std::ferror(stream.get()) != 0) fail_with_errno("read", path);
-    bytes.resize(filled);
-    return bytes;
-  }
-
-  std::string path;
-  std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream;
-  std::size_t size = 0;  ///< 0 for a pipe.
-};
+  return target;
+}
 
 }  // namespace
 
 OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
+  const std::optional<std::string> target = follow_links(path_);
   struct stat existing{};
-  if (stat(path_.c_str(), &existing) == 0 && !S_ISREG(existing.st_mode)) {
-    descriptor_ = open(path_.c_str(), O_WRONLY | O_CLOEXEC);
+  const bool exists = stat(path_.c_str(), &existing) == 0;
+  if (!target || (exists && !S_ISREG(existing.st_mode))) {
+    descriptor_ = open(path_.c_str(), O_WRONLY | O_CLOEXEC | (S_ISREG(existing.st_mode) ? O_APPEND : 0));
   } else {
+    path_ = *target;
     hidden_path_ = hidden_path_for(path_);
     descriptor_ = open_exclusively(hidden_path_);
+    // Its owner can always write it, so that the next writer can take over what a killed one left.
+    if (exists && descriptor_ >= 0) fchmod(descriptor_, (existing.st_mode & ACCESSPERMS) | S_IWUSR);
   }
   if (descriptor_ < 0) fail_with_errno("write", path_);
 }
@@ -127,22 +119,22 @@ void OutputFile::commit() {
   close(std::exchange(descriptor_, -1));
 }
 
-InputFile::InputFile(const std::string& path) {
-  const OpenFile file(path);
-  if (file.size < least_mapped_bytes) {
-    read_ = file.read_all();
-    return;
+io::Bytes read_file(const std::string& path) {
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rbe"), &std::fclose);
+  struct stat status{};
+  if (!file || fstat(fileno(file.get()), &status) != 0) fail_with_errno("read", path);
+  // The extra byte lets the first read meet the end of a regular file.
+  io::Bytes bytes(static_cast<std::size_t>(status.st_size) + 1);
+  std::size_t filled = 0;
+  while (true) {
+    filled += std::fread(bytes.data() + filled, 1, bytes.size() - filled, file.get());
+    if (filled < bytes.size()) break;
+    bytes.resize(2 * filled);
   }
-  void* const start = mmap(nullptr, file.size, PROT_READ, MAP_PRIVATE, fileno(file.stream.get()), 0);
-  if (start == MAP_FAILED) fail_with_errno("read", path);
-  mapped_ = {static_cast<std::byte*>(start), file.size};
+  if (std::ferror(file.get()) != 0) fail_with_errno("read", path);
+  bytes.resize(filled);
+  return bytes;
 }
-
-InputFile::~InputFile() {
-  if (!mapped_.empty()) munmap(mapped_.data(), mapped_.size());
-}
-
-io::Bytes read_file(const std::string& path) { return OpenFile(path).read_all(); }
 
 void write_file(const std::string& path, std::span<const std::byte> bytes) {
   OutputFile file(path);

@@ -14,8 +14,8 @@ void check_pixel_limit(std::int64_t width, std::int64_t height, const DecodeOpti
 }
 
 Image read_image(const std::string& path, const DecodeOptions& options) {
-  const unstable::InputFile file(path);
-  return naming_file(path, [&] { return decode_image(file.bytes(), options); });
+  const Bytes bytes = unstable::read_input_file(path, options);
+  return naming_file(path, [&] { return decode_image(bytes, options); });
 }
 
 void write_image(const std::string& path, const Image& image, const EncodeOptions& options) {

@@ -2,7 +2,7 @@ vips_dep = dependency('vips', version: '>=8.13', required: get_option('images'),
 openexr_dep = dependency('OpenEXR', version: '>=3', required: get_option('images'), include_type: 'system')
 have_images = vips_dep.found() and openexr_dep.found()
 
-io_sources = files('dump.cpp', 'file.cpp', 'image.cpp', 'npy.cpp', 'recording.cpp')
+io_sources = files('dump.cpp', 'file.cpp', 'image.cpp', 'input_file.cpp', 'npy.cpp', 'recording.cpp')
 io_dependencies = [tessera_dep, fmt_dep, xxhash_dep, dependency('nlohmann_json', include_type: 'system')]
 if have_images
   io_sources += files('codecs_exr.cpp', 'codecs_vips.cpp')

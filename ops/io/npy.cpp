@@ -241,8 +241,8 @@ Bytes encode_npy(const Array& array) {
 }
 
 Array read_npy(const std::string& path) {
-  const unstable::InputFile file(path);
-  return naming_file(path, [&] { return decode_npy(file.bytes()); });
+  const Bytes bytes = unstable::read_input_file(path);
+  return naming_file(path, [&] { return decode_npy(bytes); });
 }
 
 void write_npy(const std::string& path, const Array& array) { unstable::write_file(path, encode_npy(array)); }

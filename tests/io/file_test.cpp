@@ -1,3 +1,6 @@
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <filesystem>
 #include <thread>
 
@@ -47,6 +50,31 @@ TEST_CASE("writers of one path never mix their bytes") {
   const io::Bytes bytes = unstable::read_file(folder / "shared");
   CHECK(bytes == io::Bytes(1000 * std::to_integer<std::size_t>(bytes.at(0)), bytes.at(0)));
   CHECK(entries_in(folder) == 1);
+}
+
+TEST_CASE("a file is written through its links, and keeps its permissions") {
+  namespace fs = std::filesystem;
+  const TemporaryFolder folder;
+  fs::create_symlink("real", folder / "link");
+  unstable::write_file(folder / "link", io::Bytes(1));
+  constexpr fs::perms owner_only = fs::perms::owner_read | fs::perms::owner_write;
+  fs::permissions(folder / "real", owner_only);
+  unstable::write_file(folder / "link", io::Bytes(2));
+  CHECK(fs::is_symlink(folder / "link"));
+  CHECK(fs::file_size(folder / "real") == 2);
+  CHECK(fs::status(folder / "real").permissions() == owner_only);
+
+  fs::create_symlink("circle", folder / "circle");
+  CHECK_ERROR(unstable::write_file(folder / "circle", {}), Io, "symbolic links");
+}
+
+TEST_CASE("a descriptor's link is written in place") {
+  const TemporaryFolder folder;
+  const int descriptor = open((folder / "out").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+  std::filesystem::create_symlink("/dev/fd/" + std::to_string(descriptor), folder / "stdout");
+  unstable::write_file(folder / "stdout", io::Bytes(3));
+  CHECK(lseek(descriptor, 0, SEEK_END) == 3);
+  close(descriptor);
 }
 
 TEST_CASE("file errors name the file and the cause") {

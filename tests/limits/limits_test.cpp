@@ -96,6 +96,9 @@ TEST_CASE("kernels and filters") {
   const Tensor long_row = zeros(shared_engine(), {1, 1, 20'000});
   CHECK_REFUSAL(LimitExceeded, "16000", max_pool(long_row, {16'001}));
   CHECK_REFUSAL(LimitExceeded, "16000", local_response_norm(long_row, 16'001, {.channels_last = true}));
+  CHECK_REFUSAL(
+      LimitExceeded, "16000",
+      resize(long_row, {.sizes = {1, 1, 1}, .interpolation = Interpolation::Linear, .antialias = true}));
   CHECK_REFUSAL(LimitExceeded, "7999", gaussian_blur(zeros(shared_engine(), {9, 9, 3}), 1e6));
 }
 
@@ -138,6 +141,9 @@ TEST_CASE("pixels") {
   const std::array<std::int32_t, 4> corners{0, 0, 24'999, 20'000};
   std::memcpy(&exr[exr.find("dataWindow") + 21], corners.data(), sizeof corners);
   const TemporaryFolder folder;
+  const std::string tiff = text_of(io::encode_image({Array::zeros({2, 2, 3}, DType::UInt8)}, "tif"));
+  CHECK_REFUSAL(LimitExceeded, "2x2",
+                io::read_image(long_file(folder, tiff, 1'500'000'000), {.max_pixels = 3}));
   for (const std::string& start : {text_of(png), exr}) {
     CHECK_REFUSAL(LimitExceeded, "500000000", io::read_image(long_file(folder, start, 1'500'000'000)));
   }

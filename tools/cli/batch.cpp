@@ -175,7 +175,7 @@ class Batch::File : public Item {
     if (batch_.piped_ != nullptr) {
       load(batch_.piped_->read_all(), batch_.piped_->name());
     } else {
-      load(unstable::InputFile(job_.input).bytes(), job_.input);
+      load(unstable::read_input_file(job_.input, options_.decode), job_.input);
     }
     if (input_.picture) size_ = {input_.values.shape[1], input_.values.shape[0]};
     decoded_ = true;

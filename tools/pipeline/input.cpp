@@ -20,7 +20,7 @@ Input decode_input(std::span<const std::byte> bytes, const std::string& name,
 }
 
 Input load_input(const std::string& path, const io::DecodeOptions& options) {
-  return decode_input(unstable::InputFile(path).bytes(), path, options);
+  return decode_input(unstable::read_input_file(path, options), path, options);
 }
 
 Value to_value(const Tensor& data, bool picture) {

@@ -13,8 +13,7 @@ namespace tessera::pipeline {
 namespace {
 
 CustomKernel read_kernel(const std::string& path) {
-  const unstable::InputFile file(path);
-  const auto bytes = file.bytes();
+  const io::Bytes bytes = unstable::read_file(path);
   return CustomKernel::parse({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, path);
 }
 

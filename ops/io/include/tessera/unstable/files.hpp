@@ -13,7 +13,8 @@ namespace tessera::unstable {
 
 /// A file that appears whole, at `commit`, or not at all. It grows under a hidden name in the same folder; if
 /// the process is killed, the next writer of the path takes that over. A device or a pipe is written in
-/// place. Throws `DiskFull` when there is no room.
+/// place. A link is followed, and a file that is replaced keeps its permissions. Throws `DiskFull` when there
+/// is no room.
 class TESSERA_API OutputFile {
  public:
   /// Waits for any other writer of the same path.
@@ -31,27 +32,10 @@ class TESSERA_API OutputFile {
   int descriptor_ = -1;
 };
 
-/// The bytes of a file or a pipe. A very large file is mapped, not read, so that one whose header passes a
-/// limit is refused at no cost.
-class TESSERA_API InputFile {
- public:
-  explicit InputFile(const std::string& path);
-  InputFile(const InputFile&) = delete;
-  InputFile& operator=(const InputFile&) = delete;
-  ~InputFile();
-
-  /// Valid while this lives.
-  [[nodiscard]] std::span<const std::byte> bytes() const {
-    return mapped_.empty() ? std::span(read_) : std::as_bytes(mapped_);
-  }
-
- private:
-  io::Bytes read_;
-  std::span<std::byte> mapped_;
-};
-
 /// All of a file, or of a pipe.
 TESSERA_API io::Bytes read_file(const std::string& path);
+/// The same for an array or an image. A large one whose header passes a limit is refused before it is read.
+TESSERA_API io::Bytes read_input_file(const std::string& path, const io::DecodeOptions& options = {});
 /// Writes as `OutputFile` does.
 TESSERA_API void write_file(const std::string& path, std::span<const std::byte> bytes);
 
