@@ -39,6 +39,7 @@ struct Upstream {
   double cost = 0;     ///< Of it and the maps behind it, were they all inlined.
   double backlog = 0;  ///< The same for all that is pending, with no op counted as free.
   bool could_be_epilogue = false;
+  bool joins = false;  ///< A map behind it picks between textures, and fetches from them all.
 };
 
 struct Room {
@@ -140,15 +141,19 @@ class Fuser {
       return {.backlog = worth_keeping + 1, .could_be_epilogue = v.operation->outputs.empty()};
     Upstream result{.cost = kernel.traits.cost, .backlog = std::max(1.0, kernel.traits.cost)};
     double fetches = 0;
+    int textures = 0;
     for (const int input : v.inputs) {
       const Node& node = *vertices()[input].node;
       result.cost += kernel.traits.reads * upstream_[input].cost;
       result.backlog += upstream_[input].backlog;
       fetches += node.is_uniform() ? 0 : kernel.traits.reads;
+      textures += node.is_uniform() ? 0 : 1;
+      result.joins |= upstream_[input].joins;
       result.could_be_epilogue |=
           kernel.traits.elementwise && node.shape == v.node->shape && upstream_[input].could_be_epilogue;
     }
     result.cost += fetch_cost * std::max(0.0, fetches - 1);
+    result.joins |= textures > 1 && !kernel.traits.elementwise;
     return result;
   }
 
@@ -212,6 +217,8 @@ class Fuser {
         return false;
     }
     if (repeats <= 1) return true;
+    // Joins that nest, as a network's channel shuffles do, give another and larger program at each depth.
+    if (upstream.joins && request_.spares_compiler) return false;
     return !upstream.could_be_epilogue && (repeats - 1) * upstream.cost <= affordable_repetition;
   }
 

@@ -41,6 +41,8 @@ struct FusionRequest {
   /// For a compiled plan, in which work that does not vary is done once.
   bool is_replayed = false;
   int texture_units = 0;
+  /// Where each new program takes long to compile, as on a software renderer.
+  bool spares_compiler = false;
 };
 
 struct Fusion {

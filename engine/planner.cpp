@@ -72,7 +72,8 @@ class Planner {
     FusionRequest fusion{.drawings = request_.drawings,
                          .fuses = request_.fuses,
                          .is_replayed = request_.is_replayed,
-                         .texture_units = core_.device().limits.texture_units};
+                         .texture_units = core_.device().limits.texture_units,
+                         .spares_compiler = core_.device().software};
     for (const auto& [node, form] : wanted_) {
       fusion.wanted.push_back(node);
       if (form == Form::State) fusion.rewritten.push_back(node);

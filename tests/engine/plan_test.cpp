@@ -50,6 +50,17 @@ TEST_CASE("a software renderer reads through its spare image units, and then thr
   CHECK(std::ranges::count(values_of(difference), 3) == side * side);
 }
 
+TEST_CASE("a software renderer does not repeat a concat inside another") {
+  const Engine engine = rotated_engine("joins");
+  const Tensor x = engine.input({4, 6});
+  const Tensor swapped = concat({slice(x, 0, {2, 4}), slice(x, 0, {0, 2})});
+  const Plan plan = engine.compile({x}, {concat({swapped, flip(swapped, {0})})});
+  if (engine.device().software) CHECK(unstable::passes(plan).size() == 2);
+  const Values values = values_of(plan.run({counting(engine, {4, 6})}).front());
+  CHECK(values[0] == 12);
+  CHECK(values[24] == 6);
+}
+
 TEST_CASE("convolution, bias, residual and activation are one pass") {
   const Engine engine = rotated_engine("convolution fuses");
   const Tensor x = engine.input({1, 8, 9, 9});
