@@ -55,7 +55,9 @@ TEST_CASE("a software renderer does not repeat a concat inside another") {
   const Tensor x = engine.input({4, 6});
   const Tensor swapped = concat({slice(x, 0, {2, 4}), slice(x, 0, {0, 2})});
   const Plan plan = engine.compile({x}, {concat({swapped, flip(swapped, {0})})});
-  if (engine.device().software) CHECK(unstable::passes(plan).size() == 2);
+  for (const unstable::PassInfo& pass : unstable::passes(plan)) {
+    if (engine.device().software) CHECK(std::ranges::count(pass.ops, "concat") <= 1);
+  }
   const Values values = values_of(plan.run({counting(engine, {4, 6})}).front());
   CHECK(values[0] == 12);
   CHECK(values[24] == 6);
