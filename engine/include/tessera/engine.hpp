@@ -109,8 +109,8 @@ class TESSERA_API Engine {
   /// uses or closes the engine. Calls EGL; does nothing for an attached engine.
   void release_thread() const;
 
-  /// Frees every GL object. Its tensors and plans then throw `EngineClosed` when used. Calls GL, unless it has
-  /// closed already.
+  /// Frees every GL object. Its tensors and plans then throw `EngineClosed` when used. Calls GL, unless it
+  /// has closed already.
   void close() const;
   /// The same without any GL call, for when the context has gone.
   void abandon() const;
