@@ -39,7 +39,7 @@ struct Upstream {
   double cost = 0;     ///< Of it and the maps behind it, were they all inlined.
   double backlog = 0;  ///< The same for all that is pending, with no op counted as free.
   bool could_be_epilogue = false;
-  bool joins = false;  ///< A map behind it picks between textures, and fetches from them all.
+  bool joins = false;  ///< It is a join, or has one among those maps.
 };
 
 struct Room {
@@ -47,6 +47,7 @@ struct Room {
   std::vector<int> textures;
   std::int64_t uniform_words = 0;
   bool takes_block = true;
+  bool has_join = false;
   bool varies = true;
 };
 
@@ -135,25 +136,30 @@ class Fuser {
     }
   }
 
+  /// A map that picks between textures, as concat does, and so fetches from them all.
+  bool is_join(const Vertex& v) {
+    const auto is_texture = [&](int input) { return !vertices()[input].node->is_uniform(); };
+    const glsl::Kernel& kernel = v.operation->kernel;
+    return !kernel.block && !kernel.traits.elementwise && std::ranges::count_if(v.inputs, is_texture) > 1;
+  }
+
   Upstream upstream_of(const Vertex& v) {
     const glsl::Kernel& kernel = v.operation->kernel;
     if (kernel.block)
       return {.backlog = worth_keeping + 1, .could_be_epilogue = v.operation->outputs.empty()};
     Upstream result{.cost = kernel.traits.cost, .backlog = std::max(1.0, kernel.traits.cost)};
     double fetches = 0;
-    int textures = 0;
     for (const int input : v.inputs) {
       const Node& node = *vertices()[input].node;
       result.cost += kernel.traits.reads * upstream_[input].cost;
       result.backlog += upstream_[input].backlog;
       fetches += node.is_uniform() ? 0 : kernel.traits.reads;
-      textures += node.is_uniform() ? 0 : 1;
       result.joins |= upstream_[input].joins;
       result.could_be_epilogue |=
           kernel.traits.elementwise && node.shape == v.node->shape && upstream_[input].could_be_epilogue;
     }
     result.cost += fetch_cost * std::max(0.0, fetches - 1);
-    result.joins |= textures > 1 && !kernel.traits.elementwise;
+    result.joins |= is_join(v);
     return result;
   }
 
@@ -218,7 +224,8 @@ class Fuser {
     }
     if (repeats <= 1) return true;
     // Joins that nest, as a network's channel shuffles do, give another and larger program at each depth.
-    if (upstream.joins && request_.spares_compiler) return false;
+    const auto has_join = [&](const Use& use) { return rooms_[use.group].has_join; };
+    if (request_.spares_compiler && upstream.joins && std::ranges::any_of(uses_[id], has_join)) return false;
     return !upstream.could_be_epilogue && (repeats - 1) * upstream.cost <= affordable_repetition;
   }
 
@@ -260,6 +267,7 @@ class Fuser {
     if (group.members.empty() || group.members.back() != id) group.members.push_back(id);
     if (kernel.block || (kernel.tuning && use.path == result_path && !group.lead)) group.lead = id;
     if (kernel.block) room.takes_block = false;
+    room.has_join |= is_join(v);
 
     for (std::size_t position = 0; position < v.inputs.size(); ++position) {
       const int input = v.inputs[position];

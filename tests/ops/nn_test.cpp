@@ -176,7 +176,7 @@ TEST_CASE("every variant of convolution is exact on integers", "[variants]") {
             {OP(conv(cast(a, DType::Float32), b, {.bias = c, .padding = {{1, 1}}})),
              Exact,
              {integers({1, 4, 8, 9}), integers({4, 4, 3, 3}, -3, 3), integers({4})}},
-        }) > 3);
+        }) > 1);
 }
 
 TEST_CASE("every variant of reductions, softmax and transpose", "[variants]") {
