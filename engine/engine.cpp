@@ -57,7 +57,7 @@ Statistics Engine::statistics() const { return Access::core(*this).statistics();
 
 Tensor Engine::tensor(Array values) const {
   values.validate();
-  if (values.dtype == DType::Bool) {
+  if (values.dtype == DType::Boolean) {
     for (std::byte& truth : values.bytes) truth = truth == std::byte{0} ? std::byte{0} : std::byte{1};
   }
   return Access::tensor(detail::make_host_node(open_core(*this), std::move(values)));

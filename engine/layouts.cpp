@@ -13,7 +13,7 @@ Packing result_packing(const Core& core, const Node& node) {
 }
 
 Encoding encoding_for(const Core& core, DType dtype, bool keeps_float32) {
-  if (dtype == DType::UInt8 || dtype == DType::Bool) return Encoding::Byte;
+  if (dtype == DType::UInt8 || dtype == DType::Boolean) return Encoding::Byte;
   if (!is_float(dtype)) return Encoding::Int32;
   const Limits& limits = core.device().limits;
   const bool wants_half =

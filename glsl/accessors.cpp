@@ -88,7 +88,7 @@ Value SourceReader::read(const Index& at) const {
   if (source_.kind == Source::Kind::Uniform) return read_uniform(at);
   const Value channel = pick(fetch(at), lane_of(source_.layout, at));
   if (source_.layout.encoding != Encoding::Byte) return channel;
-  if (source_.dtype == DType::Bool) return channel > 0.0F;
+  if (source_.dtype == DType::Boolean) return channel > 0.0F;
   return builder_.pure(Type::Int, "int({0} * 255.0 + 0.5)", std::array{channel});
 }
 

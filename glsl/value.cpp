@@ -62,7 +62,7 @@ Value extreme(bool greatest, const Value& a, const Value& b) {
 }  // namespace
 
 Type type_of(DType dtype) {
-  if (dtype == DType::Bool) return Type::Bool;
+  if (dtype == DType::Boolean) return Type::Bool;
   return is_integer(dtype) ? Type::Int : Type::Float;
 }
 

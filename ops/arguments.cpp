@@ -117,14 +117,14 @@ Shape with_size(Shape shape, int axis, std::int64_t size) {
 }
 
 DType promote(DType a, DType b) {
-  static constexpr std::array order = {DType::Bool,    DType::UInt8,   DType::Int32,    DType::Int64,
+  static constexpr std::array order = {DType::Boolean,    DType::UInt8,   DType::Int32,    DType::Int64,
                                        DType::Float16, DType::Float32, DType::Complex64};
   return std::ranges::find(order, a) < std::ranges::find(order, b) ? b : a;
 }
 
 DType promote(std::span<const Operand> operands) {
-  DType tensors = DType::Bool;
-  DType numbers = DType::Bool;
+  DType tensors = DType::Boolean;
+  DType numbers = DType::Boolean;
   for (const Operand& operand : operands) {
     if (operand.is_number()) {
       numbers = promote(numbers, operand.number().dtype());
@@ -133,10 +133,10 @@ DType promote(std::span<const Operand> operands) {
     }
   }
   if (is_float(numbers)) return float_dtype(tensors);
-  return is_integer(numbers) && tensors == DType::Bool ? DType::Int32 : tensors;
+  return is_integer(numbers) && tensors == DType::Boolean ? DType::Int32 : tensors;
 }
 
-DType float_dtype(DType dtype) { return is_integer(dtype) || dtype == DType::Bool ? DType::Float32 : dtype; }
+DType float_dtype(DType dtype) { return is_integer(dtype) || dtype == DType::Boolean ? DType::Float32 : dtype; }
 
 DType sum_dtype(DType dtype) { return promote(dtype, DType::Int32); }
 

@@ -82,7 +82,7 @@ Tensor blur_axis(const Tensor& x, const Blur& blur, DType dtype) {
 
 Tensor gaussian_blur(const Tensor& x, float sigma, const BlurOptions& options) {
   ops::require_real("gaussian_blur", x);
-  require(x.dtype() != DType::Bool, "gaussian_blur: bools cannot be blurred; cast them");
+  require(x.dtype() != DType::Boolean, "gaussian_blur: bools cannot be blurred; cast them");
   const ops::PictureAxes axes = ops::picture_axes("gaussian_blur", x.shape(), options.layout);
   require(sigma >= 0 && std::isfinite(sigma),
           "gaussian_blur: sigma is {}, but must be finite and not negative", sigma);

@@ -110,7 +110,7 @@ Tensor eye(const Engine& engine, std::int64_t rows, std::int64_t columns, const 
   const auto map = [diagonal = std::clamp(options.diagonal, -rows, columns)](Invocation&, const Index& at) {
     return equal(at[1] - at[0], diagonal);
   };
-  return cast(graph::generate(engine, glsl::map_kernel("eye", {}, map), {rows, columns}, DType::Bool),
+  return cast(graph::generate(engine, glsl::map_kernel("eye", {}, map), {rows, columns}, DType::Boolean),
               options.dtype);
 }
 
@@ -125,7 +125,7 @@ Tensor one_hot(const Tensor& indices, std::int64_t depth, const OneHotOptions& o
     const Value index = in.read(0, source);
     return equal(index, to_value(at[axis])) || equal(index, to_value(at[axis] - in.output_shape()[axis]));
   };
-  return cast(graph::apply(glsl::map_kernel("one_hot", {.cost = 2}, map), {indices}, shape, DType::Bool),
+  return cast(graph::apply(glsl::map_kernel("one_hot", {.cost = 2}, map), {indices}, shape, DType::Boolean),
               options.dtype);
 }
 

@@ -214,7 +214,7 @@ Factor contract(const Factor& a, const Factor& b, const Labels& needed, const Eq
 Tensor einsum(std::string_view equation, const std::vector<Tensor>& operands) {
   const Equation parsed(equation, operands);
   require_same_engine("einsum", operands);
-  DType dtype = DType::Bool;
+  DType dtype = DType::Boolean;
   for (const Tensor& operand : operands) {
     require_real("einsum", operand);
     dtype = promote(dtype, operand.dtype());

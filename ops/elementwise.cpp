@@ -21,7 +21,7 @@ DType argument_dtype(const Elementwise& op, std::span<const Operand> operands) {
           "{}: an input is complex64; take its real, imag or abs first", op.name);
   require(!is_float(promoted) || op.domain != Domain::Bits,
           "{}: the inputs must be integers or bools, not {}; cast them", op.name, promoted);
-  if (op.domain == Domain::Logic) return DType::Bool;
+  if (op.domain == Domain::Logic) return DType::Boolean;
   return op.domain == Domain::Reals ? float_dtype(promoted) : promoted;
 }
 
@@ -112,7 +112,7 @@ bool ops::is_complex(const Operand& operand) {
 Operands ops::resolve(const Elementwise& op, std::span<const Operand> operands) {
   const auto [shape, engine] = common_ground(op.name, operands);
   const DType dtype = argument_dtype(op, operands);
-  Operands resolved{.shape = shape, .result = op.domain == Domain::Comparison ? DType::Bool : dtype};
+  Operands resolved{.shape = shape, .result = op.domain == Domain::Comparison ? DType::Boolean : dtype};
   if (op.domain == Domain::Logic) {
     resolved.type = glsl::Type::Bool;
   } else if (float_dtype(dtype) != dtype) {
@@ -156,7 +156,7 @@ Tensor add(const Operand& a, const Operand& b) {
 
 Tensor subtract(const Operand& a, const Operand& b) {
   Tensor difference = elementwise({"subtract", Domain::Parts}, [](auto& x, auto& y) { return x - y; }, a, b);
-  require(difference.dtype() != DType::Bool, "subtract: both inputs are bool; use logical_xor, or cast one");
+  require(difference.dtype() != DType::Boolean, "subtract: both inputs are bool; use logical_xor, or cast one");
   return difference;
 }
 
@@ -171,7 +171,7 @@ Tensor divide(const Operand& a, const Operand& b) {
 }
 
 Tensor negative(const Tensor& x) {
-  require(x.dtype() != DType::Bool, "negative: the input {} is bool; use logical_not, or cast it", x.shape());
+  require(x.dtype() != DType::Boolean, "negative: the input {} is bool; use logical_not, or cast it", x.shape());
   return elementwise({"negative", Domain::Parts}, [](auto& v) { return -v; }, x);
 }
 
@@ -315,7 +315,7 @@ Tensor bitwise_xor(const Operand& a, const Operand& b) {
 }
 
 Tensor bitwise_not(const Tensor& x) {
-  if (x.dtype() == DType::Bool) return logical_not(x);
+  if (x.dtype() == DType::Boolean) return logical_not(x);
   return elementwise({"bitwise_not", Domain::Bits}, [](auto& v) { return -1 - v; }, x);
 }
 

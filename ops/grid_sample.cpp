@@ -77,7 +77,7 @@ Tensor grid_sample(const Tensor& x, const Tensor& grid, const GridSampleOptions&
   ops::require_same_engine("grid_sample", {x, grid});
   require(is_float(grid.dtype()), "grid_sample: the grid is {}, but must hold floats", grid.dtype());
   const bool nearest = options.interpolation == Interpolation::Nearest;
-  require(nearest || x.dtype() != DType::Bool,
+  require(nearest || x.dtype() != DType::Boolean,
           "grid_sample: bools cannot be interpolated; use nearest, or cast them");
   const int spatial = x.rank() - first_spatial_axis;
   require(spatial >= 1 && spatial <= 3,

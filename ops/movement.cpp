@@ -51,7 +51,7 @@ Tensor join(std::string_view op, std::span<const Tensor> pieces, int axis) {
 
 Tensor promote_and_join(std::string_view op, const std::vector<Tensor>& tensors, int axis) {
   require_same_engine(op, tensors);
-  DType dtype = DType::Bool;
+  DType dtype = DType::Boolean;
   for (const Tensor& tensor : tensors) dtype = promote(dtype, tensor.dtype());
   std::vector<Tensor> pieces;
   for (const Tensor& tensor : tensors) {

@@ -26,8 +26,8 @@ Tensor fold_axes(const std::string& op, const Tensor& x, Fold fold, const AxesOr
 Tensor fold_truths(const std::string& op, const Tensor& x, Fold fold, const AxesOrAll& axes, bool keep_dims) {
   const Reduction reduction = checked(op, x, fold, axes, keep_dims);
   const Tensor truths =
-      around_reduction(op, x, {}, DType::Bool, 1, [](const Value& v, const Value&) { return v; });
-  return ops::reduce(op, truths, reduction, DType::Bool);
+      around_reduction(op, x, {}, DType::Boolean, 1, [](const Value& v, const Value&) { return v; });
+  return ops::reduce(op, truths, reduction, DType::Boolean);
 }
 
 /// The sum of `term(x, other)`, in float32.

@@ -262,8 +262,8 @@ Value identity_of(Fold fold, DType dtype) {
     return convert(Value(fold == Fold::Sum ? 0 : 1), is_float(dtype) ? glsl::Type::Float : glsl::Type::Int);
   }
   const float infinity = std::numeric_limits<float>::infinity();
-  if (dtype == DType::Bool || dtype == DType::UInt8)
-    return fold == Fold::Greatest ? 0 : (dtype == DType::Bool ? 1 : 255);
+  if (dtype == DType::Boolean || dtype == DType::UInt8)
+    return fold == Fold::Greatest ? 0 : (dtype == DType::Boolean ? 1 : 255);
   return glsl::narrow(fold == Fold::Least ? infinity : -infinity, dtype);
 }
 

@@ -344,7 +344,7 @@ std::vector<Axis> resized_axes(const Shape& shape, const ResizeOptions& options)
 Tensor resize(const Tensor& x, const ResizeOptions& options) {
   ops::require_real("resize", x);
   const bool nearest = options.interpolation == Interpolation::Nearest;
-  require(nearest || x.dtype() != DType::Bool,
+  require(nearest || x.dtype() != DType::Boolean,
           "resize: bools cannot be interpolated; use nearest, or cast them");
   std::vector<Axis> axes = resized_axes(x.shape(), options);
 

@@ -10,7 +10,7 @@ namespace {
 
 bool widens(DType from, DType to) {
   if (from == DType::Float16) return to == DType::Float32;
-  if (from == DType::Bool) return is_integer(to);
+  if (from == DType::Boolean) return is_integer(to);
   return is_integer(from) && is_integer(to) && element_bytes(to) > element_bytes(from);
 }
 

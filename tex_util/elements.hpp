@@ -42,7 +42,7 @@ inline std::int64_t load_integer(std::span<const std::byte> bytes, DType dtype, 
   if (dtype == DType::Int64) return load<std::int64_t>(bytes, index);
   if (dtype == DType::Int32) return load<std::int32_t>(bytes, index);
   const auto byte = load<std::uint8_t>(bytes, index);
-  return dtype == DType::Bool && byte != 0 ? 1 : byte;
+  return dtype == DType::Boolean && byte != 0 ? 1 : byte;
 }
 
 /// Wraps to the dtype's width.

@@ -32,10 +32,10 @@ constexpr std::array<TypeName, 12> type_names{{{"float", DType::Float32, 1},
                                                {"ivec2", DType::Int32, 2},
                                                {"ivec3", DType::Int32, 3},
                                                {"ivec4", DType::Int32, 4},
-                                               {"bool", DType::Bool, 1},
-                                               {"bvec2", DType::Bool, 2},
-                                               {"bvec3", DType::Bool, 3},
-                                               {"bvec4", DType::Bool, 4}}};
+                                               {"bool", DType::Boolean, 1},
+                                               {"bvec2", DType::Boolean, 2},
+                                               {"bvec3", DType::Boolean, 3},
+                                               {"bvec4", DType::Boolean, 4}}};
 
 /// The rest of one `#pragma tessera` line.
 class Declaration {

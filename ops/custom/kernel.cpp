@@ -60,7 +60,7 @@ void check_definition(const KernelDefinition& definition) {
   const auto declare = [&](const std::string& name, DType type) {
     require(is_identifier(name), "{}: '{}' cannot be a name in GLSL", op, name);
     require(taken.insert(name).second, "{}: the name '{}' is taken; choose another", op, name);
-    require(type == DType::Float32 || type == DType::Int32 || type == DType::Bool,
+    require(type == DType::Float32 || type == DType::Int32 || type == DType::Boolean,
             "{}: '{}' is {}, but must be float32, int32 or bool", op, name, type);
   };
   for (const KernelInput& input : definition.inputs) {

@@ -55,7 +55,7 @@ constexpr auto stored_types = std::to_array<StoredType>({
     {"i4", 4, DType::Int32},
     {"i8", 8, DType::Int64},
     {"u1", 1, DType::UInt8},
-    {"b1", 1, DType::Bool, convert<std::uint8_t, bool>},
+    {"b1", 1, DType::Boolean, convert<std::uint8_t, bool>},
     {"c8", 8, DType::Complex64},
     {"f8", 8, DType::Float32, convert<double, float>},
     {"c16", 16, DType::Complex64, convert<double, float>},

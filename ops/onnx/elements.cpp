@@ -26,7 +26,7 @@ constexpr auto element_table = std::to_array<ElementInfo>({
     {"int32", DType::Int32, 4},
     {"int64", DType::Int64, 8},
     {"string"},
-    {"bool", DType::Bool, 1},
+    {"bool", DType::Boolean, 1},
     {"float16", DType::Float16, 2},
     {"float64", DType::Float32, 8},
     {"uint32"},

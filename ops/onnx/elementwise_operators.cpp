@@ -115,7 +115,7 @@ Results dropout(const Call& call) {
     fail(ErrorCode::Unsupported, "training mode drops elements at random; export the model for inference");
   }
   const Tensor& x = call[0];
-  return {x, ones(call.engine(), x.shape(), call.node().opset < 10 ? x.dtype() : DType::Bool)};
+  return {x, ones(call.engine(), x.shape(), call.node().opset < 10 ? x.dtype() : DType::Boolean)};
 }
 
 Results gaussian_error_unit(const Call& call) {

@@ -51,7 +51,7 @@ Results one_hot_values(const Call& call) {
   require(call[2].shape() == Shape{2}, "the values must have shape [2], not {}", call[2].shape());
   const int axis = checked_axis(call.integer("axis", -1), call[0].rank() + 1);
   const Tensor indices = is_float(call[0].dtype()) ? cast(call[0], DType::Int32) : call[0];
-  const Tensor hot = one_hot(indices, call.integer(1), {.axis = axis, .dtype = DType::Bool});
+  const Tensor hot = one_hot(indices, call.integer(1), {.axis = axis, .dtype = DType::Boolean});
   const std::vector<Tensor> off_and_on = split_evenly(call[2], 2);
   return where(hot, off_and_on[1], off_and_on[0]);
 }

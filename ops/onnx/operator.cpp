@@ -57,7 +57,7 @@ Shape with_trailing_axes(Shape shape, int rank) {
 Number number_in(const Array& array) {
   require(array.shape.elements() == 1, "one number is needed, not a tensor of shape {}", array.shape);
   if (is_float(array.dtype)) return array.values<double>()[0];
-  if (array.dtype == DType::Bool) return array.values<std::uint8_t>()[0] != 0;
+  if (array.dtype == DType::Boolean) return array.values<std::uint8_t>()[0] != 0;
   return array.values<std::int64_t>()[0];
 }
 

@@ -24,7 +24,7 @@ Array sample(const Shape& shape, DType dtype) {
     if (dtype == DType::Int32) append(i % 2 == 0 ? INT32_MAX - i : INT32_MIN + i - 1);
     if (dtype == DType::Int64) append(std::int64_t{-16777217} - i);
     if (dtype == DType::UInt8) append(static_cast<std::uint8_t>(255 - i));
-    if (dtype == DType::Bool) append(i % 3 == 0);
+    if (dtype == DType::Boolean) append(i % 3 == 0);
     if (dtype == DType::Complex64) append(std::complex(real, 1 - real));
   }
   return array;

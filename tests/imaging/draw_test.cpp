@@ -42,7 +42,7 @@ TEST_CASE("draw gives the documented bytes") {
   CHECK(canvas.drawn(table({1, 2}, {0.5, 1})) == Pixels{128, 128, 128, 255, 255, 255, 255, 255});
   CHECK(canvas.drawn(table({1, 1, 1}, {77}, DType::UInt8)) == Pixels{77, 77, 77, 255});
   CHECK(canvas.drawn(table({1, 1, 4}, {-1, 1, 300, 128}, DType::Int32)) == Pixels{0, 1, 255, 128});
-  CHECK(canvas.drawn(table({1, 2}, {1, 0}, DType::Bool)) == Pixels{255, 255, 255, 255, 0, 0, 0, 255});
+  CHECK(canvas.drawn(table({1, 2}, {1, 0}, DType::Boolean)) == Pixels{255, 255, 255, 255, 0, 0, 0, 255});
   CHECK(canvas.drawn(table({1, 1, 4}, {0.5, 0, 1, 0.5}), {.linear_light = true}) == Pixels{188, 0, 255, 128});
   CHECK(canvas.drawn(table({1, 1, 4}, {-2, 0.25, 3, 4}), {.alpha = 0.5F, .format = PixelFormat::Rgba16F}) ==
         Pixels{-2, 0.25, 3, 2});

@@ -62,13 +62,13 @@ TEST_CASE("each edge mode is the same in every layout and stage") {
 TEST_CASE("elementwise kernels broadcast, convert and have several outputs") {
   const CustomKernel kernel({.name = "kinds",
                              .inputs = {{"a"}, {.name = "n", .dtype = DType::Int32}},
-                             .outputs = {{"sum", DType::Int32}, {"big", DType::Bool}, {"unset"}},
+                             .outputs = {{"sum", DType::Int32}, {"big", DType::Boolean}, {"unset"}},
                              .source = "void main() { sum = n + int(a); big = a > 4.0; }"});
   const std::vector inputs{table({3, 1}, {1, 5, 9}, DType::UInt8), table({2}, {16777217, -3}, DType::Int32)};
   const auto output = [&](int index) { return [=](const Tensors& in) { return kernel(in).at(index); }; };
   check_on_gpu("int", output(0), inputs,
                table({3, 2}, {16777218, -2, 16777222, 2, 16777226, 6}, DType::Int32));
-  check_on_gpu("bool", output(1), inputs, table({3, 2}, {0, 0, 1, 1, 1, 1}, DType::Bool));
+  check_on_gpu("bool", output(1), inputs, table({3, 2}, {0, 0, 1, 1, 1, 1}, DType::Boolean));
   check_on_gpu("unset", output(2), inputs, Table({3, 2}, DType::Float32));
 }
 

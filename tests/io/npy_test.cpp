@@ -43,7 +43,7 @@ TEST_CASE("each stored type gives its values in the nearest dtype, in either byt
                                          {"u2", "\xFE\xFF", DType::Int32, 65534},
                                          {"u4", "\xFE\xFF\xFF\xFF", DType::Int64, 4294967294},
                                          {"u8", "\x07\0\0\0\0\0\0\0"s, DType::Int64, 7},
-                                         {"b1", "\x02", DType::Bool, 1}}) {
+                                         {"b1", "\x02", DType::Boolean, 1}}) {
     INFO(row.code);
     const std::string big_endian(row.little_endian.rbegin(), row.little_endian.rend());
     for (const Array& array :
@@ -74,7 +74,7 @@ TEST_CASE("an array is written byte for byte as NumPy writes it") {
         to_bytes(header + "\n\x01\0\0\0\xFF\xFF\xFF\xFF"s));
 
   for (const DType dtype : {DType::Float32, DType::Float16, DType::Int32, DType::Int64, DType::UInt8,
-                            DType::Bool, DType::Complex64}) {
+                            DType::Boolean, DType::Complex64}) {
     for (const Shape& shape : {Shape{}, Shape{0}, Shape::filled(max_rank, 2)}) {
       Array array = Array::zeros(shape, dtype);
       if (!array.bytes.empty()) array.bytes.back() = std::byte{1};

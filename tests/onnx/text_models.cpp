@@ -37,7 +37,7 @@ std::vector<Array> run_nodes(int opset, const std::string& nodes, const std::vec
   using Element = ::onnx::TensorProto;
   const std::map<DType, int> element_types{
       {DType::Float32, Element::FLOAT}, {DType::Float16, Element::FLOAT16}, {DType::Int32, Element::INT32},
-      {DType::Int64, Element::INT64},   {DType::UInt8, Element::UINT8},     {DType::Bool, Element::BOOL}};
+      {DType::Int64, Element::INT64},   {DType::UInt8, Element::UINT8},     {DType::Boolean, Element::BOOL}};
   ::onnx::ModelProto model;
   model.set_ir_version(10);
   model.add_opset_import()->set_version(opset);

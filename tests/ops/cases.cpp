@@ -147,7 +147,7 @@ Input floats(const Shape& shape, double low, double high) { return {DType::Float
 Input integers(const Shape& shape, double low, double high) { return {DType::Int32, shape, low, high}; }
 
 Input typed(DType dtype, const Shape& shape) {
-  if (dtype == DType::Bool) return {dtype, shape, 0, 1};
+  if (dtype == DType::Boolean) return {dtype, shape, 0, 1};
   if (dtype == DType::UInt8) return {dtype, shape, 0, 255};
   if (is_integer(dtype)) return {dtype, shape, -1e9, 1e9};
   return {dtype, shape, -3, 3};

@@ -42,7 +42,7 @@ reference::Tensor random_values(std::mt19937& random, const reference::Sizes& sh
   // The standard's distributions differ between libraries; its generators do not.
   const auto next = [&](const reference::Sizes&) -> double {
     const double fraction = std::ldexp(static_cast<double>(random()), -32);
-    if (is_integer(dtype) || dtype == DType::Bool) return std::floor(low + fraction * (high - low + 1));
+    if (is_integer(dtype) || dtype == DType::Boolean) return std::floor(low + fraction * (high - low + 1));
     const double value = low + fraction * (high - low);
     return fit_half ? reference::round_to_half(value) : static_cast<float>(value);
   };
@@ -69,7 +69,7 @@ Array to_array(const reference::Tensor& values) {
         append(array, static_cast<std::int64_t>(value));
         break;
       case DType::UInt8:
-      case DType::Bool:
+      case DType::Boolean:
         append(array, static_cast<std::uint8_t>(value));
         break;
       case DType::Complex64:

@@ -61,7 +61,7 @@ TEST_CASE("arithmetic broadcasts", "[quick]") {
 
 TEST_CASE("dtypes are promoted") {
   check_cases({
-      {OP(a + b), Exact, {odd(Bool), odd(UInt8)}},
+      {OP(a + b), Exact, {odd(Boolean), odd(UInt8)}},
       {OP(a + b), Exact, {odd(UInt8), odd(Int32)}},
       {OP(a - b), Exact, {odd(Int32), odd(Int64)}},
       {OP(a * b), Close, {integers({3, 5, 7}), odd(Float16)}},
@@ -69,7 +69,7 @@ TEST_CASE("dtypes are promoted") {
       {OP(a * 0.5), Exact, {odd(Float16)}},
       {OP(a * 0.5), Exact, {odd(UInt8)}},
       {OP(a + 200), Exact, {odd(UInt8)}},
-      {OP(a + 16777217), Exact, {odd(Bool)}},
+      {OP(a + 16777217), Exact, {odd(Boolean)}},
       {OP(a / b), Relative, {integers({3, 5, 7}), integers({7}, 1, 9)}},
       {OP(sqrt(a)), Relative, {odd(UInt8)}},
       {OP(relu(a)), Exact, {odd(Int32)}},
@@ -162,7 +162,7 @@ TEST_CASE("comparisons and logic") {
                OP(greater_equal(a, b)), OP(logical_and(a, b))},
               Exact, column(specials()), specials());
   check_pairs({OP(logical_and(a, b)), OP(logical_or(a, b)), OP(logical_xor(a, b)), OP(equal(a, b))}, Exact,
-              odd(Bool), typed(Bool, {5, 1}));
+              odd(Boolean), typed(Boolean, {5, 1}));
   check_cases({
       {OP(is_nan(a)), Exact, {specials()}},
       {OP(is_inf(a)), Exact, {specials()}},
@@ -171,14 +171,14 @@ TEST_CASE("comparisons and logic") {
       {OP(not_equal(a, a)), Exact, {specials()}},
       {OP(is_nan(a)), Exact, {listed({1, not_a_number, inf}, Float16)}},
       {OP(logical_not(a)), Exact, {integers({3, 5}, -1, 1)}},
-      {OP(where(a, b, c)), Exact, {typed(Bool, {3, 1, 1}), specials(), column(specials())}},
+      {OP(where(a, b, c)), Exact, {typed(Boolean, {3, 1, 1}), specials(), column(specials())}},
       {OP(where(greater(a, 0), sqrt(a), 0)), Close, {odd()}},
       {OP(where(a, b, c)), Exact, {integers({7}, -1, 1), odd(Int32), odd(UInt8)}},
   });
 }
 
 TEST_CASE("bitwise ops") {
-  for (const DType dtype : {Int32, UInt8, Bool}) {
+  for (const DType dtype : {Int32, UInt8, Boolean}) {
     check_pairs({OP(bitwise_and(a, b)), OP(bitwise_or(a, b)), OP(bitwise_xor(a, b)), OP(bitwise_not(a))},
                 Exact, odd(dtype), typed(dtype, {7}));
   }
@@ -193,16 +193,16 @@ TEST_CASE("casts") {
   check_cases({
       {OP(cast(a, Int32)), Exact, {listed({1.9, -1.9, 0.5, -0.5, 2048, not_a_number})}},
       {OP(cast(a, UInt8)), Exact, {odd(0, 255)}},
-      {OP(cast(a, Bool)), Exact, {specials()}},
+      {OP(cast(a, Boolean)), Exact, {specials()}},
       {OP(cast(a, Float16)), Exact, {halves}, float32_only},
       {OP(cast(cast(a, Float16), Float32) * 2), Exact, {halves}, float32_only},
       {OP(cast(a, Float16)), Exact, {listed({2049, 2051, 65519, 65520, -70000}, Int32)}},
       {OP(cast(a, Float32)), Exact, {odd(Int32)}, float32_only},
       {OP(cast(a, UInt8)), Exact, {odd(Int32)}},
-      {OP(cast(a, Bool)), Exact, {listed({0, 256, -1, 16777216}, Int32)}},
+      {OP(cast(a, Boolean)), Exact, {listed({0, 256, -1, 16777216}, Int32)}},
       {OP(cast(a, Int64)), Exact, {odd(Int32)}},
       {OP(cast(a, Int32)), Exact, {odd(UInt8)}},
-      {OP(cast(a, Float32)), Exact, {odd(Bool)}},
+      {OP(cast(a, Float32)), Exact, {odd(Boolean)}},
       {OP(cast(a, Float32)), Exact, {odd(Float16)}},
       {OP(cast(a, Complex64)), Exact, {odd(UInt8)}},
   });
@@ -225,8 +225,8 @@ TEST_CASE("complex arithmetic") {
       {OP(square(a)), Summed, {z}},
       {OP(reciprocal(a)), Close, {away_from_zero}},
       {OP(a * b + 2), Summed, {z, floats({7})}},
-      {OP(equal(a, where(b, a, conj(a)))), Exact, {z, odd(Bool)}},
-      {OP(not_equal(a, where(b, a, real(a)))), Exact, {z, odd(Bool)}},
+      {OP(equal(a, where(b, a, conj(a)))), Exact, {z, odd(Boolean)}},
+      {OP(not_equal(a, where(b, a, real(a)))), Exact, {z, odd(Boolean)}},
   });
 }
 
@@ -235,7 +235,7 @@ TEST_CASE("creation") {
       {OP(full(engine, {3, 5}, 2.5)), Exact},
       {OP(full(engine, {7}, 17378479)), Exact},
       {OP(full(engine, {2, 3, 1}, 200, UInt8)), Exact},
-      {OP(zeros(engine, {3, 3}, Bool)), Exact},
+      {OP(zeros(engine, {3, 3}, Boolean)), Exact},
       {OP(zeros(engine, {0, 3})), Exact},
       {OP(ones(engine, {1, 2, 1, 2, 1, 2, 1, 3}, Float16)), Exact},
       {OP(ones(engine, {5}, Complex64)), Exact},
@@ -249,7 +249,7 @@ TEST_CASE("creation") {
       {OP(eye(engine, 5, 7)), Exact},
       {OP(eye(engine, 7, 5, {.diagonal = -2, .dtype = Int32})), Exact},
       {OP(one_hot(a, 5)), Exact, {integers({3, 7}, -7, 7)}},
-      {OP(one_hot(a, 3, {.axis = 1, .dtype = Bool})), Exact, {integers({3, 7}, 0, 2)}},
+      {OP(one_hot(a, 3, {.axis = 1, .dtype = Boolean})), Exact, {integers({3, 7}, 0, 2)}},
   });
 }
 

@@ -7,7 +7,7 @@ namespace {
 using enum Accuracy;
 using enum DType;
 
-constexpr std::initializer_list<DType> every_dtype{Float32, Float16, Int32, Int64, UInt8, Bool, Complex64};
+constexpr std::initializer_list<DType> every_dtype{Float32, Float16, Int32, Int64, UInt8, Boolean, Complex64};
 
 Input odd() { return floats({3, 5, 7}); }
 Input rank8() { return floats({2, 1, 3, 2, 1, 2, 3, 3}); }

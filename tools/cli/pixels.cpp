@@ -12,7 +12,7 @@ namespace tessera::cli {
 using pipeline::is_channel_count;
 
 Tensor as_picture(const Tensor& result) {
-  const Tensor x = result.dtype() == DType::Bool ? cast(result, DType::Float32) : result;
+  const Tensor x = result.dtype() == DType::Boolean ? cast(result, DType::Float32) : result;
   const Shape& shape = x.shape();
   if (shape.elements() > 0 && x.dtype() != DType::Complex64) {
     if (x.rank() == 2) return unsqueeze(x, {2});

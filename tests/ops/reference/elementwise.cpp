@@ -190,22 +190,22 @@ Tensor rsqrt(const Tensor& x) {
 
 Tensor equal(const Tensor& a, const Tensor& b) {
   if (is_complex(a, b)) return logical_and(equal(real(a), real(b)), equal(imag(a), imag(b)));
-  return each_pair(a, b, DType::Bool, std::equal_to<>{});
+  return each_pair(a, b, DType::Boolean, std::equal_to<>{});
 }
 Tensor not_equal(const Tensor& a, const Tensor& b) { return logical_not(equal(a, b)); }
-Tensor less(const Tensor& a, const Tensor& b) { return each_pair(a, b, DType::Bool, std::less<>{}); }
+Tensor less(const Tensor& a, const Tensor& b) { return each_pair(a, b, DType::Boolean, std::less<>{}); }
 Tensor less_equal(const Tensor& a, const Tensor& b) {
-  return each_pair(a, b, DType::Bool, std::less_equal<>{});
+  return each_pair(a, b, DType::Boolean, std::less_equal<>{});
 }
-Tensor greater(const Tensor& a, const Tensor& b) { return each_pair(a, b, DType::Bool, std::greater<>{}); }
+Tensor greater(const Tensor& a, const Tensor& b) { return each_pair(a, b, DType::Boolean, std::greater<>{}); }
 Tensor greater_equal(const Tensor& a, const Tensor& b) {
-  return each_pair(a, b, DType::Bool, std::greater_equal<>{});
+  return each_pair(a, b, DType::Boolean, std::greater_equal<>{});
 }
 Tensor logical_and(const Tensor& a, const Tensor& b) {
-  return each_pair(a, b, DType::Bool, std::logical_and<>{});
+  return each_pair(a, b, DType::Boolean, std::logical_and<>{});
 }
 Tensor logical_or(const Tensor& a, const Tensor& b) {
-  return each_pair(a, b, DType::Bool, std::logical_or<>{});
+  return each_pair(a, b, DType::Boolean, std::logical_or<>{});
 }
 Tensor logical_xor(const Tensor& a, const Tensor& b) { return not_equal(logical_not(a), logical_not(b)); }
 Tensor logical_not(const Tensor& x) { return equal(x, 0); }
@@ -228,7 +228,7 @@ Tensor where(const Tensor& condition, const Tensor& if_true, const Tensor& if_fa
 Tensor bitwise_and(const Tensor& a, const Tensor& b) { return integer_pair(a, b, std::bit_and<>{}); }
 Tensor bitwise_or(const Tensor& a, const Tensor& b) { return integer_pair(a, b, std::bit_or<>{}); }
 Tensor bitwise_xor(const Tensor& a, const Tensor& b) { return integer_pair(a, b, std::bit_xor<>{}); }
-Tensor bitwise_not(const Tensor& x) { return x.dtype == DType::Bool ? logical_not(x) : -1 - x; }
+Tensor bitwise_not(const Tensor& x) { return x.dtype == DType::Boolean ? logical_not(x) : -1 - x; }
 Tensor left_shift(const Tensor& a, const Tensor& b) {
   return integer_pair(a, b, [](Integer x, Integer n) { return n < 0 || n > 63 ? 0 : x << n; });
 }

@@ -46,13 +46,13 @@ Tensor map_lines(const Tensor& x, int axis, std::int64_t size, DType dtype,
   return result;
 }
 
-DType summed(DType dtype) { return dtype == DType::Bool || dtype == DType::UInt8 ? DType::Int32 : dtype; }
+DType summed(DType dtype) { return dtype == DType::Boolean || dtype == DType::UInt8 ? DType::Int32 : dtype; }
 Tensor widened(const Tensor& x) { return cast(x, DType::Float32); }
 double total(const Line& line) { return std::accumulate(line.begin(), line.end(), 0.0); }
 double average(const Line& line) { return total(line) / static_cast<double>(line.size()); }
 
 double extreme(DType dtype, double direction) {
-  if (dtype == DType::Bool || dtype == DType::UInt8) return direction < 0 ? 0 : 255;
+  if (dtype == DType::Boolean || dtype == DType::UInt8) return direction < 0 ? 0 : 255;
   if (dtype == DType::Int32) return direction < 0 ? INT32_MIN : INT32_MAX;
   return direction * std::numeric_limits<double>::infinity();
 }
@@ -109,10 +109,10 @@ Tensor max(const Tensor& x, const AxesOrAll& axes, const ReduceOptions& options)
   return furthest(x, axes, options.keep_dims, 1);
 }
 Tensor any(const Tensor& x, const AxesOrAll& axes, const ReduceOptions& options) {
-  return max(cast(x, DType::Bool), axes, options);
+  return max(cast(x, DType::Boolean), axes, options);
 }
 Tensor all(const Tensor& x, const AxesOrAll& axes, const ReduceOptions& options) {
-  return min(cast(x, DType::Bool), axes, options);
+  return min(cast(x, DType::Boolean), axes, options);
 }
 Tensor mean(const Tensor& x, const AxesOrAll& axes, const ReduceOptions& options) {
   return reduction(x, axes, options.keep_dims, floating(x.dtype), average);

@@ -46,13 +46,13 @@ DType promote(const Tensor& a, const Tensor& b) {
   if (a.is_number && !b.is_number) return promote(b, a);
   if (b.is_number && !a.is_number) {
     if (b.dtype == Float32) return floating(a.dtype);
-    return a.dtype == Bool ? Int32 : a.dtype;
+    return a.dtype == Boolean ? Int32 : a.dtype;
   }
-  constexpr std::array order{Bool, UInt8, Int32, Int64, Float16, Float32, Complex64};
+  constexpr std::array order{Boolean, UInt8, Int32, Int64, Float16, Float32, Complex64};
   return *std::max(std::ranges::find(order, a.dtype), std::ranges::find(order, b.dtype));
 }
 
-DType floating(DType dtype) { return is_integer(dtype) || dtype == DType::Bool ? DType::Float32 : dtype; }
+DType floating(DType dtype) { return is_integer(dtype) || dtype == DType::Boolean ? DType::Float32 : dtype; }
 
 double round_to_half(double value) {
   if (!std::isfinite(value) || value == 0) return value;
@@ -63,7 +63,7 @@ double round_to_half(double value) {
 
 double narrow(double value, DType dtype) {
   if (dtype == DType::Float16) return round_to_half(value);
-  if (dtype == DType::Bool) return value != 0 ? 1 : 0;
+  if (dtype == DType::Boolean) return value != 0 ? 1 : 0;
   if (!is_integer(dtype)) return value;
   const auto whole = std::isnan(value) ? 0 : static_cast<std::int64_t>(value);
   if (dtype == DType::UInt8) return static_cast<std::uint8_t>(whole);

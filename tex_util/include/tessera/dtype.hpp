@@ -51,6 +51,6 @@ inline constexpr DType dtype_of<std::int64_t> = DType::Int64;
 template <>
 inline constexpr DType dtype_of<std::uint8_t> = DType::UInt8;
 template <>
-inline constexpr DType dtype_of<bool> = DType::Bool;
+inline constexpr DType dtype_of<bool> = DType::Boolean;
 
 }  // namespace tessera

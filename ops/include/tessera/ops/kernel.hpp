@@ -26,7 +26,7 @@ struct KernelInput {
   std::string name;
   Edge edge = Edge::Clamp;
   float constant = 0;            ///< For `Edge::Constant`.
-  DType dtype = DType::Float32;  ///< What the tensor is converted to: Float32, Int32 or Bool.
+  DType dtype = DType::Float32;  ///< What the tensor is converted to: Float32, Int32 or Boolean.
 };
 
 /// A variable that the kernel reads. Another value compiles nothing.
@@ -34,13 +34,13 @@ struct KernelUniform {
   std::string name;
   std::vector<float> value;      ///< The default. Without one, each call must give a value.
   int size = 1;                  ///< 2 to 4 make it a vector.
-  DType dtype = DType::Float32;  ///< Float32, Int32 or Bool.
+  DType dtype = DType::Float32;  ///< Float32, Int32 or Boolean.
 };
 
 /// A variable that the kernel assigns to. It starts at 0.
 struct KernelOutput {
   std::string name;
-  DType dtype = DType::Float32;  ///< Float32, Int32 or Bool.
+  DType dtype = DType::Float32;  ///< Float32, Int32 or Boolean.
 };
 
 struct KernelDefinition {

@@ -23,14 +23,14 @@ class Number {
   // NOLINTBEGIN(google-explicit-constructor): ops take plain numbers.
   template <std::integral T>
   Number(T value)
-      : dtype_(std::same_as<T, bool> ? DType::Bool : DType::Int64),
+      : dtype_(std::same_as<T, bool> ? DType::Boolean : DType::Int64),
         integer_(static_cast<std::int64_t>(value)),
         real_(static_cast<double>(value)) {}
   template <std::floating_point T>
   Number(T value) : real_(static_cast<double>(value)) {}
   // NOLINTEND(google-explicit-constructor)
 
-  /// Bool, Int64 or Float32, by the kind of number.
+  /// Boolean, Int64 or Float32, by the kind of number.
   [[nodiscard]] DType dtype() const { return dtype_; }
   /// Of a bool or an integer.
   [[nodiscard]] std::int64_t integer() const { return integer_; }
