@@ -62,7 +62,7 @@ Shape texels_for(std::int64_t bytes) {
 Tensor as_texels(const Tensor& plane) {
   const std::int64_t bytes = plane.shape().elements();
   const Shape shape = texels_for(bytes);
-  return reshape(pad(reshape(plane, {bytes}), {{.after = shape.elements() - bytes}}), shape);
+  return reshape(pad(reshape(plane, {bytes}), {{0, shape.elements() - bytes}}), shape);
 }
 
 std::vector<Tensor> planes_in(const Tensor& texels, const std::vector<Shape>& shapes) {

@@ -29,7 +29,7 @@ std::vector<Value> apply_to_channels(const Tensor& picture, int channels,
 
   const Tensor colour = given == 4 ? first_channels(picture, 3) : picture;
   Tensor fed = channels == 1 ? luma_of(colour) : to_rgb(colour);
-  if (channels == 4) fed = pad(fed, {{}, {}, {.after = 1}}, {.value = 1});
+  if (channels == 4) fed = pad(fed, {0, 0, {0, 1}}, {.value = 1});
 
   std::vector<Value> results = model(fed);
   for (Value& result : results) {

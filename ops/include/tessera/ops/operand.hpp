@@ -95,10 +95,15 @@ class AxesOrAll {
   std::optional<Axes> list_;
 };
 
-/// Elements added at the two ends of an axis.
+/// Elements added at the two ends of an axis. One number is for both ends, so the list `{1, 2}` pads two axes
+/// evenly and `{{1, 2}}` pads one unevenly.
 struct Padding {
-  std::int64_t before = 0;
-  std::int64_t after = 0;
+  // NOLINTNEXTLINE(google-explicit-constructor): lists of them are written as plain numbers.
+  constexpr Padding(std::int64_t both = 0) : before(both), after(both) {}
+  constexpr Padding(std::int64_t leading, std::int64_t trailing) : before(leading), after(trailing) {}
+
+  std::int64_t before;
+  std::int64_t after;
 };
 
 /// Elements that an op chose, and where it found them, as int32.
