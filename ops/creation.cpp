@@ -72,19 +72,21 @@ Tensor arange(const Engine& engine, Number start, Number stop, Number step, std:
   const auto count = static_cast<std::int64_t>(steps);
   const DType result = dtype.value_or(natural);
   const bool exact = is_integer(natural) && is_integer(result);
+  const DType working = exact ? DType::Int64 : DType::Float32;
+  std::vector inputs = {scalar_tensor("arange", engine, start, working),
+                        scalar_tensor("arange", engine, step, working)};
   if (exact && count > 0) {
     const std::int64_t last = (Value(start.integer()) + Value(step.integer()) * Value(count - 1)).integer();
     require(fits(start.integer(), result) && fits(last, result),
             "arange: {} to {} does not fit {}; ask for a wider dtype", start.integer(), last, result);
+    // Never read. As an input it meets the range check of an upload, so that the GPU cannot wrap round.
+    if (!fits(last, DType::Int32)) inputs.push_back(scalar_tensor("arange", engine, last, working));
   }
 
-  const DType working = exact ? DType::Int64 : DType::Float32;
   const auto map = [](Invocation& in, const Index& at) {
     const Value first = in.read(0, {});
     return first + to_value(at[0]) * in.read(1, {});
   };
-  const std::vector inputs = {scalar_tensor("arange", engine, start, working),
-                              scalar_tensor("arange", engine, step, working)};
   return cast(graph::apply(glsl::map_kernel("arange", {.keeps_float32 = true}, map), inputs, {count},
                            exact ? result : working),
               result);
