@@ -69,7 +69,7 @@ class CompiledPlan {
   void bind_tensor(Gpu& gpu, const NodePtr& input, const NodePtr& given);
   void bind(Gpu& gpu, const NodePtr& input, const Argument::Value& value, Frame& frame);
   Frame make_frame(Gpu& gpu, const std::vector<Argument>& arguments, const std::vector<Target>& targets);
-  void check_finite(std::size_t position, std::int64_t step) const;
+  void check_finite(std::size_t position) const;
   [[nodiscard]] std::vector<Tensor> results() const;
 
   std::shared_ptr<Core> core_;
@@ -84,6 +84,7 @@ class CompiledPlan {
   std::vector<bool> feeds_state_;  ///< For each replayed step.
   std::vector<int> constant_steps_;
   std::unique_ptr<PlanTextures> textures_;
+  std::int64_t steps_since_reset_ = 0;
 
   std::size_t requested_ = 0;
   std::size_t linked_ = 0;

@@ -1,5 +1,6 @@
 #include "engine/node.hpp"
 
+#include <algorithm>
 #include <cstring>
 #include <unordered_set>
 
@@ -37,6 +38,11 @@ Operation::~Operation() {
 bool Node::is_uniform() const {
   if (placeholder) return placeholder->kind == Placeholder::Kind::Numbers;
   return host && storages.empty() && shape.elements() <= largest_uniform_tensor;
+}
+
+std::shared_ptr<Texture> Node::texture_in(const TextureLayout& layout) const {
+  const auto found = std::ranges::find(storages, layout, &Storage::layout);
+  return found == storages.end() ? nullptr : found->texture;
 }
 
 void Node::keep(Storage storage) {

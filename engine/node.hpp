@@ -65,6 +65,8 @@ struct Node : std::enable_shared_from_this<Node> {
   [[nodiscard]] bool is_empty() const { return shape.elements() == 0; }
   /// Whether shaders get it as uniforms rather than from a texture.
   [[nodiscard]] bool is_uniform() const;
+  /// Null if it has none in exactly this layout.
+  [[nodiscard]] std::shared_ptr<Texture> texture_in(const TextureLayout& layout) const;
   /// Takes a texture as this tensor's, and lets go of what is then no longer needed.
   void keep(Storage storage);
   /// Shares its source's texture if it is a view of one. Returns whether it now has a texture.

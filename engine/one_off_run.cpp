@@ -43,6 +43,11 @@ void OneOffRun::provide(Gpu& gpu, int buffer) {
     textures_[buffer] = described.texture;
     return;
   }
+  if (described.origin == Buffer::Origin::Uploaded) {
+    // Another plan may have been prepared since this one was laid out.
+    textures_[buffer] = described.node->texture_in(described.layout);
+    if (textures_[buffer]) return;
+  }
   auto texture = gpu.pool.acquire(TextureSpec::of(described.layout));
   if (described.origin == Buffer::Origin::Uploaded)
     gpu.transfers.upload(*described.values, *texture, described.layout);
@@ -71,7 +76,13 @@ void OneOffRun::complete(Gpu& gpu, const Frame& frame) {
   // A node must never take over a texture that a failed pass has left unwritten.
   gpu.context->check_errors("running a pass");
   for (int buffer = 0; buffer < std::ssize(steps_.buffers); ++buffer) {
-    if (steps_.buffers[buffer].is_kept) steps_.buffers[buffer].node->keep(storage(buffer));
+    const Buffer& described = steps_.buffers[buffer];
+    if (!described.is_kept) continue;
+    if (auto earlier = described.node->texture_in(described.layout)) {
+      if (described.base == buffer) textures_[buffer] = std::move(earlier);
+    } else {
+      described.node->keep(storage(buffer));
+    }
   }
 }
 

@@ -57,9 +57,8 @@ void CompiledPlan::bind_tensor(Gpu& gpu, const NodePtr& input, const NodePtr& gi
   const std::optional<int> buffer = given_buffer(*input);
   if (!buffer) return;
   const TextureLayout& layout = steps_.buffers[*buffer].layout;
-  const auto stored = std::ranges::find(given->storages, layout, &Storage::layout);
-  if (stored != given->storages.end()) {
-    textures_->bind_input(*buffer, stored->texture);
+  if (auto stored = given->texture_in(layout)) {
+    textures_->bind_input(*buffer, std::move(stored));
   } else if (given->host) {
     gpu.transfers.upload(*given->host, textures_->writable(gpu, *buffer), layout);
   } else {
@@ -132,17 +131,18 @@ std::vector<Tensor> CompiledPlan::run(const std::vector<Argument>& arguments,
         if (step < last_step && !feeds_state_[position] && !checks_finite_) continue;
         for (const int output : pass(position).outputs) textures_->writable(gpu, output);
         execute(gpu, pass(position), frame);
-        if (checks_finite_) check_finite(position, step);
+        if (checks_finite_) check_finite(position);
         if (observer && step == last_step) observer(position + 1);
       }
       if (step == last_step) tensors = results();
       textures_->advance_states();
+      ++steps_since_reset_;
     }
   });
   return tensors;
 }
 
-void CompiledPlan::check_finite(std::size_t position, std::int64_t step) const {
+void CompiledPlan::check_finite(std::size_t position) const {
   for (const int output : pass(position).outputs) {
     if (!is_float(steps_.buffers[output].dtype)) continue;
     const Tensor tensor = Access::tensor(node_for(output));
@@ -152,7 +152,8 @@ void CompiledPlan::check_finite(std::size_t position, std::int64_t step) const {
     Shape index;
     for (const glsl::Coord& coord : glsl::unflatten(bad - values.begin(), tensor.shape()))
       index.push_back(coord.constant());
-    fail(ErrorCode::NotFinite, "step {}, pass {} ('{}') gives {} at index {}", step, position,
+    const std::string step = states_.empty() ? "" : fmt::format("step {}, ", steps_since_reset_ + 1);
+    fail(ErrorCode::NotFinite, "{}pass {} ('{}') gives {} at index {}", step, position,
          pass(position).description.name, std::isnan(*bad) ? "NaN" : "Inf", index);
   }
 }
@@ -194,6 +195,7 @@ Tensor CompiledPlan::state(const Tensor& state) {
 void CompiledPlan::reset() {
   core_->require_open();
   textures_->reset_states();
+  steps_since_reset_ = 0;
 }
 
 }  // namespace tessera::detail

@@ -45,8 +45,11 @@ std::optional<TextureSize> Tensor::texture_size() const {
 
 Tensor Tensor::named(std::string_view name) const {
   const NodePtr& node = Access::node(*this);
-  for (Node* pending :
-       detail::pending_order(real_nodes(node), [](const Node& behind) { return behind.name.empty(); })) {
+  const std::vector<NodePtr> parts = real_nodes(node);
+  // Arguments find their inputs by name.
+  if (std::ranges::all_of(parts, [](const NodePtr& part) { return part->placeholder != nullptr; }))
+    return *this;
+  for (Node* pending : detail::pending_order(parts, [](const Node& behind) { return behind.name.empty(); })) {
     pending->name = name;
   }
   if (node->name.empty()) node->name = name;

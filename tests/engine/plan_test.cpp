@@ -304,6 +304,43 @@ TEST_CASE("check_finite names the first step, pass and index that is not finite"
   CHECK(values_of(plan.run()[1])[5] == 0.5);
 }
 
+TEST_CASE("check_finite counts the steps of all runs since the last reset") {
+  const Engine engine = shared_engine();
+  const Tensor left = engine.state(filled(engine, {3, 3}, 4));
+  const Plan plan = engine.compile({}, {1 / left}, {.updates = {{left, left - 1}}, .check_finite = true});
+  plan.run({}, {}, 3);
+  CHECK_ERROR(plan.run({}, {}, 3), NotFinite, "step 5,");
+}
+
+TEST_CASE("numbers are given as lists, by position or by name") {
+  const Engine engine = shared_engine();
+  const Tensor offset = engine.vector_input(2, "offset");
+  const Plan plan = engine.compile({offset}, {offset + 1});
+  CHECK(values_of(plan.run({{0, 1}})[0]) == Values{1, 2});
+  CHECK(values_of(plan.run({{"offset", {0, 3}}})[0]) == Values{1, 4});
+  CHECK(values_of(plan.run({{"offset", {1.5F, 0.F}}})[0]) == Values{2.5, 1});
+  CHECK(greater(plan.run({{0, 1}})[0], 1).read<bool>() == std::vector{false, true});
+}
+
+TEST_CASE("plans that wait to be prepared share their weights, and what is computed from those") {
+  const Engine engine = make_engine();
+  const Tensor weights = counting(engine, {80, 80}, 0, 0.125);
+  const Tensor negated = -weights;
+  std::vector<Plan> plans;
+  for (int i = 0; i < 3; ++i) {
+    const Tensor x = engine.scalar_input();
+    plans.push_back(engine.compile({x}, {x * weights - negated}, {.deferred = true}));
+  }
+  const std::size_t each = unstable::memory(plans[0]).working_bytes;
+  const std::size_t shared = unstable::memory(plans[0]).constant_bytes;
+  for (const Plan& plan : plans) plan.run({1.0F});
+  CHECK(engine.statistics().uploads == 1);
+  CHECK(engine.statistics().used_texture_bytes == shared + 3 * each);
+  CHECK(values_of(plans[2].run({3.0F})[0])[10] == 5);
+  plans.clear();
+  CHECK(engine.statistics().used_texture_bytes == shared);
+}
+
 TEST_CASE("a deferred plan compiles in slices") {
   const Engine engine = make_engine();
   const Tensor x = engine.input({5, 5});

@@ -86,7 +86,7 @@ class TESSERA_API Engine {
   [[nodiscard]] Tensor input(const Shape& shape, DType dtype = DType::Float32, std::string name = {}) const;
   /// Stands for a texture that a plan reads in place, with the shape and dtype that `snapshot` gives.
   [[nodiscard]] Tensor image_input(const ImageInput& image) const;
-  /// Stands for a float32 that a plan gets as a uniform.
+  /// Stands for a float32 that a plan gets as a uniform. An integer past 2^24 needs an int32 `input`.
   [[nodiscard]] Tensor scalar_input(std::string name = {}) const;
   /// The same for 1 to 16 of them.
   [[nodiscard]] Tensor vector_input(int size, std::string name = {}) const;

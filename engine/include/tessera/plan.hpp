@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <initializer_list>
 #include <memory>
 #include <string>
 #include <utility>
@@ -43,8 +44,9 @@ struct StateUpdate {
 struct PlanOptions {
   /// One for each state that the plan reads.
   std::vector<StateUpdate> updates;
-  /// Reads back every pass, and throws `NotFinite` with the first step, pass and index that is NaN or Inf.
-  /// `run` then waits for the GPU, and is slow.
+  /// Reads back every pass of a run, and throws `NotFinite` with the first pass and index that is NaN or Inf,
+  /// and with its step since the last `reset`. `run` then waits for the GPU, and is slow. It does not see
+  /// values that stay inside a fused pass, nor work that depends on no input, such as a mask of -Inf.
   bool check_finite = false;
   /// Without fusion each op is a pass of its own, so that its result can be inspected.
   bool fuse = true;
@@ -53,7 +55,7 @@ struct PlanOptions {
 };
 
 /// What one of a plan's inputs gets in a run: by position, or by the input's name, as in
-/// `{frame, {"gain", 0.8f}}`. A plain value.
+/// `{frame, {"gain", 0.8f}, {"tint", {1, 0.5f, 0}}}`. A plain value.
 struct Argument {
   /// A tensor for `Engine::input`, a texture for `image_input`, numbers for `scalar_input` and
   /// `vector_input`.
@@ -64,6 +66,7 @@ struct Argument {
   Argument(TextureView texture) : value(texture) {}
   Argument(float number) : value(number) {}
   Argument(std::vector<float> numbers) : value(std::move(numbers)) {}
+  Argument(std::initializer_list<float> numbers) : value(std::vector<float>(numbers)) {}
   // NOLINTEND(google-explicit-constructor)
   Argument(std::string input, Argument argument) : name(std::move(input)), value(std::move(argument.value)) {}
 

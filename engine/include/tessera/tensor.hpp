@@ -89,7 +89,8 @@ class TESSERA_API Tensor {
   [[nodiscard]] std::optional<TextureSize> texture_size() const;
 
   /// Names this tensor, and the unnamed pending work behind it, in errors, profiles and the viewer. A tensor
-  /// keeps the first name that it gets. Returns the same tensor.
+  /// keeps the first name that it gets, and a plan's input or state the one that it was made with, even if
+  /// that is none. Returns the same tensor.
   Tensor named(std::string_view name) const;  // NOLINT(modernize-use-nodiscard): also called for its effect.
   /// Empty if it has none.
   [[nodiscard]] std::string name() const;
@@ -104,7 +105,7 @@ class TESSERA_API Tensor {
   /// GPU, unless the values are on the host.
   template <class T>
   [[nodiscard]] std::vector<T> read(const ReadOptions& options = {}) const {
-    if constexpr (!std::is_same_v<T, double>) {
+    if constexpr (!std::is_same_v<T, double> && !std::is_same_v<T, bool>) {
       if (dtype() == dtype_of<T>) {
         if (residence() == Residence::Pending) eval();
         std::vector<T> values(static_cast<std::size_t>(shape().elements()));

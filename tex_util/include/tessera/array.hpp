@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <type_traits>
 #include <vector>
@@ -34,13 +35,19 @@ struct TESSERA_API Array {
   /// uint8_t for bool, or double for any real dtype. Anything else throws.
   template <class T>
   [[nodiscard]] std::vector<T> values() const {
-    std::vector<T> result(static_cast<std::size_t>(shape.elements()));
+    // std::vector<bool> has no bytes to write into.
+    using Stored = std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>;
+    std::vector<Stored> result(static_cast<std::size_t>(shape.elements()));
     if constexpr (std::is_same_v<T, double>) {
       widen(result);
     } else {
       widen(dtype_of<T>, std::as_writable_bytes(std::span(result)));
     }
-    return result;
+    if constexpr (std::is_same_v<T, bool>) {
+      return std::vector<bool>(result.begin(), result.end());
+    } else {
+      return result;
+    }
   }
 
  private:

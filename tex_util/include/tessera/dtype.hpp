@@ -16,7 +16,7 @@ enum class DType {
   Int32,      ///< Exact everywhere.
   Int64,      ///< Exact on the host. On the GPU it is int32, with a range check on upload.
   UInt8,      ///< Arithmetic wraps, as in NumPy.
-  Bool,       ///< On the host, one byte that is 0 or 1.
+  Boolean,    ///< On the host, one byte that is 0 or 1. Not `Bool`, which Xlib defines as a macro.
   Complex64,  ///< On the GPU, a pair of float32 tensors.
 };
 
