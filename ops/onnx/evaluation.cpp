@@ -51,6 +51,18 @@ void try_on_host(Binding& value) {
   }
 }
 
+/// Gives known values a tensor on the host again, which a large one stops being once it is uploaded. Tells
+/// whether any needed it.
+bool return_to_host(const Engine& engine, std::vector<Binding>& values) {
+  bool any = false;
+  for (Binding& value : values) {
+    if (!value.host || value.tensor.residence() != Residence::Gpu) continue;
+    value.tensor = engine.tensor(*value.host);
+    any = true;
+  }
+  return any;
+}
+
 void apply_node(NetworkState& network, const Node& node, std::vector<Binding>& bindings) {
   std::vector<Binding> inputs = inputs_of(node, bindings);
   bool constant = true;
@@ -66,7 +78,11 @@ void apply_node(NetworkState& network, const Node& node, std::vector<Binding>& b
   }
 
   const ElementType narrow_type = narrow_type_of_result(node, inputs);
-  const Results results = node.op->apply(Call(network, node, std::move(inputs)));
+  Results results = node.op->apply(Call(network, node, inputs));
+  const auto is_small = [&](const Tensor& result) { return result && result.shape().elements() <= limit; };
+  if (known && !from_large && std::ranges::all_of(results, is_small) &&
+      return_to_host(network.engine, inputs))
+    results = node.op->apply(Call(network, node, std::move(inputs)));
   for (std::size_t i = 0; i < node.outputs.size(); ++i) {
     const ValueId id = node.outputs[i];
     if (id == no_value) continue;

@@ -33,6 +33,27 @@ TEST_CASE("one model takes batch 1, then 5, then 1") {
   }
 }
 
+TEST_CASE("a network leaves the names of a plan's inputs alone") {
+  const onnx::Network network =
+      text_network("(float[2] x) => (float[2] y) { same = Identity(x) y = Neg(same) }");
+  const Tensor a = shared_engine().input({2});
+  const Tensor b = shared_engine().input({2});
+  const Plan plan = shared_engine().compile({a, b}, {network(a) - network(b)});
+  CHECK(a.name().empty());
+  CHECK(plan.run({tensor(floats({1, 2})), tensor(floats({4, 8}))})[0].read<float>() ==
+        std::vector<float>{3, 6});
+}
+
+TEST_CASE("a large weight still decides shapes after it was uploaded") {
+  std::string table = "2";
+  for (int i = 1; i < 5000; ++i) table += "," + std::to_string(i % 3 + 1);
+  const onnx::Network network =
+      text_network("(int64[N] at) => (int64[M] y) <int64[5000] table = {" + table + R"(}> {
+    n = Shape(at) times = Gather(table, n) picked = Gather(table, at) y = Tile(picked, times) })");
+  check_same(network.run({tensor(longs({2}))}).at(0).read_array(), longs({3, 3}));
+  check_same(network.run({tensor(longs({0, 3}))}).at(0).read_array(), longs({2, 1, 2, 1, 2, 1}));
+}
+
 TEST_CASE("an input that decides shapes is part of the plan's key") {
   const onnx::Network network =
       text_network("(float[N] x, int64[1] half) => (float[M] y) { n = Add(half, half) y = Tile(x, n) }");
