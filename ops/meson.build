@@ -17,6 +17,7 @@ core_sources += files(
   'custom/file.cpp',
   'custom/kernel.cpp',
   'custom/lowering.cpp',
+  'custom/scopes.cpp',
   'custom/source.cpp',
   'custom/tokens.cpp',
   'draw.cpp',

@@ -6,6 +6,8 @@
 #include <ranges>
 #include <set>
 
+#include <tessera/unstable/kernel.hpp>
+
 #include "engine/graph.hpp"
 #include "ops/arguments.hpp"
 #include "ops/custom/lowering.hpp"
@@ -263,6 +265,13 @@ std::vector<Tensor> CustomKernel::operator()(const std::vector<Tensor>& inputs,
     results.push_back(graph::apply(std::move(one), operands, shape, declared.outputs[output].dtype));
   }
   return results;
+}
+
+bool unstable::is_pointwise(const CustomKernel& kernel) {
+  const ops::KernelSource source = ops::read_source(kernel.definition());
+  return !source.uses_position && !source.uses_output_size &&
+         std::ranges::none_of(source.inputs,
+                              [](const auto& use) { return use.size || use.most_indices > 0; });
 }
 
 }  // namespace tessera

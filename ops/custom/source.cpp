@@ -5,7 +5,7 @@
 #include <set>
 #include <span>
 
-#include "ops/custom/tokens.hpp"
+#include "ops/custom/scopes.hpp"
 #include "tex_util/require.hpp"
 
 namespace tessera::ops {
@@ -17,10 +17,6 @@ constexpr std::size_t max_taps = 81;
 constexpr double call_cost = 4;
 
 using Names = std::set<std::string, std::less<>>;
-
-bool is_one_of(const Token& token, std::initializer_list<std::string_view> texts) {
-  return std::ranges::count(texts, std::string_view(token.text)) > 0;
-}
 
 /// Whether only other versions of GLSL than ES 3.00 give this name a meaning. A pass may be compiled as one
 /// of those, so such a name is always the kernel's own: free to declare, and undefined otherwise.
@@ -54,18 +50,6 @@ bool is_foreign(const Token& token) {
                            "noise2",
                            "noise3",
                            "noise4"});
-}
-
-bool opens(const Token& token) { return is_one_of(token, {"(", "[", "{"}); }
-bool closes(const Token& token) { return is_one_of(token, {")", "]", "}"}); }
-
-/// Just past the bracket that closes the one at `open`, or the end.
-std::size_t past_group(std::span<const Token> tokens, std::size_t open) {
-  std::size_t i = open;
-  for (int depth = 0; i < tokens.size() && (i == open || depth > 0); ++i) {
-    depth += opens(tokens[i]) ? 1 : closes(tokens[i]) ? -1 : 0;
-  }
-  return i;
 }
 
 /// The values of arguments such as `-1, 0`, if all are plain numbers.
@@ -103,6 +87,7 @@ class Reader {
       fail(ErrorCode::ShaderCompile, "{}: the kernel has no 'void main()'", definition_.origin);
     }
     add_declared_names();
+    mark_scopes(tokens_);
     source_.text = spell(rewritten());
     return source_;
   }
@@ -121,7 +106,7 @@ class Reader {
       if (tokens_[i] != "#" || directive.line != tokens_[i].line) continue;
       if (i > 0 && tokens_[i - 1].line == directive.line) continue;
       const std::string_view subject = i + 2 < tokens_.size() ? tokens_[i + 2].text : std::string_view();
-      if (directive == "define") own_names_.emplace(subject);
+      if (directive == "define") macros_.emplace(subject);
       if (directive == "version") version_line = directive.line;
       if (is_one_of(directive, {"line", "extension", "include"})) {
         refuse(directive, "a kernel cannot use #" + directive.text);
@@ -267,10 +252,13 @@ class Reader {
       if (token == "{" && (previous == "struct" || (i > 1 && tokens_[i - 2] == "struct"))) {
         struct_end = past_group(tokens_, i);
       }
-      const bool member = previous == "." || (i < struct_end && is_one_of(next, {";", ",", "["}));
-      if (token.is_name() && previous != "#" &&
-          (is_foreign(token) || (!member && own_names_.contains(token.text)))) {
-        const std::optional<std::size_t> tap = member ? std::nullopt : note_input_use(i);
+      const bool member = previous == "." || (i < struct_end && !is_one_of(previous, {"{", ";"}) &&
+                                              is_one_of(next, {";", ",", "["}));
+      if (token.is_name() && previous != "#" && token.scope != Token::Scope::MacroParameter &&
+          (is_foreign(token) || macros_.contains(token.text) ||
+           (!member && own_names_.contains(token.text)))) {
+        const bool is_global = !member && token.scope == Token::Scope::Global;
+        const std::optional<std::size_t> tap = is_global ? note_input_use(i) : std::nullopt;
         token.text = tap ? "@tap" + std::to_string(*tap) : "$" + token.text;
       }
       result.push_back(std::move(token));
@@ -281,6 +269,7 @@ class Reader {
   const KernelDefinition& definition_;
   std::vector<Token> tokens_;
   Names own_names_;
+  Names macros_;
   KernelSource source_;
 };
 

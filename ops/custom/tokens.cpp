@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include <tessera/unstable/kernel.hpp>
+
 #include "glsl/builder.hpp"
 #include "tex_util/require.hpp"
 
@@ -10,7 +12,6 @@ namespace tessera::ops {
 
 namespace {
 
-constexpr std::size_t max_text_bytes = std::size_t{1} << 20;
 constexpr int max_lines = glsl::user_line_stride / 2;
 
 bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\v' || c == '\f'; }
@@ -43,10 +44,25 @@ Token first_token(std::string_view text) {
 
 }  // namespace
 
+bool is_one_of(const Token& token, std::initializer_list<std::string_view> texts) {
+  return std::ranges::count(texts, std::string_view(token.text)) > 0;
+}
+
+bool opens(const Token& token) { return is_one_of(token, {"(", "[", "{"}); }
+bool closes(const Token& token) { return is_one_of(token, {")", "]", "}"}); }
+
+std::size_t past_group(std::span<const Token> tokens, std::size_t open) {
+  std::size_t i = open;
+  for (int depth = 0; i < tokens.size() && (i == open || depth > 0); ++i) {
+    depth += opens(tokens[i]) ? 1 : closes(tokens[i]) ? -1 : 0;
+  }
+  return i;
+}
+
 std::vector<Token> tokenize(std::string_view text, std::string_view origin) {
-  if (text.size() > max_text_bytes) {
+  if (text.size() > unstable::max_kernel_bytes) {
     fail(ErrorCode::LimitExceeded, "{}: the kernel has {} bytes, and the limit is {}", origin, text.size(),
-         max_text_bytes);
+         unstable::max_kernel_bytes);
   }
   if (text.find('\0') != std::string_view::npos) {
     fail(ErrorCode::BadFormat,

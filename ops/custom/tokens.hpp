@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,10 +20,19 @@ struct Token {
   int line = 1;      ///< A line that is continued with a backslash counts as one, under its first number.
   bool follows_space = false;
   bool in_directive = false;
+  /// What a name stands for, once `mark_scopes` has seen it.
+  enum class Scope : std::uint8_t { Global, Local, MacroParameter } scope = Scope::Global;
 
   bool operator==(std::string_view other) const { return text == other; }
   [[nodiscard]] bool is_name() const { return kind == Kind::Name; }
 };
+
+bool is_one_of(const Token& token, std::initializer_list<std::string_view> texts);
+/// Brackets of any kind.
+bool opens(const Token& token);
+bool closes(const Token& token);
+/// Just past the bracket that closes the one at `open`, or the end.
+std::size_t past_group(std::span<const Token> tokens, std::size_t open);
 
 /// Splits GLSL as an editor saves it, with any line ends and with or without a BOM. Comments are dropped.
 std::vector<Token> tokenize(std::string_view text, std::string_view origin);

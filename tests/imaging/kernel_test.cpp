@@ -81,6 +81,54 @@ TEST_CASE("a kernel can have a shape of its own") {
   check_on_gpu("halved", first_output(kernel, {.shape = Shape{4, 3, 3}}), {x}, expected);
 }
 
+TEST_CASE("a local name that hides an input does not read it") {
+  const Engine engine = shared_engine();
+  const auto shape_of = [&](const std::string& source) {
+    const CustomKernel kernel(
+        {.name = "scopes", .inputs = {{"x"}, {"t"}}, .outputs = {{"y"}}, .source = source, .max_steps = 9});
+    return kernel({engine.input({3, 1}), engine.input({4})})[0].shape();
+  };
+  for (const char* hidden : {
+           "float ease(float a, const in float t) { return t * t; } void main() { y = ease(x, t_at(0)); }",
+           "float ease(float t); void main() { y = x; }",
+           "void main() { float a = max(x, 1.0), t = a; y = t; }",
+           "void main() { float[2] t; t[0] = x; y = t[0]; }",
+           "void main() { for (int t = 0; t < 3; ++t) if (t > 1) { y += x; } else y -= float(t); }",
+           "#define TWICE(t) (t + t)\nvoid main() { y = TWICE(x); }",
+       }) {
+    INFO(hidden);
+    CHECK(shape_of(hidden) == Shape{3, 1});
+  }
+  for (const char* read : {
+           "float ease(float t) { return t; } void main() { y = x + t; }",
+           "float ease(float t); float other() { return t; } void main() { y = x; }",
+           "void main() { float t = t * x; y = t; }",
+           "void main() { { float t = x; } float a = max(x, t); }",
+           "void main() { for (int t = 0; t < 3; ++t) y += x; y += t; }",
+           "void main() { for (int t = 0; t < 3; ++t) { y += x; } y += t; }",
+           "struct S { float t; }; void main() { float a; y = x, t; }",
+           "#define MINUS -\nvoid main() { y = x MINUS t; }",
+       }) {
+    INFO(read);
+    CHECK(shape_of(read) == Shape{3, 4});
+  }
+}
+
+TEST_CASE("macros, members and locals keep their meaning when names are made private") {
+  const CustomKernel kernel = unary(R"(
+    #define CHANNEL g
+    #define PICK(v, x) v.x
+    struct A { float x; };
+    struct B { A[2] a; };
+    float twice(float x) { return x + x; }
+    void main() {
+      vec3 c = vec3(10.0, 20.0, 30.0);
+      B b = B(A[2](A(1.0), A(x)));
+      y = c.CHANNEL + PICK(c, z) + twice(b.a[1].x);
+    })");
+  check_on_gpu("names", first_output(kernel), {table({3}, {1, 2, 3})}, table({3}, {52, 54, 56}));
+}
+
 TEST_CASE("elementwise kernels fuse, whatever their names") {
   // Both have a helper, a macro and a struct of one name, and use names that generated code has too.
   const std::string shared =
