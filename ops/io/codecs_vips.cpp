@@ -56,7 +56,7 @@ std::string take_vips_error() {
 [[noreturn]] void fail_damaged() {
   // Threads share one error buffer, so another may have taken the detail.
   const std::string detail = take_vips_error();
-  fail(ErrorCode::BadFormat, "the image is truncated or damaged{}",
+  fail(ErrorCode::BadFormat, "the image is truncated, damaged or of an unusual kind{}",
        detail.empty() ? "" : " (" + detail + ")");
 }
 
@@ -88,6 +88,13 @@ double white_of(const Picture& picture) {
   return picture->BandFmt == VIPS_FORMAT_UCHAR ? 255 : picture->BandFmt == VIPS_FORMAT_USHORT ? 65535 : 1;
 }
 
+/// The channels of each in turn.
+Picture joined(std::vector<VipsImage*> parts) {
+  VipsImage* whole = nullptr;
+  if (vips_bandjoin(parts.data(), &whole, static_cast<int>(parts.size()), nullptr) != 0) fail_damaged();
+  return Picture(whole);
+}
+
 /// CMYK without a profile is what editors write as the plain complement of RGB.
 Picture complement_of_inks(const Picture& inks) {
   const double white = white_of(inks);
@@ -96,7 +103,9 @@ Picture complement_of_inks(const Picture& inks) {
   const Picture key = apply(vips_extract_band, light, 3);
   VipsImage* product = nullptr;
   if (vips_multiply(colour.get(), key.get(), &product, nullptr) != 0) fail_damaged();
-  return apply(vips_cast, apply(vips_linear1, Picture(product), 1 / white, 0.5), inks->BandFmt);
+  Picture rgb = apply(vips_cast, apply(vips_linear1, Picture(product), 1 / white, 0.5), inks->BandFmt);
+  if (inks->Bands == 4) return rgb;
+  return joined({rgb.get(), apply(vips_extract_band, inks, 4).get()});
 }
 
 /// Grey, RGB or RGBA.
@@ -117,10 +126,7 @@ Picture to_plain_channels(Picture picture) {
   }
   if (picture->Bands != 2) return picture;
   const Picture grey = apply(vips_extract_band, picture, 0);
-  std::array parts{grey.get(), grey.get(), picture.get()};
-  VipsImage* joined = nullptr;
-  if (vips_bandjoin(parts.data(), &joined, parts.size(), nullptr) != 0) fail_damaged();
-  return Picture(joined);
+  return joined({grey.get(), grey.get(), picture.get()});
 }
 
 /// Decodes on this thread, and touches memory only for rows that the file really has.
@@ -180,9 +186,20 @@ Bytes quantise(std::span<const float> values) {
   return bytes;
 }
 
+/// Bytes as deeper samples, which end at `white`.
+template <class Sample>
+Bytes deepen(const Bytes& values, Sample white) {
+  Bytes bytes(values.size() * sizeof(Sample));
+  std::ranges::transform(values, reinterpret_cast<Sample*>(bytes.data()), [&](std::byte value) {
+    return static_cast<Sample>(std::to_integer<int>(value) * white / 255);
+  });
+  return bytes;
+}
+
 /// The pixels at `bits` a sample. The picture borrows them, or `storage`.
 Picture wrap_pixels(const Array& pixels, int bits, Bytes& storage) {
-  if (pixels.dtype == DType::UInt8) bits = 8;
+  if (pixels.dtype == DType::UInt8 && bits > 8)
+    storage = bits == 16 ? deepen<std::uint16_t>(pixels.bytes, 65535) : deepen<float>(pixels.bytes, 1);
   if (pixels.dtype == DType::Float32 && bits < 32) {
     const std::span values(reinterpret_cast<const float*>(pixels.bytes.data()), pixels.bytes.size() / 4);
     storage = bits == 8 ? quantise<std::uint8_t>(values) : quantise<std::uint16_t>(values);

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
@@ -83,7 +84,7 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
   const bool exists = stat(path_.c_str(), &existing) == 0;
   if (!target || (exists && !S_ISREG(existing.st_mode))) {
     descriptor_ = open(path_.c_str(), O_WRONLY | O_CLOEXEC | (S_ISREG(existing.st_mode) ? O_APPEND : 0));
-  } else {
+  } else if (!exists || faccessat(AT_FDCWD, path_.c_str(), W_OK, AT_EACCESS) == 0) {
     path_ = *target;
     hidden_path_ = hidden_path_for(path_);
     descriptor_ = open_exclusively(hidden_path_);
@@ -111,6 +112,8 @@ void OutputFile::write(std::span<const std::byte> bytes) {
 
 void OutputFile::commit() {
   if (hidden_path_.empty()) return;
+  if (struct stat existing{}; stat(path_.c_str(), &existing) == 0)
+    fchmod(descriptor_, existing.st_mode & ACCESSPERMS);
   // Without the sync, a power cut could leave the final name on an empty file.
   if (fdatasync(descriptor_) != 0 || std::rename(hidden_path_.c_str(), path_.c_str()) != 0) {
     fail_with_errno("write", path_);
@@ -119,15 +122,17 @@ void OutputFile::commit() {
   close(std::exchange(descriptor_, -1));
 }
 
-io::Bytes read_file(const std::string& path) {
+io::Bytes read_file(const std::string& path, std::size_t most_bytes) {
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rbe"), &std::fclose);
   struct stat status{};
   if (!file || fstat(fileno(file.get()), &status) != 0) fail_with_errno("read", path);
   // The extra byte lets the first read meet the end of a regular file.
-  io::Bytes bytes(static_cast<std::size_t>(status.st_size) + 1);
+  io::Bytes bytes(std::min(static_cast<std::size_t>(status.st_size), most_bytes) + 1);
   std::size_t filled = 0;
   while (true) {
     filled += std::fread(bytes.data() + filled, 1, bytes.size() - filled, file.get());
+    if (filled > most_bytes)
+      fail(ErrorCode::LimitExceeded, "{} is past the limit of {} bytes", path, most_bytes);
     if (filled < bytes.size()) break;
     bytes.resize(2 * filled);
   }

@@ -68,6 +68,24 @@ TEST_CASE("a file is written through its links, and keeps its permissions") {
   CHECK_ERROR(unstable::write_file(folder / "circle", {}), Io, "symbolic links");
 }
 
+TEST_CASE("a write-protected file is refused, or stays so if the writer is root") {
+  namespace fs = std::filesystem;
+  const TemporaryFolder folder;
+  const std::string path = folder / "kept";
+  unstable::write_file(path, io::Bytes(1));
+  fs::permissions(folder.path(), fs::perms::all);
+  fs::permissions(path, fs::perms::owner_read);
+  const uid_t user = geteuid();
+  if (user == 0) {
+    unstable::write_file(path, io::Bytes(1));
+    CHECK(fs::status(path).permissions() == fs::perms::owner_read);
+    REQUIRE(seteuid(65534) == 0);
+  }
+  CHECK_ERROR(unstable::write_file(path, io::Bytes(2)), Io, "kept", "Permission denied");
+  REQUIRE(seteuid(user) == 0);
+  CHECK(fs::file_size(path) == 1);
+}
+
 TEST_CASE("a descriptor's link is written in place") {
   const TemporaryFolder folder;
   const int descriptor = open((folder / "out").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600);

@@ -176,6 +176,20 @@ TEST_CASE("progressive and CMYK JPEG give RGB") {
   CHECK(difference(image.pixels, rgb) <= 12);
 }
 
+TEST_CASE("CMYK keeps its alpha") {
+  const Array inks = Array::of<std::uint8_t>({1, 1, 5}, std::vector<std::uint8_t>{255, 55, 0, 0, 77});
+  CHECK(io::decode_image(save(to_vips(inks, VIPS_INTERPRETATION_CMYK), ".tif[strip]")).pixels.values<int>() ==
+        std::vector{0, 200, 255, 77});
+}
+
+TEST_CASE("bytes are written at the depth that is asked for") {
+  for (const int bits : {16, 32}) {
+    const io::Image image = io::decode_image(io::encode_image({gradient(3), bits}, "tif"));
+    CHECK(image.bits == bits);
+    CHECK(difference(image.pixels, gradient(3)) < 1e-4);
+  }
+}
+
 TEST_CASE("each format keeps the pixels and the RGB profile") {
   REQUIRE(VIPS_INIT("test") == 0);
   VipsBlob* blob = nullptr;

@@ -4,6 +4,7 @@
 // file system. May change in any release.
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <string>
 
@@ -13,8 +14,8 @@ namespace tessera::unstable {
 
 /// A file that appears whole, at `commit`, or not at all. It grows under a hidden name in the same folder; if
 /// the process is killed, the next writer of the path takes that over. A device or a pipe is written in
-/// place. A link is followed, and a file that is replaced keeps its permissions. Throws `DiskFull` when there
-/// is no room.
+/// place. A link is followed, and a file that is replaced keeps its permissions. One that is write-protected
+/// is refused. Throws `DiskFull` when there is no room.
 class TESSERA_API OutputFile {
  public:
   /// Waits for any other writer of the same path.
@@ -32,8 +33,8 @@ class TESSERA_API OutputFile {
   int descriptor_ = -1;
 };
 
-/// All of a file, or of a pipe.
-TESSERA_API io::Bytes read_file(const std::string& path);
+/// All of a file, or of a pipe. One that goes on past `most_bytes` throws `LimitExceeded`.
+TESSERA_API io::Bytes read_file(const std::string& path, std::size_t most_bytes = SIZE_MAX);
 /// The same for an array or an image. A large one whose header passes a limit is refused before it is read.
 TESSERA_API io::Bytes read_input_file(const std::string& path, const io::DecodeOptions& options = {});
 /// Writes as `OutputFile` does.
