@@ -138,8 +138,11 @@ TEST_CASE_METHOD(Batch, "--resume skips only what this pipeline made") {
   write_frames(3);
   write("gain.npy", Array::of<float>({}, std::vector{0.5F}));
   const std::string command = "tessera run in --op mul=gain.npy -o out --resume";
-  fails(command + " --op tile=2", 1, {"3 failed"});
+  fails(command + " --op tile=2 --report out/log", 1, {"3 failed"});
   CHECK(statuses(command + "; rm out/0/0.png; " + command) == Texts{"done", "skipped", "skipped"});
+
+  CHECK(statuses("mkdir copy; cp gain.npy copy; tessera run in --op mul=./copy/gain.npy -o out --resume") ==
+        Texts(3, "skipped"));
 
   fails(command + " --op relu", 2, {"pipeline has changed", "relu"});
   fails(command + " --precision f16", 2, {"f32", "f16"});

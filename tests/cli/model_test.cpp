@@ -55,6 +55,13 @@ TEST_CASE_METHOD(Models, "patches match the whole, with strides, scaling and odd
   fails("tessera run large.png --model net.onnx --memory-budget 2M -o out.png", 1, {"budget", "--patch"});
 }
 
+TEST_CASE_METHOD(Models, "an array is fed as it is, so flags for pictures are refused") {
+  write_model("net.onnx", "(float[1, 3, 2, 2] x) => (float[] y) { y = Relu(x) }");
+  write("in.npy", Array::zeros({1, 3, 2, 2}, DType::Float32));
+  for (const std::string flag : {"--scale 2", "--mean 1", "--std 2", "--bgr"})
+    fails("tessera run in.npy --model net.onnx -o out.npy " + flag, 2, {"for pictures", "net.onnx"});
+}
+
 TEST_CASE_METHOD(Models, "patches refuse what looks at the whole image") {
   write_model("net.onnx", "(float[1, 3, H, W] x) => (float[] y) { m = GlobalAveragePool(x) y = Sub(x, m) }");
   write("in.png", noise({20, 20, 3}));

@@ -68,6 +68,46 @@ TEST_CASE_METHOD(Shell, "a kernel with CRLF line ends takes --set and --repeat")
   fails("tessera run in.npy --op sub=2 --op reciprocal --check-finite -o x.npy", 1, {"reciprocal", "[1]"});
 }
 
+TEST_CASE_METHOD(Shell, "--set is for the kernel before it, or for all if it comes first") {
+  write("gain.glsl",
+        "#pragma tessera version 1\n#pragma tessera input float x\n#pragma tessera uniform vec2 step_size\n"
+        "#pragma tessera output float y\nvoid main() { y = x * step_size.y; }  // At any position.\n");
+  write("in.npy", Array::of<float>({1}, std::vector<float>{1}));
+  const auto gain = [&](const std::string& steps) {
+    ok("tessera run in.npy -o out.npy " + steps);
+    return values("out.npy").values<float>().at(0);
+  };
+  CHECK(gain("--kernel gain.glsl --set step_size=0,2 --kernel gain.glsl --set step_size=5") == 10);
+  CHECK(
+      gain("--set step_size=3 --kernel gain.glsl --kernel gain.glsl --set step_size=2 --kernel gain.glsl") ==
+      18);
+  fails("tessera run in.npy -o x.npy --kernel gain.glsl --set step_size=1 --set step_size=2", 2, {"twice"});
+  fails("tessera run in.npy -o x.npy --kernel gain.glsl --set step_size=1 --set td=2", 2,
+        {"td", "gain.glsl"});
+  fails("tessera run in.npy -o x.npy --kernel /dev/zero", 1, {"limit", "1048576"});
+
+  // Neither its names nor its comments make a kernel read positions.
+  write("in.png", noise({20, 20, 3}));
+  ok("tessera run in.png --kernel gain.glsl --set step_size=1 --patch 8 -o out.png");
+  CHECK(difference(values("out.png"), values("in.png")) == 0);
+}
+
+TEST_CASE_METHOD(Shell, "--check-finite names the op, whatever follows it") {
+  write("in.png", noise({4, 4, 3}));
+  fails("tessera run in.png --op sub=2 --op sqrt --op add=1 --check-finite -o x.png", 1, {"'sqrt'", "NaN"});
+  fails("tessera run in.png --op add=1 --op div=0 --op tanh --check-finite -o x.npy", 1, {"'div'", "Inf"});
+}
+
+TEST_CASE_METHOD(Shell, "-o is a file or a folder by its name, however many inputs there are") {
+  write("-a.png", noise({4, 4, 3}));
+  write("b.png", noise({4, 4, 3}));
+  ok("tessera run -o one -- -a.png; tessera run b.png -o two.d/ -- -a.png; tessera run b.png -o /dev/null\n"
+     "tessera run <(cat b.png) --format npy -o /dev/stdout >piped.npy");
+  fails("tessera run ./-a.png b.png -o all.gif", 2, {"gif", "end a folder's name with /"});
+  CHECK(files(".") == "-a.png b.png one/-a.png piped.npy two.d/-a.png two.d/b.png");
+  CHECK(values("piped.npy").shape == Shape{4, 4, 3});
+}
+
 TEST_CASE_METHOD(Shell, "bad input gets one line, a status and no output") {
   write("in.png", noise({40, 40, 3}));
   write("text.png", "not a picture");

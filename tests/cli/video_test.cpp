@@ -51,6 +51,17 @@ TEST_CASE_METHOD(Video, "colour follows --matrix and the range") {
   }
 }
 
+TEST_CASE_METHOD(Video, "video that grows to HD changes its matrix, and so keeps its colours") {
+  ok("ffmpeg -f lavfi -i color=0x20c020:s=8x8 -frames 1 -pix_fmt yuv444p small.y4m; cp small.y4m "
+     "renamed.bin\n"
+     "tessera run renamed.bin --op tile=80,1,1 -o tall.y4m\n"
+     "tessera run <(cat small.y4m) --op tile=80,1,1 --matrix bt601,bt709 -o told.y4m; cmp tall.y4m told.y4m\n"
+     "ffmpeg -i tall.y4m -vf scale=in_color_matrix=bt709,format=rgb24,crop=1:1 -f rawvideo pixel");
+  CHECK(difference(bytes("pixel"), Array::of<std::uint8_t>({3}, std::vector<std::uint8_t>{32, 192, 32})) <=
+        2);
+  fails("tessera run small.y4m --format y4m -o out.png", 2, {"does not go with"});
+}
+
 TEST_CASE_METHOD(Video, "a bad stream is named, and leaves no file") {
   ok("ffmpeg -f lavfi -i testsrc=s=16x16 -frames 3 -pix_fmt yuv420p good.y4m -frames 1 -pix_fmt yuv422p10 "
      "-strict -1 deep.y4m");

@@ -86,7 +86,7 @@ void print_row(const Result& result) {
 }
 
 nlohmann::ordered_json to_json(const Engine& engine, const Result& result) {
-  nlohmann::ordered_json entry{{"name", result.name}, {"renderer", engine.device().renderer}};
+  nlohmann::ordered_json entry{{"version", 1}, {"name", result.name}, {"renderer", engine.device().renderer}};
   if (!result.error.empty()) {
     entry["error"] = result.error;
     return entry;

@@ -104,7 +104,7 @@ class Batch {
     // The report may lie in the folder.
     make_folder(std::filesystem::path(options_.out) / notes_folder);
     open_report();
-    pipeline_hash_ = record_pipeline(options_, steps_);
+    pipeline_hash_ = record_pipeline(options_, steps_, *receipts_);
   }
 
   [[nodiscard]] std::string summary() const {

@@ -53,7 +53,9 @@ bool lies_among(const std::vector<Job>& jobs, const std::string& path) {
 
 std::vector<std::string> parse_list(std::string_view text, const std::string& name) {
   if (text.find('\0') != std::string_view::npos) {
-    fail_usage("{} holds NUL bytes, as UTF-16 does; save it as UTF-8 with one path on each line", name);
+    fail_usage(
+        "{} holds NUL bytes, as UTF-16 and find -print0 give; make it UTF-8 with one path on each line",
+        name);
   }
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   std::string lines(text.substr(text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0));
@@ -140,13 +142,9 @@ void JobList::add_folder(const std::string& folder) {
 
 void JobList::choose_destination(bool is_batch) {
   const std::string& out = options_.out;
-  const std::string extension = extension_of(out);
-  const bool has_format =
-      is_one_of(extension, file_formats) || is_one_of(extension, video_formats) || extension == "json";
-  // A lone input's "-o out.bmp" is a mistake, while a batch may well go to "-o run.2".
-  const bool names_file =
-      out == "-" || (!is_folder(out) && (has_format || (!is_batch && !extension.empty())));
-  writes_folder_ = !names_file;
+  std::error_code unreadable;
+  const bool is_device_or_pipe = out == "-" || out == "/dev/stdout" || fs::is_other(out, unreadable);
+  writes_folder_ = is_folder(out) || (extension_of(out).empty() && !is_device_or_pipe);
   format_ = writes_folder_ ? options_.format : format_of_out(options_);
   if (is_one_of(format_, video_formats))
     fail_usage("{} is video, which needs Y4M or --size frames as its input", format_);
@@ -156,9 +154,7 @@ void JobList::choose_destination(bool is_batch) {
     fail_usage("-o {}: '{}' is not one of {}; end a folder's name with /", out, format_,
                join(split(file_formats, '|'), ", "));
   }
-  if (has_format && extension != format_ && !(options_.detects() && extension == "json")) {
-    fail_usage("-o {} does not go with the format {}", out, format_);
-  }
+  refuse_mislabelled(out, format_);
   if (is_batch && !options_.detects()) fail_usage("-o {} is one file, but a batch needs a folder", out);
   if (options_.resume) fail_usage("--resume needs -o to be a folder");
   if (options_.shards > 1 && out != "-")

@@ -1,22 +1,32 @@
 #include "tools/cli/pipeline_record.hpp"
 
 #include <algorithm>
-#include <filesystem>
 
 #include <tessera/unstable/files.hpp>
 
 #include "tools/cli/json.hpp"
-#include "tools/cli/receipts.hpp"
 
 namespace tessera::cli {
 namespace {
 
 constexpr std::string_view record_heading = "tessera pipeline 1";
 
+/// Where a file lies changes no result.
+std::string without_folders(std::string word, std::vector<std::string> paths) {
+  // A short path may be the end of a longer one.
+  std::ranges::sort(paths, std::greater(), &std::string::size);
+  for (const std::string& path : paths) {
+    if (const std::size_t at = word.find(path); at != std::string::npos)
+      word.replace(at, path.size(), file_name(path));
+  }
+  return word;
+}
+
 /// All that changes the results, one thing on each line.
 std::vector<std::string> describe_pipeline(const RunOptions& options, const Pipeline& steps) {
   std::vector<std::string> lines{std::string(record_heading)};
-  for (const std::string& word : options.recipe.words) lines.push_back(json_string(word));
+  for (const std::string& word : options.recipe.words)
+    lines.push_back(json_string(without_folders(word, steps.files())));
   for (const std::string& path : steps.files()) {
     lines.push_back(fmt::format("{} with the hash {:016x}", json_string(file_name(path)),
                                 hash_of(unstable::read_file(path))));
@@ -45,13 +55,6 @@ std::vector<std::string> read_record(const std::string& path) {
   return split(trim({reinterpret_cast<const char*>(bytes.data()), bytes.size()}), '\n');
 }
 
-/// A pipeline that never wrote anything, as after a typing mistake, has nothing to mix with.
-bool has_outputs(const std::string& folder) {
-  return std::ranges::any_of(
-      std::filesystem::directory_iterator(folder),
-      [](const std::filesystem::path& path) { return !path.filename().native().starts_with('.'); });
-}
-
 [[noreturn]] void refuse_resume(const std::string& folder, const std::vector<std::string>& before,
                                 const std::vector<std::string>& now) {
   const auto [old_line, new_line] = std::ranges::mismatch(before, now);
@@ -64,7 +67,7 @@ bool has_outputs(const std::string& folder) {
 
 }  // namespace
 
-std::uint64_t record_pipeline(const RunOptions& options, const Pipeline& steps) {
+std::uint64_t record_pipeline(const RunOptions& options, const Pipeline& steps, const Receipts& receipts) {
   const std::string path = fmt::format("{}/{}/pipeline", options.out, notes_folder);
   const std::vector<std::string> now = describe_pipeline(options, steps);
   const std::string text = join(now, "\n") + "\n";
@@ -72,8 +75,8 @@ std::uint64_t record_pipeline(const RunOptions& options, const Pipeline& steps) 
   unstable::OutputFile file(path);
   const std::vector<std::string> before = read_record(path);
   if (before != now) {
-    if (options.resume && !before.empty() && has_outputs(options.out))
-      refuse_resume(options.out, before, now);
+    // A pipeline that never wrote anything, as after a typing mistake, has nothing to mix with.
+    if (options.resume && !before.empty() && receipts.has_results()) refuse_resume(options.out, before, now);
     file.write(std::as_bytes(std::span(text)));
     file.commit();
   }

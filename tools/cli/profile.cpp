@@ -14,7 +14,7 @@ namespace {
 
 using unstable::PassInfo;
 
-struct Options : MeasureOptions {
+struct ProfileOptions : MeasureOptions {
   std::string trace;
   bool show_glsl = false;
 };
@@ -70,7 +70,7 @@ std::string perfetto_trace(const DeviceInfo& device, const std::vector<PassInfo>
   return "{\"traceEvents\":[\n" + join(events, ",\n") + "\n]}\n";
 }
 
-int profile(const Options& options) {
+int profile(const ProfileOptions& options) {
   refuse_overwriting(options.trace, options.inputs);
   refuse_overwriting(options.trace, possible_files(options.recipe));
   const Engine engine = open_engine(options.engine);
@@ -97,7 +97,7 @@ int profile(const Options& options) {
 }  // namespace
 
 Command profile_command() {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<ProfileOptions>();
   return {.name = "profile",
           .summary = "Show the time, bytes and GFLOP/s of each pass",
           .examples = R"(Examples:

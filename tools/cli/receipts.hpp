@@ -39,6 +39,8 @@ class Receipts {
                                       std::span<const std::byte> input) const;
   /// The paths of this work's results if all of them are there and unchanged, and otherwise none.
   [[nodiscard]] std::vector<std::string> finished(std::uint64_t work, const Job& job) const;
+  /// Whether an earlier run wrote a result here.
+  [[nodiscard]] bool has_results() const { return !written_.empty(); }
   /// Whether the file lies among the inputs, and is not as a batch wrote it.
   [[nodiscard]] bool is_users(const std::string& path) const;
 

@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <memory>
 
 #include "tools/cli/batch.hpp"
@@ -76,10 +77,12 @@ FlagGroup video_flags(RunOptions& options) {
             [&options](const std::string& text) {
               options.raw_channels = text == "rgb" ? 3 : 3 + parse_choice(text, "rgb24|rgba");
             }},
-           {"--matrix", "bt601|bt709", "Of Y4M colour (bt709 above 1024x576, else bt601)",
+           {"--matrix", "IN[,OUT]", "bt601 or bt709, for Y4M colour (bt709 above 1024x576, else bt601)",
             [&options](const std::string& text) {
-              options.matrix = static_cast<YuvMatrix>(
-                  parse_choice(text.starts_with("bt") ? text : "bt" + text, "bt601|bt709"));
+              const std::vector<std::string> names = split(text, ',');
+              if (names.empty() || names.size() > 2) fail_usage("'{}' is not one matrix or two", text);
+              options.input_matrix = static_cast<YuvMatrix>(parse_choice(names.front(), "bt601|bt709"));
+              options.output_matrix = static_cast<YuvMatrix>(parse_choice(names.back(), "bt601|bt709"));
             }}}};
 }
 
@@ -117,7 +120,11 @@ void settle(RunOptions& options) {
   if (options.inputs.empty() && options.lists.empty())
     fail_usage("run needs an INPUT or a --list; see --help");
   if (options.out.empty() && options.detects()) options.out = "-";
-  if (options.out.empty()) fail_usage("run needs -o OUT: a file, a folder, or - for stdout");
+  if (options.out.empty()) {
+    fail_usage(
+        "run needs -o OUT: a file, a folder, or - for stdout{}",
+        options.flags_used.contains("--output") ? "; --output only picks one of a model's results" : "");
+  }
   if (options.detects()) {
     if (options.patch != no_patches) fail_usage("--boxes cannot be used with --patch");
     if (!options.format.empty() && options.format != "jsonl")
@@ -135,22 +142,29 @@ void settle(RunOptions& options) {
     fail_usage("-o {} and --report {} are the same file", options.out, options.report);
 }
 
+/// A pipe can only be read once, so it counts whatever it holds.
+bool may_be_video(const std::string& path) {
+  std::error_code unreadable;
+  return std::filesystem::is_fifo(path, unreadable) ||
+         (std::filesystem::is_regular_file(path, unreadable) && InputStream(path).starts_with(y4m_magic));
+}
+
 int run(RunOptions& options) {
   settle(options);
-  const bool reads_stream =
-      options.raw_size || std::ranges::any_of(options.inputs, [](const std::string& path) {
-        return path == "-" || extension_of(path) == "y4m";
-      });
-  if (reads_stream && (options.inputs.size() != 1 || !options.lists.empty())) {
-    fail_usage("stdin or a video must be the only input");
-  }
+  const bool is_alone = options.inputs.size() == 1 && options.lists.empty();
+  const auto is_named_as_stream = [](const std::string& path) {
+    return path == "-" || extension_of(path) == "y4m";
+  };
+  const bool reads_stream = options.raw_size || std::ranges::any_of(options.inputs, is_named_as_stream) ||
+                            (is_alone && may_be_video(options.inputs[0]));
+  if (reads_stream && !is_alone) fail_usage("stdin or a video must be the only input");
   if (reads_stream && options.inputs[0] == "-") options.protect({"/dev/stdin"});
   handle_stop_signals();
   try {
     if (!reads_stream) return run_batch(options, nullptr);
     InputStream stream(options.inputs[0]);
     if (stream.peek(1).empty()) throw Error(ErrorCode::BadFormat, stream.name() + " is empty");
-    if (options.raw_size || options.inputs[0] != "-" || stream.starts_with(y4m_magic))
+    if (options.raw_size || extension_of(options.inputs[0]) == "y4m" || stream.starts_with(y4m_magic))
       return run_video(options, stream);
     return run_batch(options, &stream);
   } catch (const Stopped&) {

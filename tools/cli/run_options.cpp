@@ -32,4 +32,11 @@ std::string format_of_out(const RunOptions& options) {
   return options.format.empty() ? extension_of(options.out) : options.format;
 }
 
+void refuse_mislabelled(const std::string& out, const std::string& format) {
+  std::string named = extension_of(out);
+  if (named == "json") named = "jsonl";
+  if (named != format && (is_one_of(named, file_formats) || is_one_of(named, video_formats)))
+    fail_usage("-o {} does not go with the format {}", out, format);
+}
+
 }  // namespace tessera::cli

@@ -47,7 +47,8 @@ struct RunOptions {
 
   std::optional<Size> raw_size;
   int raw_channels = 3;
-  std::optional<YuvMatrix> matrix;
+  std::optional<YuvMatrix> input_matrix;
+  std::optional<YuvMatrix> output_matrix;
 
   BoxOptions boxes;
   std::int64_t patch = no_patches;
@@ -75,5 +76,7 @@ bool is_one_of(std::string_view format, std::string_view formats);
 std::string extension_of(std::string_view path);
 /// The format of an `-o` that is a file or stdout: by `--format` or its extension, or nothing.
 std::string format_of_out(const RunOptions& options);
+/// Throws `UsageError` if the extension of `out` stands for another format.
+void refuse_mislabelled(const std::string& out, const std::string& format);
 
 }  // namespace tessera::cli

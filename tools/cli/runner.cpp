@@ -77,11 +77,9 @@ std::vector<Result> Runner::run(const Tensor& data, const Input& input) {
     steps_.engine().trim();
     Graph graph = build(data, input);
     const Plan plan = compile(graph);
-    // A plan that checks its results numbers the steps of one run.
-    const std::int64_t at_once = graph.options.check_finite ? graph.steps : steps_between_checks;
-    for (std::int64_t left = graph.steps; left > 0; left -= at_once) {
+    for (std::int64_t left = graph.steps; left > 0; left -= steps_between_checks) {
       check_stop();
-      graph.outputs.front().tensor = plan.run({}, {}, std::min(left, at_once)).front();
+      graph.outputs.front().tensor = plan.run({}, {}, std::min(left, steps_between_checks)).front();
     }
     results = adapters_.finish(graph, input);
   }

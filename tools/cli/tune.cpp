@@ -13,7 +13,7 @@ namespace {
 
 using unstable::PassInfo;
 
-struct Options : MeasureOptions {
+struct TuneOptions : MeasureOptions {
   bench::BenchOptions cases;
 };
 
@@ -89,7 +89,7 @@ class Tuner {
   int runs_;
 };
 
-int tune(const Options& options) {
+int tune(const TuneOptions& options) {
   if (!options.engine.variant.empty()) fail_usage("tune tries every variant; leave out --variant");
   if (options.engine.options.cache_dir.empty()) fail_usage("tune needs a --cache-dir for its results");
   const bool tunes_cases = options.inputs.empty() && options.recipe.steps.empty();
@@ -110,7 +110,7 @@ int tune(const Options& options) {
 }  // namespace
 
 Command tune_command() {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<TuneOptions>();
   return {.name = "tune",
           .summary = "Measure kernel variants on this device, and keep the fastest for later runs",
           .examples = R"(Without an input, it tunes the cases of 'tessera bench'.

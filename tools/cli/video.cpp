@@ -93,8 +93,15 @@ Y4mHeader read_header(const RunOptions& options, InputStream& input) {
   return header;
 }
 
+/// Y4M does not tell its matrix. Players go by the size.
+YuvOptions colour_of(const Y4mHeader& header, std::optional<YuvMatrix> given) {
+  const bool is_hd = header.width > 1024 || header.height > 576;
+  return {given.value_or(is_hd ? YuvMatrix::Bt709 : YuvMatrix::Bt601), header.range};
+}
+
 std::string output_format(const RunOptions& options) {
   std::string format = format_of_out(options);
+  refuse_mislabelled(options.out, format);
   if (options.detects() || is_one_of(format, video_formats)) return format;
   if ((format.empty() && !options.out.ends_with('/')) || (format == "raw" && options.raw_size)) {
     return !options.raw_size ? "y4m" : options.raw_channels == 3 ? "rgb" : "rgba";
@@ -110,10 +117,6 @@ class Video {
         input_(input),
         format_(output_format(options)),
         header_(read_header(options, input)),
-        // Y4M does not tell its matrix. Players go by the size.
-        yuv_{options.matrix.value_or(header_.width > 1024 || header_.height > 576 ? YuvMatrix::Bt709
-                                                                                  : YuvMatrix::Bt601),
-             header_.range},
         steps_(open_engine(options.engine), options.recipe),
         runner_(steps_, options.engine.variant,
                 {[this](const Tensor& data, const Input&) { return Value{to_picture(data), true}; },
@@ -128,7 +131,8 @@ class Video {
   class Frame;
 
   [[nodiscard]] Tensor to_picture(const Tensor& data) const {
-    if (!options_.raw_size) return from_yuv(planes_in(data, header_.plane_shapes()), yuv_);
+    if (!options_.raw_size)
+      return from_yuv(planes_in(data, header_.plane_shapes()), colour_of(header_, options_.input_matrix));
     return from_image(data, {.order = options_.raw_channels == 3 ? ChannelOrder::Rgb : ChannelOrder::Rgba});
   }
 
@@ -145,7 +149,8 @@ class Video {
     }
     if (format_ != "y4m") return {{.channels = format_ == "rgb" ? 3 : 4, .tensor = to_image(picture)}};
     std::vector<Result> planes;
-    for (const Tensor& plane : to_yuv(picture, header_.format, yuv_))
+    for (const Tensor& plane :
+         to_yuv(picture, header_.format, colour_of(*result_header_, options_.output_matrix)))
       planes.push_back({.tensor = as_texels(plane)});
     return planes;
   }
@@ -199,7 +204,6 @@ class Video {
   std::string format_;
   Y4mHeader header_;  ///< Raw frames get one too, for when they are written as Y4M.
   std::optional<Y4mHeader> result_header_;
-  YuvOptions yuv_;
   Pipeline steps_;
   Runner runner_;
   std::optional<OutputStream> output_;

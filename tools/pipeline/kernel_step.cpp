@@ -1,11 +1,8 @@
 #include "tools/pipeline/kernel_step.hpp"
 
-#include <algorithm>
-
-#include <tessera/ops/kernel.hpp>
 #include <tessera/unstable/files.hpp>
+#include <tessera/unstable/kernel.hpp>
 
-#include "tools/pipeline/command_line.hpp"
 #include "tools/pipeline/input.hpp"
 #include "tools/pipeline/paths.hpp"
 
@@ -13,20 +10,24 @@ namespace tessera::pipeline {
 namespace {
 
 CustomKernel read_kernel(const std::string& path) {
-  const io::Bytes bytes = unstable::read_file(path);
+  const io::Bytes bytes = unstable::read_file(path, unstable::max_kernel_bytes);
   return CustomKernel::parse({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, path);
 }
 
-const std::string* use_setting(KernelSettings& settings, const std::string& name) {
-  const auto found = settings.find(name);
-  if (found == settings.end()) return nullptr;
-  found->second.used = true;
-  return &found->second.value;
+const std::string* use_setting(KernelSettings& own, KernelSettings& shared, const std::string& name) {
+  const std::string* value = nullptr;
+  for (KernelSettings* settings : {&shared, &own}) {
+    if (const auto found = settings->find(name); found != settings->end()) {
+      found->second.used = true;
+      value = &found->second.value;
+    }
+  }
+  return value;
 }
 
 Argument parse_uniform(const KernelUniform& uniform, const std::string& text) try {
-  if (text == "true" || text == "false") return {uniform.name, text == "true" ? 1.0F : 0.0F};
-  std::vector<float> numbers = parse_numbers(text);
+  std::vector<float> numbers = parse_numbers(text == "true" ? "1" : text == "false" ? "0" : text);
+  if (numbers.size() == 1) numbers = std::vector<float>(uniform.size, numbers[0]);
   if (std::ssize(numbers) != uniform.size) {
     fail_usage("'{}' is {} numbers, but the uniform has {}", text, numbers.size(), uniform.size);
   }
@@ -37,23 +38,24 @@ Argument parse_uniform(const KernelUniform& uniform, const std::string& text) tr
 
 class KernelStep : public Step {
  public:
-  KernelStep(const Engine& engine, const std::string& path, KernelSettings& settings)
+  KernelStep(const Engine& engine, const std::string& path, KernelSettings own, KernelSettings& shared)
       : kernel_(read_kernel(path)), files_{path} {
     const KernelDefinition& definition = kernel_.definition();
     for (const KernelInput& input : std::span(definition.inputs).subspan(1)) {
-      const std::string* file = use_setting(settings, input.name);
+      const std::string* file = use_setting(own, shared, input.name);
       if (file == nullptr)
         fail_usage("{0} has the input '{1}'; give it with --set {1}=FILE", path, input.name);
       other_inputs_.push_back(load_tensor(engine, *file));
       files_.push_back(*file);
     }
     for (const KernelUniform& uniform : definition.uniforms) {
-      if (const std::string* text = use_setting(settings, uniform.name)) {
+      if (const std::string* text = use_setting(own, shared, uniform.name)) {
         call_.uniforms.push_back(parse_uniform(uniform, *text));
       } else if (uniform.value.empty()) {
         fail_usage("{0} has no default for '{1}'; give it with --set {1}=VALUE", path, uniform.name);
       }
     }
+    refuse_unused(own, fmt::format("it follows {}, which has no", path));
   }
 
   [[nodiscard]] std::string name() const override { return file_name(files_.front()); }
@@ -72,26 +74,20 @@ class KernelStep : public Step {
   }
 
   [[nodiscard]] Footprint footprint(const Value& /*input*/) const override {
-    if (!other_inputs_.empty() || !is_elementwise()) {
+    if (!other_inputs_.empty() || !unstable::is_pointwise(kernel_)) {
       fail_usage("--patch: {} reads positions, neighbours or another input, so its reach is unknown", name());
     }
     return {};
   }
 
   [[nodiscard]] std::optional<Placement> placement(const Value& input, const Shape& result) const override {
-    if (!is_elementwise()) return {};
+    if (!unstable::is_pointwise(kernel_)) return {};
     return stretched(input.tensor.shape(), result);
   }
 
   [[nodiscard]] std::vector<std::string> files() const override { return files_; }
 
  private:
-  [[nodiscard]] bool is_elementwise() const {
-    return std::ranges::none_of(std::array{"_near", "_at", "_size", "position"}, [&](std::string_view word) {
-      return kernel_.definition().source.find(word) != std::string::npos;
-    });
-  }
-
   CustomKernel kernel_;
   std::vector<std::string> files_;
   std::vector<Tensor> other_inputs_;
@@ -100,9 +96,24 @@ class KernelStep : public Step {
 
 }  // namespace
 
-std::unique_ptr<Step> make_kernel_step(const Engine& engine, const std::string& path,
-                                       KernelSettings& settings) {
-  return std::make_unique<KernelStep>(engine, path, settings);
+KernelSettings settings_of(const std::vector<Assignment>& assignments) {
+  KernelSettings settings;
+  for (const auto& [name, value] : assignments) {
+    if (!settings.emplace(name, KernelSetting{value}).second)
+      fail_usage("--set {} is given twice; put each after its own --kernel", name);
+  }
+  return settings;
+}
+
+void refuse_unused(const KernelSettings& settings, std::string_view who) {
+  for (const auto& [name, setting] : settings) {
+    if (!setting.used) fail_usage("--set {}: {} uniform or further input of that name", name, who);
+  }
+}
+
+std::unique_ptr<Step> make_kernel_step(const Engine& engine, const std::string& path, KernelSettings own,
+                                       KernelSettings& shared) {
+  return std::make_unique<KernelStep>(engine, path, std::move(own), shared);
 }
 
 }  // namespace tessera::pipeline

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "tools/pipeline/command_line.hpp"
 #include "tools/pipeline/step.hpp"
 
 namespace tessera::pipeline {
@@ -15,9 +16,14 @@ struct KernelSetting {
 };
 using KernelSettings = std::map<std::string, KernelSetting>;
 
-/// The kernel's first input is the step's. `settings` give its uniforms numbers and its other inputs files,
-/// and those that it takes are marked as used.
-std::unique_ptr<Step> make_kernel_step(const Engine& engine, const std::string& path,
-                                       KernelSettings& settings);
+/// Throws `UsageError` for a name that comes twice.
+KernelSettings settings_of(const std::vector<Assignment>& assignments);
+/// Throws `UsageError` for one that no kernel took. `who` starts the reason, as in "no kernel has a".
+void refuse_unused(const KernelSettings& settings, std::string_view who);
+
+/// The kernel's first input is the step's. The settings give its uniforms numbers and its other inputs files.
+/// It must take all its `own`, which come before the `shared` ones, and marks those that it takes of these.
+std::unique_ptr<Step> make_kernel_step(const Engine& engine, const std::string& path, KernelSettings own,
+                                       KernelSettings& shared);
 
 }  // namespace tessera::pipeline

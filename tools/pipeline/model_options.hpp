@@ -29,6 +29,10 @@ struct ModelOptions {
   std::vector<float> out_range;
   bool auto_range = false;  ///< They are its least and its greatest.
   bool resize_back = false;
+
+  [[nodiscard]] bool normalises() const {
+    return scale || mean != std::vector<float>{0} || deviation != std::vector<float>{1};
+  }
 };
 
 /// The flags write into `current()`: the options of the last `--model` so far or, before the first, those

@@ -9,7 +9,7 @@
 namespace tessera::pipeline {
 namespace {
 
-bool is_channel_count(std::optional<std::int64_t> size) { return size == 1 || size == 3 || size == 4; }
+bool is_channel_axis(std::optional<std::int64_t> size) { return size && is_channel_count(*size); }
 
 bool has_channels_first(ImageLayout layout) {
   return layout == ImageLayout::Nchw || layout == ImageLayout::Chw;
@@ -80,10 +80,10 @@ PicturePort picture_port(const onnx::Port& port) {
   if (rank == 3 || rank == 4) {
     const std::optional<std::int64_t> first = axes[rank - 3].size;
     const std::optional<std::int64_t> last = axes[rank - 1].size;
-    const bool channels_last = !is_channel_count(first) && (is_channel_count(last) || (first && !last));
+    const bool channels_last = !is_channel_axis(first) && (is_channel_axis(last) || (first && !last));
     // With nothing to go by, rank 4 is a batch of colour pictures and rank 3 a batch of grey ones.
     const std::int64_t channels = (channels_last ? last : first).value_or(rank == 4 || channels_last ? 3 : 1);
-    if (is_channel_count(channels)) {
+    if (is_channel_axis(channels)) {
       picture.layout = rank == 4 ? (channels_last ? ImageLayout::Nhwc : ImageLayout::Nchw)
                                  : (channels_last ? ImageLayout::Hwc : ImageLayout::Chw);
       picture.channels = static_cast<int>(channels);

@@ -57,8 +57,13 @@ class ModelStep : public Step {
 
   [[nodiscard]] std::vector<Value> apply(const Value& input) const override {
     if (!input.picture) {
-      if (!options_.channel && !options_.auto_range && options_.out_range.empty())
-        return results(input.tensor);
+      const bool gives_picture = options_.channel || options_.auto_range || !options_.out_range.empty();
+      if (!is_given_picture_ && (options_.normalises() || (options_.bgr && !gives_picture))) {
+        fail_usage(
+            "--scale, --mean, --std and --bgr are for pictures, but {} gets an array; use --op on that",
+            name());
+      }
+      if (!gives_picture) return results(input.tensor);
       return pictures(input.tensor, picture_port(inputs()[piped_]), {});
     }
     const PicturePort port = picture_port(inputs()[piped_]);
@@ -133,10 +138,11 @@ class ModelStep : public Step {
     return field;
   }
 
-  [[nodiscard]] Tensor load(const Engine& engine, const std::string& file, const onnx::Port& input) const {
+  [[nodiscard]] Tensor load(const Engine& engine, const std::string& file, const onnx::Port& input) {
     Input loaded = load_input(file);
     const Value value = to_value(engine.tensor(std::move(loaded.values)), loaded.picture);
     if (!value.picture) return value.tensor;
+    is_given_picture_ = true;
     const PicturePort port = picture_port(input);
     const auto convert = [&](const Tensor& picture) {
       return std::vector<Value>{{to_model(picture, port, options_)}};
@@ -186,6 +192,7 @@ class ModelStep : public Step {
   onnx::Network network_;
   std::vector<Tensor> given_;  ///< For each input, its file's values.
   std::size_t piped_ = 0;      ///< The input that has no file.
+  bool is_given_picture_ = false;
   std::vector<std::size_t> chosen_;
 };
 

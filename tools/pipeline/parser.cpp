@@ -4,6 +4,7 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <cstdio>
+#include <limits>
 #include <new>
 
 #include "tools/pipeline/command_line.hpp"
@@ -23,7 +24,8 @@ void add_flag(CLI::App& app, const std::string& title, const Flag& flag) {
   CLI::Option* option = app.add_option(flag.names, apply, flag.help)->take_all();
   if (!title.empty()) option->group(title);
   if (!flag.names.starts_with('-')) {
-    option->expected(0, -1)->allow_extra_args()->option_text(" ");
+    // CLI11 leaves a subcommand at "--" unless that still expects arguments.
+    option->expected(std::numeric_limits<short>::max(), -1)->allow_extra_args()->option_text(" ");
   } else if (flag.value.empty()) {
     option->expected(0)->disable_flag_override()->trigger_on_parse();
   } else {

@@ -18,10 +18,13 @@ using Kind = StepRequest::Kind;
 void record_uses(Flag& flag, Recipe& recipe) {
   flag.apply = [&recipe, name = flag.names, kind = flag.value, apply = flag.apply](const std::string& text) {
     apply(text);
-    // Where a file lies changes no result.
-    recipe.words.push_back(kind.empty() ? name
-                                        : name + " " + (kind.starts_with("FILE") ? file_name(text) : text));
+    recipe.words.push_back(kind.empty() ? name : name + " " + text);
   };
+}
+
+StepRequest* last_step(Recipe& recipe, Kind kind) {
+  const auto last = std::ranges::find(recipe.steps.rbegin(), recipe.steps.rend(), kind, &StepRequest::kind);
+  return last == recipe.steps.rend() ? nullptr : &*last;
 }
 
 const Value& only_result(const std::vector<Value>& results, const std::string& step,
@@ -54,9 +57,12 @@ std::vector<FlagGroup> step_flags(Recipe& recipe) {
     };
   };
   const auto current_model = [&recipe]() -> ModelOptions& {
-    const auto last = std::find_if(recipe.steps.rbegin(), recipe.steps.rend(),
-                                   [](const StepRequest& step) { return step.kind == Kind::Model; });
-    return last == recipe.steps.rend() ? recipe.model_defaults : last->model;
+    StepRequest* const model = last_step(recipe, Kind::Model);
+    return model != nullptr ? model->model : recipe.model_defaults;
+  };
+  const auto add_setting = [&recipe](const std::string& text) {
+    StepRequest* const kernel = last_step(recipe, Kind::Kernel);
+    (kernel != nullptr ? kernel->settings : recipe.settings).push_back(parse_assignment(text));
   };
   std::vector<FlagGroup> groups{
       {"Steps, which apply in the order given",
@@ -65,8 +71,8 @@ std::vector<FlagGroup> step_flags(Recipe& recipe) {
             add_step(Kind::Op)},
            {"--kernel", "FILE.glsl", "A kernel of your own", add_step(Kind::Kernel)},
            {"--model", "FILE.onnx", "A model", add_step(Kind::Model)},
-           {"--set", "NAME=VALUE", "Numbers for a kernel's uniform, or a file for one of its further inputs",
-            [&recipe](const std::string& text) { recipe.uniforms.push_back(parse_assignment(text)); }},
+           {"--set", "NAME=VALUE",
+            "For the --kernel before it: a uniform's numbers, or a further input's file", add_setting},
            integer_flag("--repeat", "Run the steps N times, each time on the last result", recipe.repeat, 1),
        }},
       model_flags(current_model)};
@@ -75,7 +81,7 @@ std::vector<FlagGroup> step_flags(Recipe& recipe) {
     for (Flag& flag : group.flags) record_uses(flag, recipe);
   }
   groups.front().flags.push_back(switch_flag(
-      "--check-finite", "Name the first step, pass and index that is NaN or Inf; slow", recipe.check_finite));
+      "--check-finite", "Name the first op and index that give NaN or Inf; slow", recipe.check_finite));
   return groups;
 }
 
@@ -91,8 +97,9 @@ std::vector<std::string> possible_files(const Recipe& recipe) {
       words.push_back(step.argument);
     }
     for (const Assignment& input : step.model.inputs) words.push_back(input.value);
+    for (const Assignment& setting : step.settings) words.push_back(setting.value);
   }
-  for (const Assignment& setting : recipe.uniforms) words.push_back(setting.value);
+  for (const Assignment& setting : recipe.settings) words.push_back(setting.value);
   return words;
 }
 
@@ -112,16 +119,14 @@ Pipeline::Pipeline(Engine engine, Recipe recipe) : engine_(std::move(engine)), r
   if (!recipe_.model_flags_used.empty() &&
       std::ranges::count(recipe_.steps, Kind::Model, &StepRequest::kind) == 0)
     fail_usage("{} is for a --model, and there is none", *recipe_.model_flags_used.begin());
-  KernelSettings settings;
-  for (const Assignment& uniform : recipe_.uniforms) settings[uniform.name] = {uniform.value};
+  KernelSettings shared = settings_of(recipe_.settings);
   for (const StepRequest& step : recipe_.steps) {
-    steps_.push_back(step.kind == Kind::Op       ? make_op_step(engine_, step.argument)
-                     : step.kind == Kind::Kernel ? make_kernel_step(engine_, step.argument, settings)
-                                                 : make_model_step(engine_, step.argument, step.model));
+    steps_.push_back(step.kind == Kind::Op ? make_op_step(engine_, step.argument)
+                     : step.kind == Kind::Kernel
+                         ? make_kernel_step(engine_, step.argument, settings_of(step.settings), shared)
+                         : make_model_step(engine_, step.argument, step.model));
   }
-  for (const auto& [name, setting] : settings) {
-    if (!setting.used) fail_usage("--set {}: no kernel has a uniform or a further input of that name", name);
-  }
+  refuse_unused(shared, "no kernel has a");
 }
 
 Graph Pipeline::build(const Tensor& data, bool picture) const {
@@ -129,7 +134,9 @@ Graph Pipeline::build(const Tensor& data, bool picture) const {
 }
 
 Graph Pipeline::build(const Tensor& data, const std::function<Value(const Tensor&)>& decode) const {
-  Graph graph{.options = {.check_finite = recipe_.check_finite}, .steps = recipe_.repeat};
+  // Within a fused pass, a later op can hide a NaN or take the blame for it.
+  Graph graph{.options = {.check_finite = recipe_.check_finite, .fuse = !recipe_.check_finite},
+              .steps = recipe_.repeat};
   if (recipe_.repeat == 1) graph.placeholder = engine_.input(data.shape(), data.dtype(), "input");
   Value source = decode(graph.placeholder ? graph.placeholder : data);
   // Otherwise the first step would lend its name to this work too.

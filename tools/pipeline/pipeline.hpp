@@ -28,13 +28,15 @@ struct StepRequest {
   Kind kind = Kind::Op;
   std::string argument;  ///< "NAME=ARGS" for an op, and otherwise a path.
   ModelOptions model;
+  std::vector<Assignment> settings;  ///< From each `--set` that follows a kernel.
 };
 
 /// What the step flags ask for. A plain value that has read no file.
 struct Recipe {
   std::vector<StepRequest> steps;
   ModelOptions model_defaults;
-  std::vector<Assignment> uniforms;  ///< From `--set`.
+  std::vector<Assignment>
+      settings;  ///< From each `--set` before the first kernel, for all that have its name.
   std::int64_t repeat = 1;
   bool check_finite = false;
   /// Each flag that changes the results, with its value, as it was typed.
