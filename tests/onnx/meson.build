@@ -18,7 +18,8 @@ test_programs += {
   ),
   # libonnx has the parser of the text syntax.
   'dependencies': [onnx_test_dependencies, onnx_messages_dep, cpp.find_library('onnx')],
-  'profiles': ['es32', 'es30', 'gl33'],
+  'profiles': driver_profiles,
+  'filters': {'half': '~[float32]'},
 }
 test_programs += {
   'name': 'pretrained',

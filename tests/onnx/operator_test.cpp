@@ -25,7 +25,7 @@ void check_function(int opset, const std::string& node, const std::function<doub
   check_node(opset, node, {floats(inputs)}, floats(outputs));
 }
 
-TEST_CASE("activations of opsets 18 to 24 follow their formulas") {
+TEST_CASE("activations of opsets 18 to 24 follow their formulas", "[float32]") {
   check_function(20, "y = Gelu(a)", [](double x) { return x / 2 * (1 + std::erf(x / std::numbers::sqrt2)); });
   check_function(20, R"(y = Gelu<approximate = "tanh">(a))", [](double x) {
     return x / 2 * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)));

@@ -63,7 +63,7 @@ TEST_CASE("the model's input tells the layout, the channels and the size") {
   CHECK_ERROR(fed("float[1, 784]", two_pixels()), InvalidArgument, "[1, 784]", "not a picture");
 }
 
-TEST_CASE("mean and std are in the order of the model's channels") {
+TEST_CASE("mean and std are in the order of the model's channels", "[float32]") {
   const auto step = step_for(flattening("float[1, 3, H, W]"),
                              {{"--scale", "1/10"}, {"--mean", "1,2,3"}, {"--std", "2,1,0.5"}, {"--bgr", ""}});
   check_same(only(step->apply(two_pixels())), floats({1, 2.5F, 0, 3, -4, 2}));
@@ -72,7 +72,7 @@ TEST_CASE("mean and std are in the order of the model's channels") {
   CHECK_THROWS_AS(step_for(flattening("float[1, 3, H, W]"), {{"--std", "1,0,1"}}), UsageError);
 }
 
-TEST_CASE("an image-like output returns to the picture's layout, order and range") {
+TEST_CASE("an image-like output returns to the picture's layout, order and range", "[float32]") {
   const Value input = two_pixels();
   const auto step =
       step_for(identity("float[1, 3, H, W]"),
