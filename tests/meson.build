@@ -9,6 +9,11 @@ test_programs = []
 driver_profiles = ['es32', 'es30', 'half', 'gl33']
 # Looks for a program only when its test runs, so that configuring does not need it.
 from_path = find_program('env')
+# Once GLFW has unloaded Mesa, LeakSanitizer would take what Mesa keeps in its globals for leaks.
+glfw_env = {}
+if get_option('b_sanitize').contains('address')
+  glfw_env = {'LD_PRELOAD': 'libGLX_mesa.so.0 libEGL_mesa.so.0 /usr/$LIB/dri/swrast_dri.so'}
+endif
 
 subdir('support')
 subdir('tex_util')

@@ -7,9 +7,8 @@
 
 #include <tessera/ops.hpp>
 
-#include "tests/embedding/host.hpp"
 #include "tests/embedding/hostile_state.hpp"
-#include "tests/embedding/spy.hpp"
+#include "tests/embedding/spied_engine.hpp"
 #include "tests/support/support.hpp"
 
 namespace tessera::testing {
@@ -40,10 +39,6 @@ struct Workload {
   TextureView source = make_texture(PixelFormat::R32F, 2, 2, {10, 20, 30, 40});
   TextureView target = make_texture(PixelFormat::R32F, 2, 2);
 };
-
-Engine attach_through_spy() {
-  return Engine::attach({.load_gl = std::bind_front(Spy::load, Host::load)}, engine_options());
-}
 
 /// All of them in an exhaustive run.
 std::vector<int> sample_points(Fault fault, const Workload& workload, std::size_t most) {

@@ -1,5 +1,6 @@
 #include "tests/embedding/hostile_state.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "tests/embedding/host.hpp"
@@ -9,13 +10,18 @@ namespace {
 
 constexpr GLuint texture_units = 16;
 constexpr GLuint draw_buffers = 4;
-constexpr GLuint image_units = 4;
+
+GLuint count_image_units() {
+  GLint count = 0;
+  glGetIntegerv(GL_MAX_IMAGE_UNITS, &count);
+  return std::min(count, 24);
+}
 
 /// Which state the current context has.
 struct Has {
   bool desktop = is_desktop_gl();
   bool compatibility = desktop && has_extension("GL_ARB_compatibility");
-  bool images = has_version(31, 42);
+  GLuint image_units = has_version(31, 42) ? count_image_units() : 0;
   bool sample_mask = has_version(31, 32);
   bool blending_by_buffer = has_version(32, 30) || has_extension("GL_OES_draw_buffers_indexed");
   bool viewports = has_extension("GL_ARB_viewport_array");
@@ -56,7 +62,7 @@ void bind_hostile_objects(const Has& has) {
     glBindSampler(unit, sampler);
   }
   glActiveTexture(GL_TEXTURE13);
-  for (GLuint unit = 0; has.images && unit < image_units; ++unit) {
+  for (GLuint unit = 0; unit < has.image_units; ++unit) {
     glBindImageTexture(unit, texture.name, 0, GL_FALSE, 0, GL_READ_ONLY, GL_RGBA8UI);
   }
 
@@ -248,7 +254,7 @@ StateSnapshot snapshot_state() {
   }
   for (GLuint index = 0; has.viewports && index < 3; ++index)
     RECORD_INDEXED(index, GL_VIEWPORT, GL_SCISSOR_TEST);
-  for (GLuint unit = 0; has.images && unit < image_units; ++unit) {
+  for (GLuint unit = 0; unit < has.image_units; ++unit) {
     RECORD_INDEXED(unit, GL_IMAGE_BINDING_NAME, GL_IMAGE_BINDING_LEVEL, GL_IMAGE_BINDING_LAYERED,
                    GL_IMAGE_BINDING_LAYER, GL_IMAGE_BINDING_ACCESS, GL_IMAGE_BINDING_FORMAT);
   }

@@ -10,18 +10,13 @@
 #include <tessera/ops.hpp>
 #include <tessera/unstable/inspect.hpp>
 
-#include "tests/embedding/host.hpp"
-#include "tests/embedding/spy.hpp"
+#include "tests/embedding/spied_engine.hpp"
 #include "tests/support/support.hpp"
 
 namespace tessera::testing {
 namespace {
 
 using Floats = std::vector<float>;
-
-Engine attach_through_spy() {
-  return Engine::attach({std::bind_front(Spy::load, Host::load), Host::current_context}, engine_options());
-}
 
 /// One of each handle, all holding GL objects.
 struct Handles {

@@ -21,7 +21,6 @@ host_gl_dep = dependency('gl')
 test_programs += {
   'name': 'embedding',
   'sources': files(
-    'context_test.cpp',
     'faults_test.cpp',
     'host.cpp',
     'hostile_state.cpp',
@@ -71,6 +70,7 @@ if get_option('tools') and have_trails
       'example-trails-' + name,
       from_path,
       args: ['xvfb-run', '-a', watched_trails, arguments],
+      env: glfw_env,
       suite: 'embedding',
       timeout: 300,
     )

@@ -9,7 +9,7 @@
 namespace tessera::testing {
 
 enum class Fault {
-  None,
+  Nothing,
   Allocation,  ///< Storage for a texture or buffer is refused, or a buffer cannot be mapped.
   Link,        ///< A program fails to link.
   Loss,        ///< The context is reset, at any of the calls that the spy sees.
@@ -37,7 +37,7 @@ class Spy {
   int objects_created = 0;
   std::set<std::string> live_objects;  ///< Such as "texture 3".
 
-  Fault fault = Fault::None;
+  Fault fault = Fault::Nothing;
   int points_passed = 0;  ///< Where `fault` could have struck.
   int fault_point = -1;
   unsigned pending_error = 0;

@@ -1,8 +1,13 @@
 test_programs += {
   'name': 'engine',
-  'sources': files('plan_test.cpp', 'resources_test.cpp', 'tensor_test.cpp'),
+  'sources': files('context_test.cpp', 'plan_test.cpp', 'resources_test.cpp', 'tensor_test.cpp'),
   'dependencies': tessera_static_dep,
   'profiles': driver_profiles + ['softpipe'],
-  'filters': {'es30': '~[long]~[.]', 'half': '~[long]~[.]', 'gl33': '~[long]~[.]', 'softpipe': '[quick]'},
+  'filters': {
+    'es30': '~[long]~[once]~[.]',
+    'half': '~[long]~[once]~[float32]~[.]',
+    'gl33': '~[long]~[once]~[.]',
+    'softpipe': '[quick]',
+  },
   'validate_shaders': true,
 }

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <functional>
+
+#include "tests/embedding/host.hpp"  // IWYU pragma: export
+#include "tests/embedding/spy.hpp"   // IWYU pragma: export
+#include "tests/support/engines.hpp"
+
+namespace tessera::testing {
+
+/// An engine on the current `Host`, whose GL calls the `Spy` sees.
+inline Engine attach_through_spy() {
+  return Engine::attach({std::bind_front(Spy::load, Host::load), Host::current_context}, engine_options());
+}
+
+}  // namespace tessera::testing
