@@ -52,6 +52,11 @@ frames() {
     [[ $(tail -n 1 sink) == "$((count * bytes)) bytes"* ]] || { echo "$format: frames are missing" >&2; exit 1; }
     echo "$format: $((count * 1000 / elapsed)) frames/s over $count frames, start-up included"
     echo "  $(tail -n 1 report)"
+
+    start=$(now_ms)
+    dd if=/dev/zero bs="$bytes" count="$count" iflag=fullblock status=none | dd bs=1M status=none |
+      dd of=/dev/null bs=1M status=none
+    echo "  with dd in its place: $((count * 1000 / ($(now_ms) - start))) frames/s"
   done
 }
 
