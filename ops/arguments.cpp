@@ -117,7 +117,7 @@ Shape with_size(Shape shape, int axis, std::int64_t size) {
 }
 
 DType promote(DType a, DType b) {
-  static constexpr std::array order = {DType::Boolean,    DType::UInt8,   DType::Int32,    DType::Int64,
+  static constexpr std::array order = {DType::Boolean, DType::UInt8,   DType::Int32,    DType::Int64,
                                        DType::Float16, DType::Float32, DType::Complex64};
   return std::ranges::find(order, a) < std::ranges::find(order, b) ? b : a;
 }
@@ -136,7 +136,9 @@ DType promote(std::span<const Operand> operands) {
   return is_integer(numbers) && tensors == DType::Boolean ? DType::Int32 : tensors;
 }
 
-DType float_dtype(DType dtype) { return is_integer(dtype) || dtype == DType::Boolean ? DType::Float32 : dtype; }
+DType float_dtype(DType dtype) {
+  return is_integer(dtype) || dtype == DType::Boolean ? DType::Float32 : dtype;
+}
 
 DType sum_dtype(DType dtype) { return promote(dtype, DType::Int32); }
 

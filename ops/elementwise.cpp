@@ -156,7 +156,8 @@ Tensor add(const Operand& a, const Operand& b) {
 
 Tensor subtract(const Operand& a, const Operand& b) {
   Tensor difference = elementwise({"subtract", Domain::Parts}, [](auto& x, auto& y) { return x - y; }, a, b);
-  require(difference.dtype() != DType::Boolean, "subtract: both inputs are bool; use logical_xor, or cast one");
+  require(difference.dtype() != DType::Boolean,
+          "subtract: both inputs are bool; use logical_xor, or cast one");
   return difference;
 }
 
@@ -171,7 +172,8 @@ Tensor divide(const Operand& a, const Operand& b) {
 }
 
 Tensor negative(const Tensor& x) {
-  require(x.dtype() != DType::Boolean, "negative: the input {} is bool; use logical_not, or cast it", x.shape());
+  require(x.dtype() != DType::Boolean, "negative: the input {} is bool; use logical_not, or cast it",
+          x.shape());
   return elementwise({"negative", Domain::Parts}, [](auto& v) { return -v; }, x);
 }
 

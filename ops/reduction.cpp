@@ -19,7 +19,7 @@ using glsl::Values;
 constexpr std::int64_t largest_chunk = 16384;
 
 /// One pass: each output element folds a chunk of the input.
-struct Stage {
+struct ReductionStage {
   Reduction reduction;
   bool sums_exponentials = false;
   DType dtype = DType::Float32;  ///< Of the values.
@@ -32,12 +32,12 @@ using Partial = std::array<Value, 2>;
 
 constexpr float largest_float = std::numeric_limits<float>::max();
 
-Partial empty_partial(const Stage& stage) {
+Partial empty_partial(const ReductionStage& stage) {
   if (stage.sums_exponentials) return {-largest_float, 0.0F};
   return {identity_of(stage.reduction.fold, stage.dtype), -1};
 }
 
-void fold_partials(const Stage& stage, std::span<Value> total, std::span<const Partial> partials) {
+void fold_partials(const ReductionStage& stage, std::span<Value> total, std::span<const Partial> partials) {
   const Reduction& reduction = stage.reduction;
   if (stage.sums_exponentials) {
     // A NaN may be dropped from the shift, since it stays in the sum.
@@ -72,7 +72,7 @@ Shape steps_for(const Shape& chunk) {
 
 class StageWriter {
  public:
-  StageWriter(const Stage& stage, Invocation& in, const Block& block)
+  StageWriter(const ReductionStage& stage, Invocation& in, const Block& block)
       : stage_(stage),
         in_(in),
         block_(block),
@@ -156,7 +156,7 @@ class StageWriter {
                    select(exists, second, empty[1])};
   }
 
-  const Stage& stage_;
+  const ReductionStage& stage_;
   Invocation& in_;
   const Block& block_;
   Shape step_;
@@ -220,7 +220,7 @@ Schedules team_schedules(const glsl::Device& device, const Shape& shape, const S
   return schedules;
 }
 
-Shape output_shape(const Stage& stage, const Shape& input) {
+Shape output_shape(const ReductionStage& stage, const Shape& input) {
   Shape shape;
   for (int axis = 0; axis < input.rank(); ++axis) {
     if (!stage.reduction.axes[axis] || !stage.is_last) {
@@ -232,7 +232,7 @@ Shape output_shape(const Stage& stage, const Shape& input) {
   return shape;
 }
 
-std::vector<Tensor> run_stages(const std::string& op, const Tensor& x, Stage stage,
+std::vector<Tensor> run_stages(const std::string& op, const Tensor& x, ReductionStage stage,
                                const std::vector<DType>& partials, const std::vector<DType>& results) {
   std::vector<Tensor> tensors{x};
   while (!stage.is_last) {

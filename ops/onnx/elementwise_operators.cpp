@@ -131,7 +131,7 @@ Results thresholded_relu(const Call& call) {
   return where(greater(call[0], call.real("alpha", 1)), call[0], 0);
 }
 
-constexpr auto operators = std::to_array<Operator>({
+constexpr auto elementwise_table = std::to_array<Operator>({
     {"Abs", unary<abs>},
     {"Acos", unary<acos>},
     {"Acosh", unary<acosh>},
@@ -210,6 +210,6 @@ constexpr auto operators = std::to_array<Operator>({
 
 }  // namespace
 
-std::span<const Operator> elementwise_operators() { return operators; }
+std::span<const Operator> elementwise_operators() { return elementwise_table; }
 
 }  // namespace tessera::onnx::detail

@@ -176,7 +176,7 @@ ScatterMode scatter_mode(const Call& call) {
                                                 {"max", ScatterMode::Max}});
 }
 
-constexpr auto operators = std::to_array<Operator>({
+constexpr auto movement_table = std::to_array<Operator>({
     {"Concat", [](const Call& c) -> Results { return concat(c.tensors(), c.axis(1)); }},
     {"ConstantOfShape", constant_of_shape, "s"},
     {"DepthToSpace", blocks_to_space},
@@ -221,6 +221,6 @@ std::vector<Padding> padding_of(const Call& call) {
   return padding;
 }
 
-std::span<const Operator> movement_operators() { return operators; }
+std::span<const Operator> movement_operators() { return movement_table; }
 
 }  // namespace tessera::onnx::detail

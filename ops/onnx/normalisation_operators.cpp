@@ -103,7 +103,7 @@ Results local_response(const Call& call) {
       {.alpha = call.real("alpha", 1e-4F), .beta = call.real("beta", 0.75F), .bias = call.real("bias", 1)});
 }
 
-constexpr auto operators = std::to_array<Operator>({
+constexpr auto normalisation_table = std::to_array<Operator>({
     {"BatchNormalization", batch_normalisation},
     {"GroupNormalization", group_normalisation},
     {"InstanceNormalization", instance_normalisation},
@@ -117,6 +117,6 @@ constexpr auto operators = std::to_array<Operator>({
 
 constinit const Operator channel_affine{"BatchNormalization", scale_and_shift};
 
-std::span<const Operator> normalisation_operators() { return operators; }
+std::span<const Operator> normalisation_operators() { return normalisation_table; }
 
 }  // namespace tessera::onnx::detail

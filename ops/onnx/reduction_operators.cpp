@@ -94,7 +94,7 @@ Results contraction(const Call& call) {
   return cast(einsum(call.node().attribute<std::string>("equation"), call.tensors()), call[0].dtype());
 }
 
-constexpr auto operators = std::to_array<Operator>({
+constexpr auto reduction_table = std::to_array<Operator>({
     {"ArgMax", position_of<argmax>},
     {"ArgMin", position_of<argmin>},
     {"CumSum", running_sum, "ds"},
@@ -119,6 +119,6 @@ constexpr auto operators = std::to_array<Operator>({
 
 }  // namespace
 
-std::span<const Operator> reduction_operators() { return operators; }
+std::span<const Operator> reduction_operators() { return reduction_table; }
 
 }  // namespace tessera::onnx::detail

@@ -83,7 +83,7 @@ Results sample_grid(const Call& call) {
                       .align_corners = call.flag("align_corners")});
 }
 
-constexpr auto operators = std::to_array<Operator>({
+constexpr auto resampling_table = std::to_array<Operator>({
     {"GridSample", sample_grid},
     {"Resize", resize_axes, "dsss"},
     {"Upsample", scale_axes, "ds"},
@@ -91,6 +91,6 @@ constexpr auto operators = std::to_array<Operator>({
 
 }  // namespace
 
-std::span<const Operator> resampling_operators() { return operators; }
+std::span<const Operator> resampling_operators() { return resampling_table; }
 
 }  // namespace tessera::onnx::detail

@@ -86,7 +86,7 @@ Results max_pooling(const Call& call) {
           cast(call.flag("storage_order") ? column_major(indices, call[0].shape()) : indices, DType::Int64)};
 }
 
-constexpr auto operators = std::to_array<Operator>({
+constexpr auto window_table = std::to_array<Operator>({
     {"AveragePool", average_pooling},
     {"Conv", convolution},
     {"ConvTranspose", transposed_convolution},
@@ -143,6 +143,6 @@ Window window_of(const Call& call) {
   return window;
 }
 
-std::span<const Operator> window_operators() { return operators; }
+std::span<const Operator> window_operators() { return window_table; }
 
 }  // namespace tessera::onnx::detail

@@ -30,6 +30,9 @@ Input integers(const Shape& shape, double low = -9, double high = 9);
 /// Over a range that a narrower dtype could not hold.
 Input typed(DType dtype, const Shape& shape);
 Input listed(std::initializer_list<double> values, DType dtype = DType::Float32);
+/// With no even size, so that every packing has padding.
+inline Input odd(double low = -3, double high = 3) { return floats({3, 5, 7}, low, high); }
+inline Input odd(DType dtype) { return typed(dtype, {3, 5, 7}); }
 
 /// How near a float must be. With float16 storage, each bound is a few of its units in the last place.
 enum class Accuracy {

@@ -9,8 +9,6 @@ using enum DType;
 
 constexpr bool float32_only = true;
 
-Input odd(double low = -3, double high = 3) { return floats({3, 5, 7}, low, high); }
-Input odd(DType dtype) { return typed(dtype, {3, 5, 7}); }
 Input specials() {
   return listed({not_a_number, inf, -inf, 0, 1, -1, 0.5, -0.5, 2, -2, 50, -50, 200, -200, 1e-3});
 }

@@ -9,7 +9,6 @@ using enum DType;
 
 constexpr std::initializer_list<DType> every_dtype{Float32, Float16, Int32, Int64, UInt8, Boolean, Complex64};
 
-Input odd() { return floats({3, 5, 7}); }
 Input rank8() { return floats({2, 1, 3, 2, 1, 2, 3, 3}); }
 
 TEST_CASE("movement keeps the bits of every dtype", "[quick]") {

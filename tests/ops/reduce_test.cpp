@@ -8,7 +8,6 @@ namespace {
 using enum Accuracy;
 using enum DType;
 
-Input odd(double low = -3, double high = 3) { return floats({3, 5, 7}, low, high); }
 Input with_ties() { return integers({3, 5, 7}, -2, 2); }
 Input with_nan() {
   Input input = floats({3, 5});

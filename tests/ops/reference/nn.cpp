@@ -74,8 +74,6 @@ Tensor per_channel(Tensor values, const Tensor& x) {
   return values;
 }
 
-Tensor widened(const Tensor& x) { return cast(x, DType::Float32); }
-
 Tensor standardised(const Tensor& x, const AxesOrAll& axes, double epsilon) {
   const Tensor centred = widened(x) - mean(widened(x), axes, {.keep_dims = true});
   return centred / sqrt(mean(square(centred), axes, {.keep_dims = true}) + epsilon);

@@ -152,4 +152,6 @@ Tensor layer_norm(const Tensor& x, const NormOptions& options = {});
 Tensor rms_norm(const Tensor& x, const NormOptions& options = {});
 Tensor local_response_norm(const Tensor& input, std::int64_t size, const LocalResponseOptions& options = {});
 
+inline Tensor widened(const Tensor& x) { return cast(x, DType::Float32); }
+
 }  // namespace tessera::reference

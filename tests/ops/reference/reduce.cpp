@@ -47,7 +47,6 @@ Tensor map_lines(const Tensor& x, int axis, std::int64_t size, DType dtype,
 }
 
 DType summed(DType dtype) { return dtype == DType::Boolean || dtype == DType::UInt8 ? DType::Int32 : dtype; }
-Tensor widened(const Tensor& x) { return cast(x, DType::Float32); }
 double total(const Line& line) { return std::accumulate(line.begin(), line.end(), 0.0); }
 double average(const Line& line) { return total(line) / static_cast<double>(line.size()); }
 
