@@ -5,7 +5,7 @@ endif
 cli_test_sources = files('batch_test.cpp', 'run_test.cpp', 'shell.cpp', 'steps_test.cpp', 'video_test.cpp')
 cli_test_dependencies = [cli_dep, dependency('nlohmann_json', include_type: 'system')]
 if have_onnx
-  cli_test_sources += files('model_test.cpp')
+  cli_test_sources += files('manual_test.cpp', 'model_test.cpp')
   # libonnx has the parser of the text syntax.
   cli_test_dependencies += [onnx_messages_dep, cpp.find_library('onnx')]
 endif
@@ -25,6 +25,11 @@ glib_locks = shared_module(
   dependencies: dependency('dl'),
 )
 
+viewer_args = []
+if is_variable('tessera_view')
+  viewer_args = '-DTESSERA_VIEW="LD_PRELOAD=\'@0@\' @1@"'.format(glfw_env.get('LD_PRELOAD', ''), tessera_view.full_path())
+endif
+
 test_programs += {
   'name': 'cli',
   'sources': cli_test_sources,
@@ -33,7 +38,8 @@ test_programs += {
     '-DTESSERA_PROGRAM_FOLDER="@0@"'.format(fs.parent(tessera_cli.full_path())),
     '-DTESSERA_SOURCE_FOLDER="@0@"'.format(meson.project_source_root()),
     '-DTESSERA_LOSING_DRIVER="@0@"'.format(losing_driver.full_path()),
+    viewer_args,
   ],
   'env': get_option('b_sanitize') == 'thread' ? {'LD_PRELOAD': glib_locks.full_path()} : {},
-  'depends': [tessera_cli, losing_driver, glib_locks],
+  'depends': [tessera_cli, get_variable('tessera_view', []), losing_driver, glib_locks],
 }

@@ -1,42 +1,11 @@
-// What needs models: patches, colour, boxes and the manual's examples.
-
-#include <onnx/defs/parser.h>
+// What needs models: patches, colour and boxes.
 
 #include <cstdlib>
-#include <sstream>
 
-#include "tests/cli/shell.hpp"
+#include "tests/cli/models.hpp"
 
 namespace tessera::testing {
 namespace {
-
-struct Models : Shell {
-  void write_model(const std::string& name, const std::string& graph, int opset = 16) const {
-    ::onnx::ModelProto model;
-    const std::string text =
-        "<ir_version: 8, opset_import: [\"\": " + std::to_string(opset) + "]> test " + graph;
-    const auto status = ::onnx::OnnxParser::Parse(model, text.c_str());
-    INFO(status.ErrorMessage());
-    REQUIRE(status.IsOK());
-    write(name, model.SerializeAsString());
-  }
-};
-
-/// The initializer of a convolution's weights, which add up to about 1 for each output.
-std::string weights(const std::string& name, const Shape& shape) {
-  std::string values;
-  for (const int value : noise(shape).values<int>()) {
-    values += (values.empty() ? "" : ",") + std::to_string(value / 128.0 * shape[0] / shape.elements());
-  }
-  return "float" + to_string(shape) + " " + name + " = {" + values + "}";
-}
-
-const std::string detector = R"((float[1, 3, 8, 8] x) => (float[] scores, float[] boxes) <
-  float[1, 1, 1] s = {0.9}, float[1, 1, 4] b = {0.1, 0.2, 0.5, 0.5}, float zero = {0}> {
-  least = ReduceMin<keepdims = 0>(x)
-  nothing = Mul(least, zero)
-  scores = Add(s, nothing)
-  boxes = Add(b, nothing) })";
 
 TEST_CASE_METHOD(Models, "patches match the whole, with strides, scaling and odd sizes") {
   write_model("net.onnx", "(float[1, 3, H, W] x) => (float[] y) <" + weights("a", {4, 3, 3, 3}) + ", " +
@@ -163,51 +132,6 @@ TEST_CASE_METHOD(Models, "boxes are in the original's pixels whatever came befor
   fails("tessera run in.png --op tile=1,2,1" + detect, 2, {"--boxes: tile", "original"});
   fails("tessera run in.png --kernel shift.glsl" + detect, 2, {"--boxes: shift.glsl"});
   fails("tessera run in.png --model turn.onnx" + detect, 2, {"--boxes: turn.onnx"});
-}
-
-TEST_CASE_METHOD(Models, "the manual's shell examples run") {
-  const std::string filter = "(float[1, 3, H, W] x) => (float[] y) <" + weights("w", {12, 3, 1, 1}) + R"(> {
-    four = Conv(x, w)
-    y = DepthToSpace<blocksize = 2>(four) })";
-  write_model("upscale.onnx", filter);
-  write_model("net.onnx", "(float[1, 3, 16, 16] x) => (float[] y) { y = Relu(x) }");
-  write_model("ultraface.onnx", detector);
-  for (const char* name :
-       {"photo.jpg", "photo.png", "scan.tif", "photos/a.jpg", "frames/0.png", "frames/1.png"})
-    write(name, noise({12, 16, 3}));
-  ok("ffmpeg -f lavfi -i testsrc=s=1920x1080 -frames 1 -c:v mpeg4 in.mp4");
-  // The tests have one device, which need not be a GPU.
-  write("bin/tessera", R"(#!/bin/bash
-    words=()
-    while (($#)); do
-      case $1 in --require-gpu) ;; --device) shift ;; *) words+=("$1") ;; esac
-      shift
-    done
-    PATH=${PATH#*:} exec tessera "${words[@]}")");
-  ok("chmod +x bin/tessera");
-  ok("sed -n '/^```glsl$/,/^```$/{/^```$/q; /^```/!p}' '" TESSERA_SOURCE_FOLDER
-     "/docs/kernels.md' >sharpen.glsl");
-
-  for (const std::string page : {"README.md", "docs/command-line.md", "docs/batch.md", "docs/kernels.md"}) {
-    // Each example ends in a form feed. tools/dev is what runs this test.
-    std::istringstream examples(
-        ok("sed -n '/^```sh$/,/^```$/{/^```sh/d; /^tools.dev/d; s/^```/\\f/; p}' '" TESSERA_SOURCE_FOLDER
-           "/" +
-           page + "'")
-            .out);
-    int outputs = 0;
-    for (std::string example; std::getline(examples, example, '\f');) {
-      INFO(page << ':' << example);
-      ok("rm -rf out* large*; PATH=$PWD/bin:$PATH; export SLURM_ARRAY_TASK_ID=0\n" + example);
-      std::istringstream words(example);
-      for (std::string before, word; words >> word; before = word) {
-        if ((before != "-o" && before != "--trace") || word == "-") continue;
-        ok("test -s " + word);
-        ++outputs;
-      }
-    }
-    CHECK(outputs > 0);
-  }
 }
 
 TEST_CASE_METHOD(Models, "ultraface finds the one face of the astronaut") {
