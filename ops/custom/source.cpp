@@ -89,6 +89,11 @@ class Reader {
     add_declared_names();
     mark_scopes(tokens_);
     source_.text = spell(rewritten());
+    // Macros keep their spelling, so that they can stand for built-ins, and end with the kernel. Those that
+    // GLSL reserves cannot be undefined.
+    for (const std::string& macro : macros_) {
+      if (!macro.starts_with("GL_") && !macro.starts_with("__")) source_.text += "#undef " + macro + '\n';
+    }
     return source_;
   }
 
@@ -97,7 +102,7 @@ class Reader {
     fail_at(ErrorCode::ShaderCompile, definition_.origin, token.line, message);
   }
 
-  /// Notes macros, and drops the #version line that editors like to see.
+  /// Checks directives, and drops the #version line that editors like to see.
   void read_directives() {
     std::vector<Token> conditions;
     int version_line = 0;
@@ -106,7 +111,6 @@ class Reader {
       if (tokens_[i] != "#" || directive.line != tokens_[i].line) continue;
       if (i > 0 && tokens_[i - 1].line == directive.line) continue;
       const std::string_view subject = i + 2 < tokens_.size() ? tokens_[i + 2].text : std::string_view();
-      if (directive == "define") macros_.emplace(subject);
       if (directive == "version") version_line = directive.line;
       if (is_one_of(directive, {"line", "extension", "include"})) {
         refuse(directive, "a kernel cannot use #" + directive.text);
@@ -255,12 +259,12 @@ class Reader {
       const bool member = previous == "." || (i < struct_end && !is_one_of(previous, {"{", ";"}) &&
                                               is_one_of(next, {";", ",", "["}));
       if (token.is_name() && previous != "#" && token.scope != Token::Scope::MacroParameter &&
-          (is_foreign(token) || macros_.contains(token.text) ||
-           (!member && own_names_.contains(token.text)))) {
+          (is_foreign(token) || (!member && own_names_.contains(token.text)))) {
         const bool is_global = !member && token.scope == Token::Scope::Global;
         const std::optional<std::size_t> tap = is_global ? note_input_use(i) : std::nullopt;
         token.text = tap ? "@tap" + std::to_string(*tap) : "$" + token.text;
       }
+      if (previous == "define" && token.in_directive) macros_.insert(token.text);
       result.push_back(std::move(token));
     }
     return result;

@@ -94,6 +94,8 @@ TEST_CASE("a local name that hides an input does not read it") {
            "void main() { float a = max(x, 1.0), t = a; y = t; }",
            "void main() { float[2] t; t[0] = x; y = t[0]; }",
            "void main() { for (int t = 0; t < 3; ++t) if (t > 1) { y += x; } else y -= float(t); }",
+           "#define real highp float\nreal twice(real t) { return t + t; } void main() { y = twice(x); }",
+           "void main() { float t = x;\n#if 1\nfloat a;\n#endif\ny = t; }",
            "#define TWICE(t) (t + t)\nvoid main() { y = TWICE(x); }",
        }) {
     INFO(hidden);
@@ -107,6 +109,9 @@ TEST_CASE("a local name that hides an input does not read it") {
            "void main() { for (int t = 0; t < 3; ++t) y += x; y += t; }",
            "void main() { for (int t = 0; t < 3; ++t) { y += x; } y += t; }",
            "struct S { float t; }; void main() { float a; y = x, t; }",
+           "void main() {\n#ifdef DEBUG\nfloat t = 0.5;\n#endif\ny = x + t; }",
+           "void main() {\n#if 0\nfloat t = 0.5;\n#else\ny = x + t;\n#endif\n}",
+           "void main() { if (x > 0.0) for (int t = 0; t < 3; ++t) { y += x; } else y = t; }",
            "#define MINUS -\nvoid main() { y = x MINUS t; }",
        }) {
     INFO(read);
@@ -116,17 +121,24 @@ TEST_CASE("a local name that hides an input does not read it") {
 
 TEST_CASE("macros, members and locals keep their meaning when names are made private") {
   const CustomKernel kernel = unary(R"(
+    #ifdef NEVER
+    #define highp
+    #define round(a) 0.0
+    #endif
+    #define pow(a, b) pow(abs(a), b)
+    #define r(a) (a + a)
+    #define int float
     #define CHANNEL g
     #define PICK(v, x) v.x
     struct A { float x; };
     struct B { A[2] a; };
-    float twice(float x) { return x + x; }
+    highp float twice(float x) { return r(x); }
     void main() {
       vec3 c = vec3(10.0, 20.0, 30.0);
       B b = B(A[2](A(1.0), A(x)));
-      y = c.CHANNEL + PICK(c, z) + twice(b.a[1].x);
+      y = c.CHANNEL + PICK(c, z) + twice(b.a[1].x) + round(c.r * pow(-2.0, 2.0));
     })");
-  check_on_gpu("names", first_output(kernel), {table({3}, {1, 2, 3})}, table({3}, {52, 54, 56}));
+  check_on_gpu("names", first_output(kernel), {table({3}, {1, 2, 3})}, table({3}, {92, 94, 96}));
 }
 
 TEST_CASE("elementwise kernels fuse, whatever their names") {
