@@ -22,7 +22,7 @@ bool holds_bytes(PixelFormat format) {
 }  // namespace
 
 Drawing drawing(const Tensor& x, const DrawOptions& options) {
-  const ops::PictureAxes axes = ops::require_picture("draw", x, {1, 3, 4});
+  const ops::PictureAxes axes = ops::require_picture("draw", x, {1, 2, 3, 4});
   require(options.alpha >= 0 && options.alpha <= 1, "draw: alpha is {}, but must lie in 0..1", options.alpha);
 
   const auto map = [axes, white = ops::full_scale(x.dtype()), clamps = holds_bytes(options.format),
@@ -38,7 +38,8 @@ Drawing drawing(const Tensor& x, const DrawOptions& options) {
 
     Value alpha = in.read(1, {});
     if (channels == 4) alpha = alpha * factor(read(3));
-    Value colour = read(channels == 1 ? Coord(0) : at[2]);
+    Value colour = read(channels == 1 ? Coord(0) : channels == 2 ? clamp(at[2], 0, 1) : at[2]);
+    if (channels == 2) colour = select(at[2] < 2, colour, 0.0F);
     if (encode) colour = ops::encode_srgb(colour);
     if (premultiply) colour = factor(colour) * alpha;
     return select(at[2] < 3, colour, alpha);

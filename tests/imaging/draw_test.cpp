@@ -40,6 +40,7 @@ TEST_CASE("draw gives the documented bytes") {
   CHECK(canvas.drawn(table({1, 1, 4}, {0.5, -3, 7, 0.25})) == Pixels{128, 0, 255, 64});
   CHECK(canvas.drawn(table({1, 1, 3}, {std::nan(""), INFINITY, -INFINITY})) == Pixels{0, 255, 0, 255});
   CHECK(canvas.drawn(table({1, 2}, {0.5, 1})) == Pixels{128, 128, 128, 255, 255, 255, 255, 255});
+  CHECK(canvas.drawn(table({1, 2, 2}, {0.5, 1, 1, 0})) == Pixels{128, 255, 0, 255, 255, 0, 0, 255});
   CHECK(canvas.drawn(table({1, 1, 1}, {77}, DType::UInt8)) == Pixels{77, 77, 77, 255});
   CHECK(canvas.drawn(table({1, 1, 4}, {-1, 1, 300, 128}, DType::Int32)) == Pixels{0, 1, 255, 128});
   CHECK(canvas.drawn(table({1, 2}, {1, 0}, DType::Boolean)) == Pixels{255, 255, 255, 255, 0, 0, 0, 255});
@@ -108,7 +109,7 @@ TEST_CASE("a refused draw changes nothing") {
   const Tensor white = ones(engine, {1, 1});
   CHECK_ERROR(draw(white, target, {.alpha = 1.5F}), InvalidArgument, "draw", "1.5");
   CHECK_ERROR(draw(white, target, {.alpha = std::nanf("")}), InvalidArgument, "draw", "nan");
-  CHECK_ERROR(draw(ones(engine, {1, 1, 2}), target), InvalidArgument, "draw", "[1, 1, 2]");
+  CHECK_ERROR(draw(ones(engine, {1, 1, 5}), target), InvalidArgument, "draw", "[1, 1, 5]");
   CHECK_ERROR(draw(ones(engine, {1, 3, 2, 2}), target), InvalidArgument, "draw", "[1, 3, 2, 2]");
   CHECK_ERROR(draw(ones(engine, {0, 2}), target), InvalidArgument, "no pixel");
   CHECK_ERROR(draw(complex(white, white), target), InvalidArgument, "draw", "complex");

@@ -79,7 +79,7 @@ class TESSERA_API Engine {
   }
 
   /// A copy, made now, of the stored values of a texture: [H, W, C] with row 0 at the top, uint8 for 8-bit
-  /// formats and float32 for the others. Calls GL, and blocks as `eval` does.
+  /// formats and float32, at the engine's precision, for the others. Calls GL, and blocks as `eval` does.
   [[nodiscard]] Tensor snapshot(const TextureView& texture) const;
 
   /// Stands for a tensor that a plan gets at run time. With a name, its `Argument` can be given by name.

@@ -23,9 +23,9 @@ struct DrawOptions {
   PixelFormat format = PixelFormat::Rgba8;
 };
 
-/// A plan output that draws [H, W] or [H, W, C], where C is 1 (grey), 3 or 4. Floats span 0..1 and integers
-/// 0..255. For an 8-bit target values clamp, NaN is 0, and halves round up; a float target gets them as they
-/// are. The target gives the rectangle and which way is up.
+/// A plan output that draws [H, W] or [H, W, C], where C is 1 (grey), 2 (red and green), 3 or 4. Floats span
+/// 0..1 and integers 0..255. For an 8-bit target values clamp, NaN is 0, and halves round up; a float target
+/// gets them unclamped, at the engine's precision. The target gives the rectangle and which way is up.
 TESSERA_API Drawing drawing(const Tensor& x, const DrawOptions& options = {});
 
 /// Draws the same at once, replacing what the target's rectangle held. A refused draw changes nothing. Calls
