@@ -144,6 +144,8 @@ TEST_CASE_METHOD(Batch, "--resume skips only what this pipeline made") {
   CHECK(statuses("mkdir copy; cp gain.npy copy; tessera run in --op mul=./copy/gain.npy -o out --resume") ==
         Texts(3, "skipped"));
 
+  fails("tessera run in --op mul=<(cat gain.npy) -o out --resume", 2, {"cannot tell", "as a file"});
+  ok("mkfifo pipe; cat gain.npy >pipe & tessera run in --op mul=pipe -o piped; cmp {piped,out}/0/0.png");
   fails(command + " --op relu", 2, {"pipeline has changed", "relu"});
   fails(command + " --precision f16", 2, {"f32", "f16"});
   write("gain.npy", Array::of<float>({}, std::vector{0.25F}));

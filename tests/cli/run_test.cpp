@@ -104,6 +104,10 @@ TEST_CASE_METHOD(Shell, "-o is a file or a folder by its name, however many inpu
   ok("tessera run -o one -- -a.png; tessera run b.png -o two.d/ -- -a.png; tessera run b.png -o /dev/null\n"
      "tessera run <(cat b.png) --format npy -o /dev/stdout >piped.npy");
   fails("tessera run ./-a.png b.png -o all.gif", 2, {"gif", "end a folder's name with /"});
+  ok("tessera run b.png --format png -o /dev/fd/3 3>x; cmp x b.png; tessera run b.png --format jpg -o "
+     "x.jpeg");
+  fails("tessera run b.png -o x", 2, {"--format"});
+  ok("rm x x.jpeg");
   CHECK(files(".") == "-a.png b.png one/-a.png piped.npy two.d/-a.png two.d/b.png");
   CHECK(values("piped.npy").shape == Shape{4, 4, 3});
 }

@@ -143,8 +143,7 @@ void JobList::add_folder(const std::string& folder) {
 void JobList::choose_destination(bool is_batch) {
   const std::string& out = options_.out;
   std::error_code unreadable;
-  const bool is_device_or_pipe = out == "-" || out == "/dev/stdout" || fs::is_other(out, unreadable);
-  writes_folder_ = is_folder(out) || (extension_of(out).empty() && !is_device_or_pipe);
+  writes_folder_ = out != "-" && (fs::exists(out, unreadable) ? is_folder(out) : extension_of(out).empty());
   format_ = writes_folder_ ? options_.format : format_of_out(options_);
   if (is_one_of(format_, video_formats))
     fail_usage("{} is video, which needs Y4M or --size frames as its input", format_);
@@ -156,6 +155,9 @@ void JobList::choose_destination(bool is_batch) {
   }
   refuse_mislabelled(out, format_);
   if (is_batch && !options_.detects()) fail_usage("-o {} is one file, but a batch needs a folder", out);
+  // It may have been meant for a folder.
+  if (format_.empty() && out != "-" && fs::is_regular_file(out, unreadable))
+    fail_usage("-o {} is a file with no extension; give --format to overwrite it", out);
   if (options_.resume) fail_usage("--resume needs -o to be a folder");
   if (options_.shards > 1 && out != "-")
     fail_usage("shards would overwrite one another in {}; --shard needs -o to be a folder", out);

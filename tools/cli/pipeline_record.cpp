@@ -1,6 +1,7 @@
 #include "tools/cli/pipeline_record.hpp"
 
 #include <algorithm>
+#include <filesystem>
 
 #include <tessera/unstable/files.hpp>
 
@@ -28,6 +29,11 @@ std::vector<std::string> describe_pipeline(const RunOptions& options, const Pipe
   for (const std::string& word : options.recipe.words)
     lines.push_back(json_string(without_folders(word, steps.files())));
   for (const std::string& path : steps.files()) {
+    // A pipe has been read, and cannot be again.
+    if (!std::filesystem::is_regular_file(path)) {
+      if (options.resume) fail_usage("--resume cannot tell whether {} has changed; save it as a file", path);
+      continue;
+    }
     lines.push_back(fmt::format("{} with the hash {:016x}", json_string(file_name(path)),
                                 hash_of(unstable::read_file(path))));
   }

@@ -33,9 +33,11 @@ std::string format_of_out(const RunOptions& options) {
 }
 
 void refuse_mislabelled(const std::string& out, const std::string& format) {
-  std::string named = extension_of(out);
-  if (named == "json") named = "jsonl";
-  if (named != format && (is_one_of(named, file_formats) || is_one_of(named, video_formats)))
+  const auto usual = [](const std::string& name) {
+    return name == "json" ? "jsonl" : name == "jpeg" ? "jpg" : name == "tiff" ? "tif" : name;
+  };
+  const std::string named = usual(extension_of(out));
+  if (named != usual(format) && (is_one_of(named, file_formats) || is_one_of(named, video_formats)))
     fail_usage("-o {} does not go with the format {}", out, format);
 }
 
