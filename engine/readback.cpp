@@ -38,6 +38,12 @@ void read_parts(DType dtype, std::span<std::byte> values, const Read& read) {
   }
 }
 
+void require_room(const Shape& shape, DType dtype, std::span<std::byte> bytes) {
+  const std::size_t needed = static_cast<std::size_t>(shape.elements()) * element_bytes(dtype);
+  require(bytes.size() == needed, "read: {} {} needs {} bytes, but got {}", dtype, shape, needed,
+          bytes.size());
+}
+
 bool is_read_from_host(const NodePtr& part, const ReadOptions& options) {
   return part->host && (!options.through_rgba8 || part->storages.empty());
 }
@@ -52,10 +58,8 @@ void evaluate_pending_parts(const Tensor& tensor) {
 void Tensor::read_into(std::span<std::byte> bytes, const ReadOptions& options) const {
   detail::Core& core = *Access::node(*this)->core;
   core.require_open();
-  const std::size_t needed = static_cast<std::size_t>(shape().elements()) * element_bytes(dtype());
-  require(bytes.size() == needed, "read: {} {} needs {} bytes, but got {}", dtype(), shape(), needed,
-          bytes.size());
-  if (needed == 0) return;
+  require_room(shape(), dtype(), bytes);
+  if (bytes.empty()) return;
   const std::vector<NodePtr> parts = real_nodes(node_);
   evaluate_pending_parts(*this);
   read_parts(dtype(), bytes, [&](std::size_t part, DType real, std::span<std::byte> values) {
@@ -109,18 +113,24 @@ bool Readback::ready() const {
 Array Readback::get() const {
   const detail::ReadbackState& state = Access::state(*this);
   Array array = Array::zeros(state.shape, state.dtype);
+  get_into(array.bytes);
+  return array;
+}
+
+void Readback::get_into(std::span<std::byte> bytes) const {
+  const detail::ReadbackState& state = Access::state(*this);
+  require_room(state.shape, state.dtype, bytes);
   state.core->call([&](Gpu& gpu) {
-    if (array.bytes.empty()) return;
-    read_parts(state.dtype, array.bytes, [&](std::size_t part, DType real, std::span<std::byte> values) {
+    if (bytes.empty()) return;
+    read_parts(state.dtype, bytes, [&](std::size_t part, DType real, std::span<std::byte> values) {
       if (state.parts[part].download) {
         gpu.transfers.finish_download(*state.parts[part].download, real, values);
       } else {
-        const std::vector<std::byte>& bytes = state.parts[part].values->bytes;
-        std::copy(bytes.begin(), bytes.end(), values.begin());
+        const std::vector<std::byte>& held = state.parts[part].values->bytes;
+        std::copy(held.begin(), held.end(), values.begin());
       }
     });
   });
-  return array;
 }
 
 }  // namespace tessera

@@ -160,6 +160,10 @@ TEST_CASE("reads that are under way keep their values") {
     CHECK(reads[i].ready());
     CHECK(reads[i].get().values<double>() == sequence(81, i));
   }
+  Array mine = Array::zeros({9, 9}, DType::Float32);
+  reads[2].get_into(mine.bytes);
+  CHECK(mine.values<double>() == sequence(81, 2));
+  CHECK_ERROR(reads[2].get_into(std::span(mine.bytes).first(8)), InvalidArgument, "324 bytes", "8");
 }
 
 TEST_CASE("tensors that are evaluated together share their work") {

@@ -47,6 +47,8 @@ class TESSERA_API Readback {
   [[nodiscard]] bool ready() const;
   /// The values. Calls GL, and blocks until they have arrived.
   [[nodiscard]] Array get() const;
+  /// The same into the caller's memory, which must have exactly the tensor's size.
+  void get_into(std::span<std::byte> bytes) const;
 
  private:
   friend struct detail::Access;
