@@ -23,6 +23,14 @@ TEST_CASE_METHOD(Video, "raw frames keep their order through a pipe") {
   }
 }
 
+TEST_CASE_METHOD(Video, "frames larger than a pipe arrive whole, however the other ends take them") {
+  unstable::write_file(*this / "in", noise({5, 601, 603, 4}).bytes);
+  for (const std::string size : {"777", "3M"}) {
+    ok("dd if=in bs=" + size +
+       " | tessera run - --size 603x601 --pixel-format rgba -o - | dd of=got bs=" + size + "; cmp got in");
+  }
+}
+
 TEST_CASE_METHOD(Video, "Y4M goes from ffmpeg to ffmpeg with its rate, aspect and range") {
   // Pale, so that subsampled chroma never leaves the RGB cube, which would clamp it.
   const std::string source =

@@ -12,6 +12,7 @@ cli_lib = static_library(
     'pixels.cpp',
     'progress.cpp',
     'receipts.cpp',
+    'relay.cpp',
     'report.cpp',
     'run.cpp',
     'run_options.cpp',

@@ -18,7 +18,11 @@ constexpr std::int64_t steps_between_checks = 256;
 }  // namespace
 
 void collect_values(std::vector<Result>& results) {
-  for (Result& result : results) result.values = std::exchange(result.download, {}).get();
+  for (Result& result : results) {
+    Array& values = result.values;
+    values.bytes.resize(static_cast<std::size_t>(values.shape.elements()) * element_bytes(values.dtype));
+    std::exchange(result.download, {}).get_into(values.bytes);
+  }
 }
 
 std::vector<Result> Runner::start(Input& input) {
@@ -83,7 +87,10 @@ std::vector<Result> Runner::run(const Tensor& data, const Input& input) {
     }
     results = adapters_.finish(graph, input);
   }
-  for (Result& result : results) result.download = std::exchange(result.tensor, {}).read_async();
+  for (Result& result : results) {
+    result.values = {result.tensor.shape(), result.tensor.dtype()};
+    result.download = std::exchange(result.tensor, {}).read_async();
+  }
   return results;
 }
 

@@ -25,7 +25,7 @@ struct Result {
   Array values;
 };
 
-/// Waits for the downloads. Calls GL.
+/// Waits for the downloads, and puts them in the memory that `values` have, if any. Calls GL.
 void collect_values(std::vector<Result>& results);
 
 /// What goes before and after the steps, in the same plan. Of the input, they may use all but its values and

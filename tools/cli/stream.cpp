@@ -22,19 +22,18 @@ namespace {
               fmt::format("cannot {} {}: {}", verb, name, std::generic_category().message(number)));
 }
 
-/// The usual 64 KiB cost a hundred context switches for each frame. Anything but a pipe ignores this.
-void enlarge_pipe(int descriptor) { fcntl(descriptor, F_SETPIPE_SZ, 1 << 20); }
-
 /// Waits until the descriptor is ready, and meanwhile notices a stop.
 void await(int descriptor, short events) {
   pollfd request{descriptor, events, 0};
   while (poll(&request, 1, 100) <= 0) check_stop();
 }
 
-void write_all(int descriptor, std::string_view name, std::span<const std::byte> bytes) {
+void write_all(int descriptor, std::string_view name, std::span<const std::byte> bytes,
+               Relay* relay = nullptr) {
   while (!bytes.empty()) {
     await(descriptor, POLLOUT);
-    const ssize_t count = ::write(descriptor, bytes.data(), bytes.size());
+    const ssize_t count =
+        relay != nullptr ? relay->write(bytes) : ::write(descriptor, bytes.data(), bytes.size());
     if (count >= 0) {
       bytes = bytes.subspan(static_cast<std::size_t>(count));
     } else if (errno != EAGAIN) {
@@ -58,7 +57,7 @@ InputStream::InputStream(const std::string& path)
     : name_(path == "-" ? "stdin" : path),
       descriptor_(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
   if (descriptor_ < 0) fail_with_errno("read", name_);
-  enlarge_pipe(descriptor_);
+  relay_.emplace(descriptor_);
 }
 
 InputStream::~InputStream() { close(descriptor_); }
@@ -78,7 +77,7 @@ std::size_t InputStream::read_some(std::span<std::byte> bytes) {
     return count;
   }
   await(descriptor_, POLLIN);
-  const ssize_t count = ::read(descriptor_, bytes.data(), bytes.size());
+  const ssize_t count = relay_->read(bytes);
   if (count < 0) fail_with_errno("read", name_);
   return static_cast<std::size_t>(count);
 }
@@ -116,7 +115,7 @@ io::Bytes InputStream::read_all() {
 
 OutputStream::OutputStream(const std::string& path) {
   if (path == "-") {
-    enlarge_pipe(STDOUT_FILENO);
+    stdout_.emplace(STDOUT_FILENO);
   } else {
     file_.emplace(path);
   }
@@ -124,7 +123,7 @@ OutputStream::OutputStream(const std::string& path) {
 
 void OutputStream::write(std::span<const std::byte> bytes) {
   if (file_) return file_->write(bytes);
-  write_all(STDOUT_FILENO, "stdout", bytes);
+  write_all(STDOUT_FILENO, "stdout", bytes, &*stdout_);
 }
 
 void OutputStream::commit() {

@@ -10,6 +10,8 @@
 #include <tessera/io.hpp>
 #include <tessera/unstable/files.hpp>
 
+#include "tools/cli/relay.hpp"
+
 namespace tessera::cli {
 
 /// Reads throw `Stopped` when a stop is asked for while they wait.
@@ -35,6 +37,7 @@ class InputStream {
 
   std::string name_;
   int descriptor_;
+  std::optional<Relay> relay_;
   std::string ahead_;
 };
 
@@ -49,6 +52,7 @@ class OutputStream {
 
  private:
   std::optional<unstable::OutputFile> file_;
+  std::optional<Relay> stdout_;
 };
 
 /// A file that only grows, by whole lines, so that a killed run leaves those that it had. Any thread may add.

@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 
+#include <atomic>
 #include <mutex>
 
 #include <tessera/ops.hpp>
@@ -209,6 +210,7 @@ class Video {
   std::optional<OutputStream> output_;
   std::optional<Progress> progress_;
   SpareMemory spare_memory_;
+  std::atomic<std::size_t> result_bytes_ = 0;  ///< Of a frame's first result, once one is done.
   std::int64_t frames_read_ = 0;
   std::int64_t frames_written_ = 0;
   StageTimes times_;
@@ -220,9 +222,16 @@ class Video::Frame : public Item {
 
   void decode() override {
     if (input_.values.shape[2] == 3) input_.values = pad_to_texels(input_.values);
+    // Cleared here, since the engine's thread has two copies to make already.
+    room_for_result_.resize(video_.result_bytes_);
   }
   void start() override { results_ = video_.runner_.start(input_); }
-  void collect() override { collect_values(results_); }
+  void collect() override {
+    io::Bytes& bytes = results_.front().values.bytes;
+    bytes = std::move(room_for_result_);
+    collect_values(results_);
+    video_.result_bytes_ = bytes.size();
+  }
   void encode() override {
     if (results_.front().channels > 0) keep_channels(results_.front().values, results_.front().channels);
   }
@@ -246,6 +255,7 @@ class Video::Frame : public Item {
  private:
   Video& video_;
   Input input_;
+  io::Bytes room_for_result_;
   std::vector<Result> results_;
 };
 
