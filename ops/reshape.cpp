@@ -15,6 +15,9 @@ using namespace ops;
 
 namespace {
 
+/// Each is a tensor, which takes host memory even if it is empty.
+constexpr std::int64_t max_even_pieces = 1 << 16;
+
 /// Where element `at` of `to` is in `from`. Each shortest run of axes that holds as many elements in both
 /// shapes is converted by itself, so an axis that the reshape leaves alone costs no division.
 Index reshaped_index(const Index& at, const Shape& to, const Shape& from) {
@@ -203,6 +206,10 @@ std::vector<Tensor> split(const Tensor& x, const std::vector<std::int64_t>& size
 
 std::vector<Tensor> split_evenly(const Tensor& x, std::int64_t count, int axis) {
   const std::int64_t whole = x.shape()[normalize_axis("split_evenly", axis, x.shape())];
+  if (count > max_even_pieces) {
+    fail(ErrorCode::LimitExceeded,
+         "split_evenly: {} pieces pass the limit of {}; slice those that are needed", count, max_even_pieces);
+  }
   require(count > 0 && whole % count == 0,
           "split_evenly: axis {} of the input {} does not divide into {} pieces; give split their sizes",
           axis, x.shape(), count);

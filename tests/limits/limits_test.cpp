@@ -62,6 +62,8 @@ TEST_CASE("rank and elements") {
   CHECK_REFUSAL(LimitExceeded, "2147483647", tile(row, {1 << 15}));
   CHECK_REFUSAL(LimitExceeded, "2147483647", row + unsqueeze(row, {1}));
   CHECK_REFUSAL(LimitExceeded, "2147483647", pad(row, {{INT64_MAX, INT64_MAX}}));
+  CHECK_REFUSAL(LimitExceeded, "65536", split_evenly(zeros(engine, {0}), 1 << 30));
+  CHECK_REFUSAL(LimitExceeded, "65536", split_evenly(engine.input({1 << 30}), 1 << 30));
   CHECK_REFUSAL(LimitExceeded, "2147483647", arange(engine, 0, 1e30));
   CHECK_REFUSAL(LimitExceeded, "2147483647", matmul(unsqueeze(row, {1}), unsqueeze(row, {0})));
 }
