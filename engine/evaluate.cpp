@@ -59,7 +59,9 @@ void evaluate_tensors(Core& core, const std::vector<Tensor>& tensors) {
 Storage readable_storage(Core& core, const NodePtr& node, const ReadOptions& options) {
   Storage storage = evaluate(core, {{node}}).front();
   const bool floats_are_unreadable = is_float(node->dtype) && !core.device().limits.float32_targets;
-  if (storage.layout.encoding == Encoding::Byte || !(options.through_rgba8 || floats_are_unreadable))
+  const Encoding encoding = storage.layout.encoding;
+  if (encoding == Encoding::Byte || encoding == Encoding::Int64 ||
+      !(options.through_rgba8 || floats_are_unreadable))
     return storage;
   return evaluate(core, {{node, Wanted::Form::Words}}).front();
 }

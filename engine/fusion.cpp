@@ -98,8 +98,12 @@ class Fuser {
     const auto [entry, is_new] =
         fusion_.vertex_of.try_emplace(node.get(), static_cast<int>(vertices().size()));
     if (is_new) {
-      vertices().push_back(
-          {.node = node, .first_output = entry->second, .varies = node->placeholder != nullptr});
+      vertices().push_back({.node = node,
+                            .first_output = entry->second,
+                            .varies = node->placeholder != nullptr,
+                            .is_delicate = !node->operation &&
+                                           (node->host || node->placeholder || !node->storages.empty()) &&
+                                           is_delicate_leaf(*node, request_.halves)});
       upstream_.emplace_back();
     }
     return entry->second;
@@ -131,7 +135,11 @@ class Fuser {
                         .operation = node.operation,
                         .inputs = inputs,
                         .first_output = first,
-                        .varies = varies};
+                        .varies = varies,
+                        .is_delicate = output->operation && std::ranges::any_of(inputs, [&](int input) {
+                                         return vertices()[input].is_delicate &&
+                                                inherits_delicacy(*output, *vertices()[input].node);
+                                       })};
       upstream_[id] = upstream_of(vertices()[id]);
     }
   }
@@ -213,6 +221,8 @@ class Fuser {
     const Vertex& v = vertices()[id];
     const Upstream& upstream = upstream_[id];
     const auto elements = static_cast<double>(v.node->shape.elements());
+    if (v.is_delicate && request_.halves.are_all_there_is)
+      return std::ranges::none_of(uses_[id], &Use::needs_texture);
     double repeats = 0;
     for (const Use& use : uses_[id]) {
       repeats += use.evaluations / elements;
@@ -240,7 +250,7 @@ class Fuser {
     for (const int input : vertices()[id].inputs) {
       const Node& node = *vertices()[input].node;
       if (node.is_uniform()) {
-        room.uniform_words += node.shape.elements();
+        room.uniform_words += node.shape.elements() * word_count(glsl::type_of(node.dtype));
       } else if (std::ranges::find(room.textures, input) == room.textures.end()) {
         room.textures.push_back(input);
       }

@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "engine/half_range.hpp"
 #include "engine/node.hpp"
 
 namespace tessera::detail {
@@ -15,11 +16,12 @@ struct Vertex {
   NodePtr node;
   std::shared_ptr<Operation> operation;  ///< None for a leaf.
   std::vector<int> inputs;
-  int first_output = 0;    ///< The outputs of one operation are consecutive vertices, from this one on.
-  bool varies = false;     ///< Between the runs of a plan.
-  bool is_root = false;    ///< Written to a texture.
-  bool is_wanted = false;  ///< As a result.
-  bool is_shared = false;  ///< Something outside this planning can use it later.
+  int first_output = 0;      ///< The outputs of one operation are consecutive vertices, from this one on.
+  bool varies = false;       ///< Between the runs of a plan.
+  bool is_root = false;      ///< Written to a texture.
+  bool is_wanted = false;    ///< As a result.
+  bool is_shared = false;    ///< Something outside this planning can use it later.
+  bool is_delicate = false;  ///< See half_range.hpp.
 };
 
 /// The vertices of one pass.
@@ -43,6 +45,7 @@ struct FusionRequest {
   int texture_units = 0;
   /// Where each new program takes long to compile, as on a software renderer.
   bool spares_compiler = false;
+  HalfStorage halves;
 };
 
 struct Fusion {

@@ -53,10 +53,15 @@ std::vector<NodePtr> add_nodes(const std::shared_ptr<Core>& core, glsl::Kernel k
     for (Array& array : *arrays) outputs.push_back(detail::make_host_node(core, std::move(array)));
     return outputs;
   }
+  const bool keeps_one_word = (kernel.traits.keeps_range || (kernel.map && kernel.traits.cost == 0)) &&
+                              std::ranges::none_of(inputs, [](const NodePtr& input) {
+                                return input->needs_two_words() || is_float(input->dtype);
+                              });
   const auto operation = std::make_shared<detail::Operation>(std::move(kernel), std::move(inputs));
   for (const DType dtype : dtypes) {
     const NodePtr& output = outputs.emplace_back(detail::make_node(core, shape, dtype));
     output->operation = operation;
+    output->fits_one_word = keeps_one_word;
     if (dtypes.size() > 1) operation->outputs.push_back({output, dtype});
   }
   outputs.front()->share_texture();

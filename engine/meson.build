@@ -8,6 +8,7 @@ core_sources += files(
   'executor.cpp',
   'fusion.cpp',
   'graph.cpp',
+  'half_range.cpp',
   'host_views.cpp',
   'inspect.cpp',
   'layouts.cpp',

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cstring>
 #include <unordered_set>
+#include <utility>
 
+#include "tex_util/elements.hpp"
 #include "tex_util/require.hpp"
 
 namespace tessera::detail {
@@ -19,6 +21,13 @@ Array complex_part(const Array& pairs, std::size_t part) {
     std::memcpy(&values.bytes[byte], &pairs.bytes[2 * byte + part * sizeof(float)], sizeof(float));
   }
   return values;
+}
+
+bool fit_int32(const Array& int64s) {
+  for (std::size_t i = 0; i < int64s.bytes.size() / sizeof(std::int64_t); ++i) {
+    if (!std::in_range<std::int32_t>(load<std::int64_t>(int64s.bytes, i))) return false;
+  }
+  return true;
 }
 
 }  // namespace
@@ -79,6 +88,7 @@ NodePtr make_host_node(const std::shared_ptr<Core>& core, Array values) {
                              make_host_node(core, complex_part(values, 1)));
   }
   NodePtr node = make_node(core, values.shape, values.dtype);
+  node->fits_one_word = values.dtype == DType::Int64 && fit_int32(values);
   node->host = std::make_shared<const Array>(std::move(values));
   return node;
 }
@@ -98,6 +108,7 @@ const glsl::Kernel& copy_kernel() {
 
 NodePtr make_copy_node(const NodePtr& source) {
   NodePtr node = make_node(source->core, source->shape, source->dtype);
+  node->fits_one_word = source->fits_one_word;
   node->operation = std::make_shared<Operation>(copy_kernel(), std::vector{source});
   return node;
 }

@@ -51,6 +51,8 @@ struct Node : std::enable_shared_from_this<Node> {
   std::shared_ptr<Core> core;
   Shape shape;
   DType dtype = DType::Float32;
+  /// Of an int64: every element is known to fit an int32, as indices and shapes do.
+  bool fits_one_word = false;
   std::string name;
 
   std::shared_ptr<Operation> operation;
@@ -63,6 +65,7 @@ struct Node : std::enable_shared_from_this<Node> {
   bool was_fused = false;
 
   [[nodiscard]] bool is_empty() const { return shape.elements() == 0; }
+  [[nodiscard]] bool needs_two_words() const { return dtype == DType::Int64 && !fits_one_word; }
   /// Whether shaders get it as uniforms rather than from a texture.
   [[nodiscard]] bool is_uniform() const;
   /// Null if it has none in exactly this layout.

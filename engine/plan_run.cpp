@@ -15,6 +15,7 @@ using Kind = Placeholder::Kind;
 
 NodePtr node_in(const std::shared_ptr<Core>& core, DType dtype, Storage storage) {
   NodePtr node = make_node(core, storage.layout.shape, dtype);
+  node->fits_one_word = storage.layout.encoding == Encoding::Int32;
   node->keep(std::move(storage));
   return node;
 }

@@ -19,12 +19,12 @@ using glsl::Source;
 using glsl::Wish;
 
 std::vector<std::int32_t> words_of(const Array& values) {
-  require_gpu_range(values);
   std::vector<std::int32_t> words;
   for (std::int64_t i = 0; i < values.shape.elements(); ++i) {
     const glsl::Value element = glsl::element_of(values, i);
     words.push_back(is_float(values.dtype) ? std::bit_cast<std::int32_t>(element.real())
                                            : static_cast<std::int32_t>(element.integer()));
+    if (values.dtype == DType::Int64) words.push_back(static_cast<std::int32_t>(element.integer() >> 32));
   }
   return words;
 }
@@ -48,9 +48,10 @@ std::vector<Wanted> with_copies(std::vector<Wanted> wanted) {
     const bool is_argument =
         node->placeholder && (node->is_uniform() || node->placeholder->kind == Placeholder::Kind::Image);
     const bool is_written = node->operation && !node->operation->kernel.traits.contiguous_from &&
-                            std::none_of(wanted.begin(), each, same_state);
+                            !node->fits_one_word && std::none_of(wanted.begin(), each, same_state);
     if (is_argument || (each->form == Form::State && !(is_written && depends_on_placeholder(node))))
       each->node = make_copy_node(node);
+    if (each->form == Form::State) each->node->fits_one_word = false;
   }
   return wanted;
 }
@@ -73,7 +74,10 @@ class Planner {
                          .fuses = request_.fuses,
                          .is_replayed = request_.is_replayed,
                          .texture_units = core_.device().limits.texture_units,
-                         .spares_compiler = core_.device().software};
+                         .spares_compiler = core_.device().software,
+                         .halves = {.are_stored = core_.options().precision == Precision::Float16,
+                                    .are_all_there_is = !core_.device().limits.float32_targets,
+                                    .host_threshold = core_.options().host_threshold}};
     for (const auto& [node, form] : wanted_) {
       fusion.wanted.push_back(node);
       if (form == Form::State) fusion.rewritten.push_back(node);
@@ -158,7 +162,8 @@ class Planner {
       const Packing packing =
           holding.wished && !vertex(id).is_wanted ? *holding.wished : result_packing(core_, node);
       add_buffer(id, Buffer::Origin::Uploaded,
-                 layout_for(core_, node.shape, packing, encoding_for(core_, node.dtype)));
+                 layout_for(core_, node.shape, packing,
+                            encoding_for(core_, node, vertex(id).is_delicate && !holding.is_standard)));
     }
     return holding.buffers;
   }
@@ -177,7 +182,7 @@ class Planner {
             find_buffer(id, [&](const TextureLayout& layout) { return layout.packing == packing; }))
       return *found;
     const int first = buffers_of(id).front();
-    if (!wish.insists) return first;
+    if (!wish.insists || steps_.buffers[first].layout.encoding == Encoding::Int64) return first;
     return convert(
         id, layout_for(core_, vertex(id).node->shape, packing, steps_.buffers[first].layout.encoding), true);
   }
@@ -185,9 +190,12 @@ class Planner {
   int result_buffer(const Wanted& wanted) {
     const int id = fusion_.vertex_of.at(wanted.node.get());
     if (wanted.form == Form::Any) return buffer_for(id, {});
-    const TextureLayout exact = wanted.form == Form::Words
-                                    ? layout_for(core_, wanted.node->shape, Packing::single(), Encoding::Word)
-                                    : standard_layout(core_, *wanted.node);
+    TextureLayout exact = lent_layout(core_, *wanted.node);
+    if (wanted.form == Form::Words) {
+      exact = layout_for(core_, wanted.node->shape, Packing::single(), Encoding::Word);
+    } else if (wanted.form != Form::Lent) {
+      exact = standard_layout(core_, *wanted.node);
+    }
     const auto found = find_buffer(id, [&](const TextureLayout& layout) { return layout == exact; });
     return found ? *found : convert(id, exact, false);
   }
@@ -285,6 +293,8 @@ class Planner {
 
   [[nodiscard]] Packing output_packing(const Group& group, const Step& step) const {
     const Node& node = *vertex(group.result).node;
+    if (std::ranges::any_of(group.outputs, [&](int id) { return vertex(id).node->needs_two_words(); }))
+      return Packing::single();
     if (is_wanted(group) || core_.options().layout != Layout::Packed) return result_packing(core_, node);
     const glsl::Tuning* tuning = group.lead ? vertex(*group.lead).operation->kernel.tuning.get() : nullptr;
     const Wish own = tuning != nullptr ? tuning->output : Wish{};
@@ -320,9 +330,10 @@ class Planner {
       std::vector<TextureLayout> layouts;
       for (const int id : group.outputs) {
         const Vertex& v = vertex(id);
-        const bool keeps_float32 = v.operation->kernel.traits.keeps_float32 && !is_standard;
+        const bool keeps_float32 =
+            (v.operation->kernel.traits.keeps_float32 || v.is_delicate) && !is_standard;
         layouts.push_back(
-            layout_for(core_, v.node->shape, packing, encoding_for(core_, v.node->dtype, keeps_float32)));
+            layout_for(core_, v.node->shape, packing, encoding_for(core_, *v.node, keeps_float32)));
       }
       Planes planes = step.varies ? request_.planes : Planes::WhereFaster;
       if (is_wanted(group)) planes = is_standard ? Planes::Nowhere : Planes::WhereFaster;

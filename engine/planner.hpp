@@ -67,7 +67,8 @@ struct Wanted {
   enum class Form : std::uint8_t {
     Any,       ///< As it lies or, if it has to be made, in the result packing.
     Standard,  ///< Exactly `standard_layout`.
-    State,     ///< The same, in a buffer that every step writes.
+    Lent,      ///< Exactly `lent_layout`.
+    State,     ///< The standard layout, in a buffer that every step writes.
     Words,     ///< For the RGBA8 download.
   };
   NodePtr node;  ///< Real and not empty.

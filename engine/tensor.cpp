@@ -72,7 +72,7 @@ LentTexture Tensor::lend() const {
   require(!node->is_empty(), "lend: the empty tensor {} has no texture", node->shape);
   detail::Storage storage;
   node->core->call([&](detail::Gpu& gpu) {
-    storage = detail::evaluate(*node->core, {{node, detail::Wanted::Form::Standard}}).front();
+    storage = detail::evaluate(*node->core, {{node, detail::Wanted::Form::Lent}}).front();
     // A view or a plan's temporary can lie in a corner of a larger texture.
     if (storage.texture->spec.size != storage.layout.size)
       storage = detail::evaluate(*node->core, {{make_copy_node(node)}}).front();

@@ -23,7 +23,10 @@ std::string readable_size(std::size_t bytes) {
 }  // namespace
 
 TextureSpec TextureSpec::of(const TextureLayout& layout) {
-  return {layout.encoding == Encoding::Word ? Encoding::Byte : layout.encoding, layout.channels, layout.size};
+  Encoding encoding = layout.encoding;
+  if (encoding == Encoding::Word) encoding = Encoding::Byte;
+  if (encoding == Encoding::Int64) encoding = Encoding::Int32;
+  return {encoding, layout.channels, layout.size};
 }
 
 std::size_t TextureSpec::bytes() const {
@@ -39,6 +42,7 @@ GlFormat gl_format(Encoding encoding, int channels) {
     case Encoding::Float16:
       return {by_channels(GL_RGBA16F, GL_R16F), format, GL_HALF_FLOAT};
     case Encoding::Int32:
+    case Encoding::Int64:
       return {by_channels(GL_RGBA32I, GL_R32I), by_channels(GL_RGBA_INTEGER, GL_RED_INTEGER), GL_INT};
     default:
       return {by_channels(GL_RGBA8, GL_R8), format, GL_UNSIGNED_BYTE};

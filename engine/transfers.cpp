@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <utility>
 
 #include "tex_util/arithmetic.hpp"
 #include "tex_util/codec.hpp"
@@ -20,7 +19,7 @@ constexpr GLuint64 wait_slice_nanoseconds = 100'000'000;
 
 /// The dtype of the elements that GL is handed, or hands back, for a tensor of `dtype`.
 DType transfer_dtype(Encoding encoding, DType dtype) {
-  if (encoding == Encoding::Byte) return dtype;
+  if (encoding == Encoding::Byte || encoding == Encoding::Int64) return dtype;
   if (encoding == Encoding::Float16) return DType::Float16;
   return is_float(dtype) ? DType::Float32 : DType::Int32;
 }
@@ -48,9 +47,10 @@ Rows rows_to_read(const TextureLayout& stored) {
   return rows;
 }
 
-/// For the codec, a word is one element in one channel.
+/// For the codec, a word is one element in one channel, and a texel has room for two int64.
 TextureLayout as_elements(TextureLayout layout) {
   if (layout.encoding == Encoding::Word) layout.channels = 1;
+  if (layout.encoding == Encoding::Int64) layout.channels = 2;
   return layout;
 }
 
@@ -73,19 +73,7 @@ void decode(const TextureLayout& layout, std::span<const std::byte> texels, DTyp
 
 }  // namespace
 
-void require_gpu_range(const Array& values) {
-  if (values.dtype != DType::Int64) return;
-  for (std::size_t i = 0; i < values.bytes.size() / sizeof(std::int64_t); ++i) {
-    const auto value = load<std::int64_t>(values.bytes, i);
-    if (!std::in_range<std::int32_t>(value)) {
-      fail(ErrorCode::LimitExceeded, "the int64 value {} at element {} does not fit the GPU's int32", value,
-           i);
-    }
-  }
-}
-
 void Transfers::upload(const Array& values, const Texture& texture, const TextureLayout& layout) {
-  require_gpu_range(values);
   const DType dtype = transfer_dtype(layout.encoding, values.dtype);
   Array converted;
   std::span<const std::byte> bytes = values.bytes;
@@ -100,9 +88,9 @@ void Transfers::upload(const Array& values, const Texture& texture, const Textur
                     [&](std::span<std::byte> mapped) { encode_texels(layout, 1, bytes, mapped); });
     return;
   }
-  if (!texels_are_row_major(layout)) {
+  if (!texels_are_row_major(as_elements(layout))) {
     const std::span<std::byte> texels = staging(layout.bytes());
-    encode_texels(layout, element_bytes(dtype), bytes, texels);
+    encode_texels(as_elements(layout), element_bytes(dtype), bytes, texels);
     bytes = texels;
   }
   upload_texels(bytes, texture, layout);
@@ -193,10 +181,10 @@ void Transfers::download(const Storage& storage, DType dtype, std::span<std::byt
 std::vector<std::byte> Transfers::download_texels(const Storage& storage) {
   const TextureLayout& layout = storage.layout;
   const Shape texels{layout.size.layers, layout.size.height, layout.size.width, layout.channels};
-  TextureLayout as_tensor = unplaced_layout(texels, Packing::quad(3), layout.encoding);
+  const Encoding encoding = storage.texture->spec.encoding;
+  TextureLayout as_tensor = unplaced_layout(texels, Packing::quad(3), encoding);
   as_tensor.size = layout.size;
-  const DType dtype =
-      transfer_dtype(layout.encoding, layout.encoding == Encoding::Float32 ? DType::Float32 : DType::UInt8);
+  const DType dtype = transfer_dtype(encoding, encoding == Encoding::Float32 ? DType::Float32 : DType::UInt8);
   Array values = Array::zeros(texels, dtype);
   download({storage.texture, as_tensor}, dtype, values.bytes);
   return std::move(values.bytes);

@@ -19,9 +19,6 @@ struct Download {
   TextureLayout layout;  ///< Of the buffer's contents.
 };
 
-/// Throws if int64 values do not fit the 32 bits that they have on the GPU.
-void require_gpu_range(const Array& values);
-
 /// Moves values between host memory and textures. All members are called inside `Context::call`.
 class Transfers {
  public:

@@ -5,11 +5,12 @@
 namespace tessera::glsl {
 namespace {
 
-std::string_view integer_prefix(Encoding encoding) { return encoding == Encoding::Int32 ? "i" : ""; }
+bool holds_integers(Encoding encoding) { return encoding == Encoding::Int32 || encoding == Encoding::Int64; }
+std::string_view integer_prefix(Encoding encoding) { return holds_integers(encoding) ? "i" : ""; }
 
 std::string image_declaration(std::string_view access, int unit, Encoding encoding, int channels,
                               bool layered) {
-  static constexpr std::array depths{"32f", "16f", "32i", "8", "8"};
+  static constexpr std::array depths{"32f", "16f", "32i", "8", "8", "32i"};
   return fmt::format("layout({0}{1}, binding = {2}) {3} uniform highp {4}image2D{5} image{2};",
                      channels == 4 ? "rgba" : "r", depths.at(static_cast<std::size_t>(encoding)), unit,
                      access, integer_prefix(encoding), layered ? "Array" : "");
@@ -63,7 +64,8 @@ TexelCoords texel_of(const TextureLayout& layout, const Index& at) {
 SourceReader::SourceReader(Builder& builder, const Source& source, int& next_unit)
     : builder_(builder), source_(source) {
   if (source.kind == Source::Kind::Uniform) {
-    first_word_ = builder.reserve_words(static_cast<int>(source.layout.shape.elements()));
+    const auto elements = static_cast<int>(source.layout.shape.elements());
+    first_word_ = builder.reserve_words(elements * word_count(type_of(source.dtype)));
   } else if (source.kind != Source::Kind::Empty) {
     if (source.kind == Source::Kind::Borrowed) first_word_ = builder.reserve_words(3);
     const bool layered = source.layout.size.layers > 1;
@@ -86,7 +88,10 @@ SourceReader::SourceReader(Builder& builder, const Source& source, int& next_uni
 Value SourceReader::read(const Index& at) const {
   if (source_.kind == Source::Kind::Empty) return convert(0, type_of(source_.dtype));
   if (source_.kind == Source::Kind::Uniform) return read_uniform(at);
-  const Value channel = pick(fetch(at), lane_of(source_.layout, at));
+  const std::array<Value, 4> texel = fetch(at);
+  if (source_.layout.encoding == Encoding::Int64) return builder_.pure(Type::Long, "uvec2({0}, {1})", texel);
+  const Value channel = pick(texel, lane_of(source_.layout, at));
+  if (source_.layout.encoding == Encoding::Int32) return convert(channel, type_of(source_.dtype));
   if (source_.layout.encoding != Encoding::Byte) return channel;
   if (source_.dtype == DType::Boolean) return channel > 0.0F;
   return builder_.pure(Type::Int, "int({0} * 255.0 + 0.5)", std::array{channel});
@@ -97,13 +102,14 @@ Value SourceReader::read_uniform(const Index& at) const {
   const Coord position = flatten(at, source_.layout.shape);
   Value value = builder_.word(first_word_, type);
   for (int element = 1; element < source_.layout.shape.elements(); ++element) {
-    value = select(equal(position, Coord(element)), builder_.word(first_word_ + element, type), value);
+    value = select(equal(position, Coord(element)),
+                   builder_.word(first_word_ + element * word_count(type), type), value);
   }
   return value;
 }
 
 std::array<Value, 4> SourceReader::fetch(const Index& at) const {
-  const Type type = source_.layout.encoding == Encoding::Int32 ? Type::Int : Type::Float;
+  const Type type = holds_integers(source_.layout.encoding) ? Type::Int : Type::Float;
   if (source_.kind == Source::Kind::Texture) {
     const TexelCoords texel = texel_of(source_.layout, at);
     return builder_.pure_vector(type, fetch_pattern_,
@@ -124,15 +130,17 @@ TexelExpression encode_texel(Encoding encoding, const std::array<Value, 4>& lane
     return {is_float ? "word_to_rgba8(floatBitsToInt({0}))" : "word_to_rgba8(int({0}))",
             Values(lanes.begin(), lanes.end())};
   }
+  if (encoding == Encoding::Int64) return {"ivec4({0}, 0, 0)", Values(4, convert(lanes[0], Type::Long))};
   TexelExpression texel{fmt::format("{}({{0}}, {{1}}, {{2}}, {{3}})", texel_type(encoding))};
   if (encoding == Encoding::Byte) texel.pattern += " / 255.0";
   for (const Value& lane : lanes) {
-    texel.arguments.push_back(encoding == Encoding::Float16 ? narrow(lane, DType::Float16) : lane);
+    const Value word = lane.type() == Type::Long ? convert(lane, Type::Int) : lane;
+    texel.arguments.push_back(encoding == Encoding::Float16 ? narrow(word, DType::Float16) : word);
   }
   return texel;
 }
 
-std::string_view texel_type(Encoding encoding) { return encoding == Encoding::Int32 ? "ivec4" : "vec4"; }
+std::string_view texel_type(Encoding encoding) { return holds_integers(encoding) ? "ivec4" : "vec4"; }
 
 std::string output_image(int unit, Encoding encoding, int channels, bool layered) {
   return image_declaration("writeonly", unit, encoding, channels, layered);

@@ -12,6 +12,7 @@
 
 #include "glsl/library.hpp"
 #include "glsl/listing.hpp"
+#include "glsl/literals.hpp"
 #include "tex_util/arithmetic.hpp"
 
 namespace tessera::glsl {
@@ -58,6 +59,7 @@ struct Builder::State {
   std::unordered_set<std::string> declared;
   std::map<std::pair<Symbol::Kind, std::int32_t>, int> uniforms;
   std::map<std::string, int, std::less<>> names_by_stem;
+  std::optional<int> zero_word;
   Text text;
 
   [[nodiscard]] int innermost() const { return static_cast<int>(scopes.size()) - 1; }
@@ -173,6 +175,12 @@ Value Builder::hidden(std::int64_t number) {
   return {*this, Type::Int, state_->uniform(Symbol::Kind::Hidden, static_cast<std::int32_t>(number))};
 }
 
+Value Builder::opaque(const Value& real) {
+  if (!state_->zero_word) state_->zero_word = reserve_words(1);
+  return pure(Type::Float, "intBitsToFloat(floatBitsToInt({0}) ^ {1})",
+              std::array{real, word(*state_->zero_word, Type::Int)});
+}
+
 Value Builder::ratio(float number) {
   if (state_->literal_sizes) return number;
   return {*this, Type::Float, state_->uniform(Symbol::Kind::Ratio, std::bit_cast<std::int32_t>(number))};
@@ -262,6 +270,8 @@ int Builder::reserve_words(int count) {
 
 Value Builder::word(int position, Type type) {
   const Value bits(*this, Type::Int, state_->uniform(Symbol::Kind::Word, position));
+  if (type == Type::Long)
+    return pure(type, "uvec2({0}, {1})", std::array{bits, word(position + 1, Type::Int)});
   return type == Type::Float ? pure(type, "intBitsToFloat({0})", std::array{bits}) : convert(bits, type);
 }
 
@@ -273,7 +283,7 @@ Builder::Text Builder::finish() {
   text.words.resize(round_up(std::ssize(text.words), 4));
   text.source = library_functions_for(listing);
   if (!text.words.empty()) text.source += fmt::format("uniform ivec4 words[{}];\n", text.words.size() / 4);
-  text.source += listing;
+  text.source = with_exact_floats(text.source + listing);
   return text;
 }
 

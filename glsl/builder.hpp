@@ -47,6 +47,9 @@ class Builder {
   Value ratio(float number);
   /// A number that the driver's compiler cannot see, even with literal sizes.
   Value hidden(std::int64_t number);
+  /// The same Float, but the driver's compiler cannot see how it was made, and so cannot regroup the
+  /// arithmetic before it with the arithmetic after.
+  Value opaque(const Value& real);
 
   /// Adds text before `main`, unless the same text is there already.
   void declare(std::string text);
@@ -87,6 +90,7 @@ class Builder {
 
   /// Reserves 32-bit uniform words that are filled in at run time, and returns the first one's position.
   int reserve_words(int count);
+  /// A Long takes this word and the next.
   Value word(int position, Type type);
 
   struct Text {

@@ -41,10 +41,9 @@ Values Evaluator::results(const Block& block) {
     Values values = anchor->kernel->block(invocation, block);
     if (pass_.outputs.size() > 1) return values;
     // The maps that follow find the block kernel's elements here.
-    for (std::size_t i = 0; i < block.elements.size(); ++i) {
-      known_[key(static_cast<int>(anchor - pass_.terms.begin()), block.elements[i])] =
-          convert(values.at(i), type_of(anchor->dtype));
-    }
+    const auto term = static_cast<int>(anchor - pass_.terms.begin());
+    for (std::size_t i = 0; i < block.elements.size(); ++i)
+      known_[key(term, block.elements[i])] = finished(term, values.at(i));
   }
   Values values;
   for (const Index& at : block.elements) values.push_back(result_at(at));
@@ -69,7 +68,15 @@ Value Evaluator::evaluate(int term, const Index& at) {
   TermInvocation invocation(*this, described);
   // The key leaves out axes of size 1, so a read past such an axis must not give another value.
   const Index pinned = broadcast_index(at, described.shape);
-  return entry->second = convert(described.kernel->map(invocation, pinned), type_of(described.dtype));
+  return entry->second = finished(term, described.kernel->map(invocation, pinned));
+}
+
+Value Evaluator::finished(int term, const Value& computed) {
+  const Term& described = pass_.terms[term];
+  const Value value = convert(computed, type_of(described.dtype));
+  const bool is_read_again = term + 1 < std::ssize(pass_.terms);
+  const bool computes = described.kernel->block || described.kernel->traits.cost > 0;
+  return value.type() == Type::Float && computes && is_read_again ? builder_.opaque(value) : value;
 }
 
 }  // namespace tessera::glsl

@@ -24,6 +24,9 @@ class Evaluator {
 
   [[nodiscard]] Key key(int term, const Index& at) const;
   Value evaluate(int term, const Index& at);
+  /// A kernel's value as the next kernel gets it. Drivers would turn (x + k) - k into x, so fusion changes no
+  /// result only if they cannot see from one op into the next.
+  Value finished(int term, const Value& computed);
 
   Builder& builder_;
   const Pass& pass_;

@@ -71,6 +71,8 @@ struct Traits {
   bool runs_on_host = true;
   /// Keeps float results in float32 even at float16 precision, as partial sums and coordinates need.
   bool keeps_float32 = false;
+  /// Gives only values that its inputs hold, or 0, and so no int64 that needs more bits than they do.
+  bool keeps_range = false;
   /// Counts a block kernel's floating-point operations for one output element, for profiles.
   double flops = 0;
 };

@@ -28,6 +28,10 @@ std::string literal(const Value& constant) {
   using Limits = std::numeric_limits<std::int32_t>;
   if (constant.type() == Type::Float) return float_literal(constant.real());
   if (constant.type() == Type::Bool) return constant.integer() != 0 ? "true" : "false";
+  if (constant.type() == Type::Long) {
+    const auto bits = static_cast<std::uint64_t>(constant.integer());
+    return fmt::format("uvec2({:#x}u, {:#x}u)", static_cast<std::uint32_t>(bits), bits >> 32);
+  }
   if (constant.integer() <= Limits::min()) return "(-2147483647 - 1)";
   const auto integer = std::min<std::int64_t>(constant.integer(), Limits::max());
   return integer < 0 ? fmt::format("({})", integer) : std::to_string(integer);

@@ -1,6 +1,6 @@
 # In this order, since a function may call those before it.
 library_text = ''
-foreach file : ['core.glsl', 'math.glsl']
+foreach file : ['core.glsl', 'long.glsl', 'math.glsl']
   library_text += fs.read('library' / file) + '\n'
 endforeach
 
@@ -18,6 +18,7 @@ core_sources += files(
   'launch.cpp',
   'library.cpp',
   'listing.cpp',
+  'literals.cpp',
   'pass.cpp',
   'surface.cpp',
   'value.cpp',

@@ -19,7 +19,7 @@ struct Source {
     Texture,
     Borrowed,  ///< A host's texture. Its words are the x and y of the first pixel, and 1 or -1 as rows go up
                ///< or down.
-    Uniform,   ///< One word an element.
+    Uniform,   ///< One word an element, or two for an int64.
     Empty,
   };
   Kind kind = Kind::Texture;

@@ -16,33 +16,56 @@ Value emit(Type result, std::string_view pattern, const Arguments&... arguments)
   return expression(result, pattern, std::array<Value, sizeof...(Arguments)>{arguments...});
 }
 
+Type integer_type(const Value& a, const Value& b) {
+  return a.type() == Type::Long || b.type() == Type::Long ? Type::Long : Type::Int;
+}
+
 Type arithmetic_type(const Value& a, const Value& b) {
-  return a.type() == Type::Float || b.type() == Type::Float ? Type::Float : Type::Int;
+  return a.type() == Type::Float || b.type() == Type::Float ? Type::Float : integer_type(a, b);
 }
 
 /// Integers wrap, as they do in a shader.
 template <class Operation>
-Value arithmetic(std::string_view pattern, const Value& a, const Value& b, Operation operation) {
+Value arithmetic(std::string_view pattern, std::string_view long_pattern, const Value& a, const Value& b,
+                 Operation operation) {
   const Type type = arithmetic_type(a, b);
-  if (!a.is_constant() || !b.is_constant()) return emit(type, pattern, convert(a, type), convert(b, type));
+  if (!a.is_constant() || !b.is_constant())
+    return emit(type, type == Type::Long ? long_pattern : pattern, convert(a, type), convert(b, type));
   if (type == Type::Float) return operation(a.real(), b.real());
-  return static_cast<std::int64_t>(
-      operation(static_cast<std::uint64_t>(a.integer()), static_cast<std::uint64_t>(b.integer())));
+  return {type, static_cast<std::int64_t>(operation(static_cast<std::uint64_t>(a.integer()),
+                                                    static_cast<std::uint64_t>(b.integer())))};
 }
 
 template <class Comparison>
-Value compare(std::string_view pattern, const Value& a, const Value& b, Comparison comparison) {
+Value compare(std::string_view pattern, std::string_view long_pattern, const Value& a, const Value& b,
+              Comparison comparison) {
   const Type type = arithmetic_type(a, b);
   if (!a.is_constant() || !b.is_constant())
-    return emit(Type::Bool, pattern, convert(a, type), convert(b, type));
+    return emit(Type::Bool, type == Type::Long ? long_pattern : pattern, convert(a, type), convert(b, type));
   return type == Type::Float ? comparison(a.real(), b.real()) : comparison(a.integer(), b.integer());
 }
 
-std::int64_t saturate(float real) {
-  using Limits = std::numeric_limits<std::int64_t>;
+/// `b`, hidden if it is the same float as `a`. Drivers fold x - x to 0 and x / x to 1, which loses NaN.
+Value told_apart(const Value& a, const Value& b) {
+  const bool is_same = !a.is_constant() && !b.is_constant() && a.symbol() == b.symbol();
+  return is_same && b.type() == Type::Float ? b.builder()->opaque(b) : b;
+}
+
+template <class Integer>
+Integer saturate(float real) {
+  using Limits = std::numeric_limits<Integer>;
+  constexpr auto least = static_cast<float>(Limits::min());
   if (std::isnan(real)) return 0;
-  if (real >= 0x1p63F) return Limits::max();
-  return real <= -0x1p63F ? Limits::min() : static_cast<std::int64_t>(real);
+  if (real >= -least) return Limits::max();
+  return real <= least ? Limits::min() : static_cast<Integer>(real);
+}
+
+Value convert_constant(const Value& x, Type type) {
+  if (type == Type::Float) return x.real();
+  if (type == Type::Bool) return x.real() != 0;
+  const bool from_float = x.type() == Type::Float;
+  if (type == Type::Long) return {type, from_float ? saturate<std::int64_t>(x.real()) : x.integer()};
+  return from_float ? saturate<std::int32_t>(x.real()) : static_cast<std::int32_t>(x.integer());
 }
 
 Value extreme(bool greatest, const Value& a, const Value& b) {
@@ -53,6 +76,7 @@ Value extreme(bool greatest, const Value& a, const Value& b) {
   }
   const Value x = convert(a.is_constant() ? b : a, type);
   const Value y = convert(a.is_constant() ? a : b, type);
+  if (type == Type::Long) return select(greatest ? x < y : y < x, y, x);
   if (type == Type::Float && !(y.is_constant() && !std::isnan(y.real()))) {
     return emit(type, greatest ? "max_or_nan({0}, {1})" : "min_or_nan({0}, {1})", x, y);
   }
@@ -63,12 +87,13 @@ Value extreme(bool greatest, const Value& a, const Value& b) {
 
 Type type_of(DType dtype) {
   if (dtype == DType::Boolean) return Type::Bool;
+  if (dtype == DType::Int64) return Type::Long;
   return is_integer(dtype) ? Type::Int : Type::Float;
 }
 
 std::string_view type_name(Type type) {
-  if (type == Type::Float) return "float";
-  return type == Type::Int ? "int" : "bool";
+  static constexpr std::array names{"float", "int", "bool", "uvec2"};
+  return names.at(static_cast<std::size_t>(type));
 }
 
 Value expression(Type result, std::string_view pattern, std::span<const Value> arguments) {
@@ -85,21 +110,26 @@ Value call(std::string_view pattern, double (*host)(double, double), const Value
   return emit(Type::Float, pattern, convert(x, Type::Float), convert(y, Type::Float));
 }
 
-Value call_integer(std::string_view pattern, std::int64_t (*host)(std::int64_t, std::int64_t), const Value& x,
-                   const Value& y) {
-  const Value a = convert(x, Type::Int);
-  const Value b = convert(y, Type::Int);
-  return a.is_constant() && b.is_constant() ? Value(host(a.integer(), b.integer()))
-                                            : emit(Type::Int, pattern, a, b);
+Value call_integer(std::string_view pattern, std::string_view long_pattern,
+                   std::int64_t (*host)(std::int64_t, std::int64_t), const Value& x, const Value& y) {
+  const Type type = integer_type(x, y);
+  const Value a = convert(x, type);
+  const Value b = convert(y, type);
+  if (a.is_constant() && b.is_constant()) return {type, host(a.integer(), b.integer())};
+  return emit(type, type == Type::Long ? long_pattern : pattern, a, b);
 }
 
 Value convert(const Value& x, Type type) {
   if (x.type() == type) return x;
+  if (x.is_constant()) return convert_constant(x, type);
   const bool from_float = x.type() == Type::Float;
-  if (x.is_constant()) {
-    if (type == Type::Float) return x.real();
-    if (type == Type::Bool) return x.real() != 0;
-    return from_float ? saturate(x.real()) : x.integer();
+  if (type == Type::Long) {
+    return from_float ? emit(type, "long_from_float({0})", x)
+                      : emit(type, "long_from_int({0})", convert(x, Type::Int));
+  }
+  if (x.type() == Type::Long) {
+    if (type == Type::Bool) return !equal(x, 0);
+    return emit(type, type == Type::Float ? "long_to_float({0})" : "int({0}.x)", x);
   }
   if (type == Type::Float) return emit(type, "float({0})", x);
   if (type == Type::Bool) return emit(type, from_float ? "(floatBitsToInt({0}) << 1) != 0" : "{0} != 0", x);
@@ -117,38 +147,47 @@ Value narrow(const Value& x, DType dtype) {
   if (dtype == DType::UInt8)
     return value.is_constant() ? Value(value.integer() & 255) : emit(Type::Int, "{0} & 255", value);
   if (dtype != DType::Int32 || !value.is_constant()) return value;
-  using Limits = std::numeric_limits<std::int32_t>;
-  if (x.type() == Type::Float) return std::clamp<std::int64_t>(value.integer(), Limits::min(), Limits::max());
   return static_cast<std::int32_t>(value.integer());
 }
 
-Value operator+(const Value& a, const Value& b) { return arithmetic("{0} + {1}", a, b, std::plus{}); }
-
-Value operator-(const Value& a, const Value& b) {
-  // Drivers fold x - x to 0, which loses NaN.
-  const bool is_same = !a.is_constant() && !b.is_constant() && a.symbol() == b.symbol();
-  return arithmetic("{0} - {1}", a, is_same ? b * a.builder()->hidden(1) : b, std::minus{});
+Value operator+(const Value& a, const Value& b) {
+  return arithmetic("{0} + {1}", "long_add({0}, {1})", a, b, std::plus{});
 }
 
-Value operator*(const Value& a, const Value& b) { return arithmetic("{0} * {1}", a, b, std::multiplies{}); }
+Value operator-(const Value& a, const Value& b) {
+  return arithmetic("{0} - {1}", "long_subtract({0}, {1})", a, told_apart(a, b), std::minus{});
+}
+
+Value operator*(const Value& a, const Value& b) {
+  return arithmetic("{0} * {1}", "long_multiply({0}, {1})", a, b, std::multiplies{});
+}
 
 Value operator/(const Value& a, const Value& b) {
-  return call("{0} / {1}", [](double x, double y) { return x / y; }, a, b);
+  const Value dividend = convert(a, Type::Float);
+  return call(
+      "{0} / {1}", [](double x, double y) { return x / y; }, dividend,
+      told_apart(dividend, convert(b, Type::Float)));
 }
 
 Value operator-(const Value& x) {
-  // NVIDIA 580 can drop the sign of an integer that goes on into min or max, if it can see the -1.
-  if (x.type() != Type::Float) return x * (x.is_constant() ? Value(-1) : x.builder()->hidden(-1));
-  return call("-{0}", [](double v) { return -v; }, x);
+  if (x.type() == Type::Float) return call("-{0}", [](double v) { return -v; }, x);
+  // NVIDIA 580 can drop the sign of an Int that goes on into min or max, if it can see the -1.
+  return x.is_constant() || x.type() == Type::Long ? 0 - x : x * x.builder()->hidden(-1);
 }
 
 Value multiply_add(const Value& a, const Value& b, const Value& c) { return a * b + c; }
 
-Value operator<(const Value& a, const Value& b) { return compare("{0} < {1}", a, b, std::less{}); }
-Value operator<=(const Value& a, const Value& b) { return compare("{0} <= {1}", a, b, std::less_equal{}); }
+Value operator<(const Value& a, const Value& b) {
+  return compare("{0} < {1}", "long_less({0}, {1})", a, b, std::less{});
+}
+Value operator<=(const Value& a, const Value& b) {
+  return compare("{0} <= {1}", "!long_less({1}, {0})", a, b, std::less_equal{});
+}
 Value operator>(const Value& a, const Value& b) { return b < a; }
 Value operator>=(const Value& a, const Value& b) { return b <= a; }
-Value equal(const Value& a, const Value& b) { return compare("{0} == {1}", a, b, std::equal_to{}); }
+Value equal(const Value& a, const Value& b) {
+  return compare("{0} == {1}", "{0} == {1}", a, b, std::equal_to{});
+}
 
 Value operator&&(const Value& a, const Value& b) {
   const Value x = convert(a, Type::Bool);
@@ -191,7 +230,8 @@ Value clamp(const Value& x, const Value& low, const Value& high) { return min(ma
 
 Value abs(const Value& x) {
   if (x.type() == Type::Float) return call("abs({0})", [](double v) { return std::fabs(v); }, x);
-  return x.is_constant() ? select(x < 0, -x, x) : emit(Type::Int, "abs({0})", convert(x, Type::Int));
+  if (x.is_constant() || x.type() == Type::Long) return select(x < 0, -x, x);
+  return emit(Type::Int, "abs({0})", convert(x, Type::Int));
 }
 
 Value floor(const Value& x) {

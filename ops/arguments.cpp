@@ -140,7 +140,11 @@ DType float_dtype(DType dtype) {
   return is_integer(dtype) || dtype == DType::Boolean ? DType::Float32 : dtype;
 }
 
-DType sum_dtype(DType dtype) { return promote(dtype, DType::Int32); }
+DType sum_dtype(DType dtype) { return promote(dtype, dtype == DType::UInt8 ? DType::Int64 : DType::Int32); }
+
+DType accumulator_dtype(DType dtype, std::int64_t count) {
+  return dtype == DType::UInt8 && fits(count * 255, DType::Int32) ? DType::Int32 : sum_dtype(dtype);
+}
 
 bool fits(std::int64_t integer, DType dtype) {
   if (dtype == DType::UInt8) return std::in_range<std::uint8_t>(integer);

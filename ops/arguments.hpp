@@ -54,8 +54,10 @@ DType promote(DType a, DType b);
 DType promote(std::span<const Operand> operands);
 /// What a function of real numbers gives: integers and bools become float32.
 DType float_dtype(DType dtype);
-/// What a sum gives: bool and uint8 become int32.
+/// What a sum or a product gives: bool becomes int32, and uint8 int64.
 DType sum_dtype(DType dtype);
+/// What a sum of so many elements is computed in: the same, or int32 if that cannot overflow.
+DType accumulator_dtype(DType dtype, std::int64_t count);
 /// Whether an element of `dtype` can be this integer. A float always can.
 bool fits(std::int64_t integer, DType dtype);
 

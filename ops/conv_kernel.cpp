@@ -3,6 +3,7 @@
 #include <map>
 
 #include "glsl/work_group.hpp"
+#include "ops/scalar_math.hpp"
 #include "ops/winograd.hpp"
 
 namespace tessera::ops {
@@ -48,12 +49,7 @@ class ConvWriter {
     } else if (form_ == ConvForm::SharedWeights) {
       sum_with_shared_weights();
     } else {
-      sum_channels(conv_.first_channel, conv_.end_channel - conv_.first_channel,
-                   [&](const Coord& channel, const Index& tap) {
-                     Values weights;
-                     for (const Coord& output : channels_) weights.push_back(weight(output, channel, tap));
-                     return weights;
-                   });
+      sum_channels(conv_.first_channel, conv_.end_channel - conv_.first_channel, weights_from_texture());
     }
     sum_team(in_, block_, sums_);
     for (std::size_t i = 0; i < sums_.size() && in_.input_count() > 2; ++i) {
@@ -91,6 +87,14 @@ class ConvWriter {
     return convert(in_.read(1, at), glsl::Type::Float);
   }
 
+  WeightSource weights_from_texture() {
+    return [this](const Coord& channel, const Index& tap) {
+      Values weights;
+      for (const Coord& output : channels_) weights.push_back(weight(output, channel, tap));
+      return weights;
+    };
+  }
+
   /// Nothing where no invocation has an input under this tap.
   std::optional<Value> input(Index at, const Coord& channel, const Index& tap) {
     Value exists = true;
@@ -105,7 +109,8 @@ class ConvWriter {
         continue;
       }
       position = window_.position(spatial, position, tap[spatial]);
-      // Without padding only unwanted outputs reach outside, unless a transform mixes them with the others.
+      // Without padding only unwanted outputs reach outside, but their NaN would have Winograd's block
+      // redone.
       if (window_.before[spatial] > 0 || window_.after[spatial] > 0 || form_ == ConvForm::Winograd)
         exists = exists && inside(position, size);
     }
@@ -198,7 +203,7 @@ class ConvWriter {
     if (rest > 0) sum_chunk(conv_.end_channel - rest, rest);
   }
 
-  // ---- Winograd's transform down the columns. Until the end, there are six sums for each run of four rows.
+  // ---- Winograd's transform down the columns. Until the end, there are four sums for each run of two rows.
 
   /// The elements at which those runs start.
   [[nodiscard]] std::vector<std::size_t> run_starts() const {
@@ -244,6 +249,21 @@ class ConvWriter {
         results[starts[run] + row * row_stride_] = rows.at(row);
     }
     sums_ = std::move(results);
+    redo_unless_finite();
+  }
+
+  /// The transform turns Inf into NaN, and can overflow where the plain sum does not. Such a block is summed
+  /// again, in a loop that other blocks skip.
+  void redo_unless_finite() {
+    Value total = 0.0F;
+    for (const Value& sum : sums_) total = total + abs(sum);
+    const Value is_spoiled = is_nan(total) || math::is_inf(total);
+    for (Value& sum : sums_) sum = select(is_spoiled, 0.0F, sum);
+    const Shape steps{conv_.end_channel - conv_.first_channel, winograd::taps, winograd::taps};
+    in_.loop({0, choose(is_spoiled, steps.elements(), 0)}, sums_, [&](const Coord& step) {
+      const Index at = unflatten(step, steps);
+      add_products(at[0] + conv_.first_channel, {at[1], at[2]}, true, weights_from_texture());
+    });
   }
 
   const Convolution& conv_;
@@ -262,7 +282,8 @@ class ConvWriter {
 bool suits_winograd(const Convolution& conv) {
   const Window& window = conv.window;
   return window.rank() == 2 && window.taps == Shape{winograd::taps, winograd::taps} &&
-         window.stride[0] == 1 && window.dilation[0] == 1 && conv.groups == 1 && !conv.is_transposed;
+         window.stride[0] == 1 && window.dilation[0] == 1 && conv.groups == 1 && !conv.is_transposed &&
+         (conv.end_channel - conv.first_channel) * (window.taps.elements() + 1) <= 4 * glsl::max_loop_steps;
 }
 
 std::int64_t staged_channels(const Convolution& conv, ConvForm form, std::int64_t outputs) {

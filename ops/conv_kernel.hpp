@@ -26,7 +26,7 @@ enum class ConvForm : std::uint8_t {
   Compact,        ///< Loops over most taps.
   WrittenOut,     ///< Overlapping windows then share their fetches.
   SharedWeights,  ///< The same, with the work group's weights staged in shared memory.
-  Winograd,       ///< The same, with half the products. The block's rows are a multiple of four.
+  Winograd,       ///< The same, with two thirds of the products. The block's rows come in pairs.
 };
 
 bool suits_winograd(const Convolution& conv);

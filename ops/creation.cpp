@@ -59,7 +59,7 @@ Tensor arange(const Engine& engine, Number start, Number stop, Number step, std:
           "arange: cannot go from {} to {} by {}; all must be finite, and the step not 0", start.real(),
           stop.real(), step.real());
   const DType natural =
-      sum_dtype(promote(promote(natural_dtype(start), natural_dtype(stop)), natural_dtype(step)));
+      promote(promote(natural_dtype(start), natural_dtype(stop)), promote(natural_dtype(step), DType::Int32));
   const double steps =
       is_integer(natural)
           ? static_cast<double>(integer_steps(start.integer(), stop.integer(), step.integer()))
@@ -72,24 +72,25 @@ Tensor arange(const Engine& engine, Number start, Number stop, Number step, std:
   const auto count = static_cast<std::int64_t>(steps);
   const DType result = dtype.value_or(natural);
   const bool exact = is_integer(natural) && is_integer(result);
-  const DType working = exact ? DType::Int64 : DType::Float32;
-  std::vector inputs = {scalar_tensor("arange", engine, start, working),
-                        scalar_tensor("arange", engine, step, working)};
-  if (exact && count > 0) {
-    const std::int64_t last = (Value(start.integer()) + Value(step.integer()) * Value(count - 1)).integer();
-    require(fits(start.integer(), result) && fits(last, result),
+  DType working = DType::Float32;
+  if (exact) {
+    const std::int64_t last =
+        (Value(start.integer()) + Value(step.integer()) * Value(std::max<std::int64_t>(0, count - 1)))
+            .integer();
+    require(count == 0 || (fits(start.integer(), result) && fits(last, result)),
             "arange: {} to {} does not fit {}; ask for a wider dtype", start.integer(), last, result);
-    // Never read. As an input it meets the range check of an upload, so that the GPU cannot wrap round.
-    if (!fits(last, DType::Int32)) inputs.push_back(scalar_tensor("arange", engine, last, working));
+    working = promote(promote(natural_dtype(start), natural_dtype(step)), natural_dtype(last));
   }
+  const std::vector inputs = {scalar_tensor("arange", engine, start, working),
+                              scalar_tensor("arange", engine, step, working)};
 
   const auto map = [](Invocation& in, const Index& at) {
     const Value first = in.read(0, {});
     return first + to_value(at[0]) * in.read(1, {});
   };
-  return cast(graph::apply(glsl::map_kernel("arange", {.keeps_float32 = true}, map), inputs, {count},
-                           exact ? result : working),
-              result);
+  return cast(
+      graph::apply(glsl::map_kernel("arange", {.keeps_float32 = true}, map), inputs, {count}, working),
+      result);
 }
 
 Tensor linspace(const Engine& engine, double first, double last, std::int64_t count) {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include <tessera/ops/elementwise.hpp>
 #include <tessera/ops/reduce.hpp>
 
 #include "ops/element_loop.hpp"
@@ -47,14 +48,14 @@ Tensor chunk_totals(const Tensor& x, int axis, DType dtype) {
                       with_size(x.shape(), axis, ceil_div(x.shape()[axis], chunk)), dtype);
 }
 
-Tensor running_sums(const Tensor& x, int axis, const CumsumOptions& options, bool is_partial) {
-  const DType dtype = sum_dtype(x.dtype());
+Tensor running_sums(const Tensor& x, int axis, const CumsumOptions& options, DType dtype, bool is_partial) {
   const std::int64_t length = x.shape()[axis];
   const bool is_chunked = length > longest_single_chunk;
   std::vector inputs = {x};
   if (is_chunked) {
     const Tensor totals = chunk_totals(x, axis, is_float(dtype) ? DType::Float32 : dtype);
-    inputs.push_back(running_sums(totals, axis, {.exclusive = true, .reverse = options.reverse}, true));
+    inputs.push_back(
+        running_sums(totals, axis, {.exclusive = true, .reverse = options.reverse}, totals.dtype(), true));
   }
   const std::int64_t span = is_chunked ? chunk : length;
   const auto function = [axis, options, dtype, is_chunked, span](Invocation& in, const Block& block) {
@@ -82,7 +83,9 @@ Tensor running_sums(const Tensor& x, int axis, const CumsumOptions& options, boo
 
 Tensor cumsum(const Tensor& x, int axis, const CumsumOptions& options) {
   require_real("cumsum", x);
-  return running_sums(x, normalize_axis("cumsum", axis, x.shape()), options, false);
+  axis = normalize_axis("cumsum", axis, x.shape());
+  const DType accumulator = accumulator_dtype(x.dtype(), x.shape()[axis]);
+  return cast(running_sums(x, axis, options, accumulator, false), sum_dtype(x.dtype()));
 }
 
 }  // namespace tessera

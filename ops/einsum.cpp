@@ -219,7 +219,7 @@ Tensor einsum(std::string_view equation, const std::vector<Tensor>& operands) {
     require_real("einsum", operand);
     dtype = promote(dtype, operand.dtype());
   }
-  const DType working = is_float(dtype) ? DType::Float32 : sum_dtype(dtype);
+  const DType working = is_float(dtype) ? DType::Float32 : promote(dtype, DType::Int32);
   const auto factor = [&](std::size_t i) {
     return factor_of(cast(operands[i], working), parsed.input(i), parsed);
   };

@@ -25,10 +25,11 @@ DType argument_dtype(const Elementwise& op, std::span<const Operand> operands) {
   return op.domain == Domain::Reals ? float_dtype(promoted) : promoted;
 }
 
-DType number_dtype(Domain domain, DType arguments) {
+DType number_dtype(Domain domain, DType arguments, const Operand& operand) {
   // A uint8 can be compared with 300. A float16 equals the number that it was rounded from.
-  if (domain == Domain::Comparison) return is_integer(arguments) ? DType::Int64 : arguments;
-  return arguments == DType::Float16 ? DType::Float32 : arguments;
+  if (domain != Domain::Comparison) return arguments == DType::Float16 ? DType::Float32 : arguments;
+  if (!is_integer(arguments) || !operand.is_number()) return arguments;
+  return fits(operand.number().integer(), DType::Int32) ? DType::Int32 : DType::Int64;
 }
 
 /// Checks that the operands broadcast and share an engine, and returns their shape and that engine.
@@ -97,6 +98,28 @@ Tensor equality(std::string_view name, const Operand& a, const Operand& b) {
                      elementwise(op, same, imag_of(a), imag_of(b)));
 }
 
+/// Square-and-multiply. Written out it would be too long, so it is a loop, and a pass of its own.
+Tensor long_power(const Operand& base, const Operand& exponent) {
+  constexpr int exponent_bits = 63;
+  const auto function = [](glsl::Invocation& in, const glsl::Block& block) {
+    glsl::Values powers;
+    for (const glsl::Index& at : block.elements) {
+      const Value x = convert(read_broadcast(in, 0, at), glsl::Type::Long);
+      const Value n = convert(read_broadcast(in, 1, at), glsl::Type::Long);
+      glsl::Values state{Value(glsl::Type::Long, 1), x, n};
+      in.loop({0, exponent_bits}, state, [&](const glsl::Coord&) {
+        state = {select(math::bitwise_and(state[2], 1), state[0] * state[1], state[0]), state[1] * state[1],
+                 math::right_shift(state[2], 1)};
+      });
+      powers.push_back(select(n < 0 && !equal(abs(x), 1), 0, state[0]));
+    }
+    return powers;
+  };
+  const Operands operands = resolve({"pow"}, std::array{base, exponent});
+  return graph::apply(glsl::block_kernel("pow", {}, function), operands.tensors, operands.shape,
+                      DType::Int64);
+}
+
 /// Integers are whole already.
 Tensor rounding(std::string_view name, Value (*function)(const Value&), const Tensor& x) {
   require_real(name, x);
@@ -119,7 +142,9 @@ Operands ops::resolve(const Elementwise& op, std::span<const Operand> operands) 
     resolved.type = glsl::Type::Int;
   }
   for (const Operand& operand : operands) {
-    resolved.tensors.push_back(to_tensor(op.name, engine, operand, number_dtype(op.domain, dtype)));
+    resolved.tensors.push_back(to_tensor(op.name, engine, operand, number_dtype(op.domain, dtype, operand)));
+    if (resolved.type == glsl::Type::Int && resolved.tensors.back().dtype() == DType::Int64)
+      resolved.type = glsl::Type::Long;
   }
   return resolved;
 }
@@ -133,7 +158,8 @@ Tensor cast(const Tensor& x, DType dtype) {
   const auto map = [dtype](glsl::Invocation& in, const glsl::Index& at) {
     return narrow(in.read(0, at), dtype);
   };
-  return graph::apply(glsl::map_kernel("cast", {.elementwise = true}, map), {x}, x.shape(), dtype);
+  return graph::apply(glsl::map_kernel("cast", {.elementwise = true, .keeps_range = true}, map), {x},
+                      x.shape(), dtype);
 }
 
 Tensor complex(const Operand& real, const Operand& imaginary) {
@@ -195,6 +221,7 @@ Tensor fmod(const Operand& a, const Operand& b) {
   return elementwise({"fmod", Domain::Numbers, 48}, math::fmod, a, b);
 }
 Tensor pow(const Operand& base, const Operand& exponent) {
+  if (promote(std::array{base, exponent}) == DType::Int64) return long_power(base, exponent);
   return elementwise({"pow", Domain::Numbers, 40}, math::pow, base, exponent);
 }
 Tensor minimum(const Operand& a, const Operand& b) {
@@ -300,7 +327,7 @@ Tensor where(const Tensor& condition, const Operand& if_true, const Operand& if_
     const Value first = read_broadcast(in, 1, at);
     return select(chosen, first, read_broadcast(in, 2, at));
   };
-  return graph::apply(glsl::map_kernel("where", {.elementwise = true}, map),
+  return graph::apply(glsl::map_kernel("where", {.elementwise = true, .keeps_range = true}, map),
                       {condition, first_choice, second_choice}, shape, dtype);
 }
 

@@ -29,9 +29,7 @@ class IndexChecker {
   /// The position is within the axis, whatever the index.
   Coord position(const Value& index, std::int64_t size) {
     using Limits = std::numeric_limits<std::int32_t>;
-    // The host's integers are wider than coordinates.
-    const Value bounded = index.is_constant() ? glsl::clamp(index, Limits::min(), Limits::max()) : index;
-    const Coord given = to_coord(bounded, {Limits::min(), Limits::max()});
+    const Coord given = to_coord(math::saturated(index), {Limits::min(), Limits::max()});
     const Coord counted = choose(given < 0, given + size, given);
     in_range_ = in_range_ && inside(counted, size);
     return clamp(counted, 0, size - 1);
@@ -54,7 +52,8 @@ Tensor gather_from(const std::string& op, const Tensor& x, const Tensor& indices
     const Value element = in.read(0, source(in, checker, at));
     return select(checker.in_range(), element, math::zero_like(element));
   };
-  return graph::apply(glsl::map_kernel(op, {.cost = 4}, map), {x, indices}, shape, x.dtype());
+  return graph::apply(glsl::map_kernel(op, {.cost = 4, .keeps_range = true}, map), {x, indices}, shape,
+                      x.dtype());
 }
 
 void check_indices(std::string_view op, const Tensor& x, const Tensor& indices) {

@@ -36,7 +36,7 @@ struct Product {
   }
 
   [[nodiscard]] Value zero() const {
-    return convert(Value(0), is_float(dtype) ? glsl::Type::Float : glsl::Type::Int);
+    return convert(Value(0), glsl::type_of(ops::promote(dtype, DType::Int32)));
   }
 
   /// The factor from one operand in the product `k` of the output element `at`.
@@ -197,7 +197,11 @@ ops::Schedules matmul_schedules(const glsl::Device& device, const Product& produ
   const int team = ops::team_for(ops::block_count(shape, last_two(4, 4)), depth / (2 * step_depth), 64);
   ops::Schedules schedules{
       {.name = "registers-8x8", .stage = ShaderStage::Compute, .block = last_two(8, 8)},
-      {.name = "registers-4x4", .stage = ShaderStage::Compute, .block = last_two(4, 4), .team = team},
+      {.name = "registers-4x4",
+       .stage = ShaderStage::Compute,
+       .block = last_two(4, 4),
+       .team = team,
+       .team_values = word_count(product.zero().type())},
       {.name = "targets", .block = last_two(4, 8)},
   };
   const auto add_tiles = [&](std::int64_t rows, std::int64_t columns, std::int64_t down,

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include <tessera/ops/elementwise.hpp>
+
 #include "ops/reduction.hpp"
 
 namespace tessera {
@@ -39,12 +41,16 @@ Tensor sum_terms(const std::string& op, const Tensor& x, const Tensor& other, co
                      DType::Float32);
 }
 
+std::int64_t count_along(const Shape& shape, const ops::AxisSet& axes) {
+  std::int64_t count = 1;
+  for (int axis = 0; axis < shape.rank(); ++axis) count *= axes[axis] ? shape[axis] : 1;
+  return count;
+}
+
 /// Divides by the number of elements that were summed, less `correction`.
 Tensor average(const std::string& op, const Tensor& total, const Shape& summed, const ops::AxisSet& axes,
                int correction, DType dtype) {
-  double count = 1;
-  for (int axis = 0; axis < summed.rank(); ++axis)
-    count *= axes[axis] ? static_cast<double>(summed[axis]) : 1;
+  const auto count = static_cast<double>(count_along(summed, axes));
   const Tensor divisor = graph::scalar(total.engine(), std::max(0.0, count - correction), DType::Float32);
   // Drivers fold a literal 0 over anything to 0.
   return around_reduction(op, total, divisor, dtype, 2, [](const Value& sum, const Value& n) {
@@ -67,7 +73,9 @@ Tensor position_of(const std::string& op, const Tensor& x, Fold fold, int axis, 
 }  // namespace
 
 Tensor sum(const Tensor& x, const AxesOrAll& axes, const ReduceOptions& options) {
-  return fold_axes("sum", x, Fold::Sum, axes, options.keep_dims, ops::sum_dtype(x.dtype()));
+  const Reduction reduction = checked("sum", x, Fold::Sum, axes, options.keep_dims);
+  const DType accumulator = ops::accumulator_dtype(x.dtype(), count_along(x.shape(), reduction.axes));
+  return cast(ops::reduce("sum", x, reduction, accumulator), ops::sum_dtype(x.dtype()));
 }
 
 Tensor prod(const Tensor& x, const AxesOrAll& axes, const ReduceOptions& options) {

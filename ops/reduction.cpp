@@ -190,7 +190,7 @@ Shape chunk_for(const Tensor& x, const AxisSet& axes) {
   return chunk;
 }
 
-Schedules team_schedules(const glsl::Device& device, const Shape& shape, const Shape& chunk) {
+Schedules team_schedules(const glsl::Device& device, const Shape& shape, const Shape& chunk, DType dtype) {
   const std::int64_t steps = block_count(chunk, steps_for(chunk));
   // A sector of GPU memory spans two rows of texels.
   Shape rows = Shape::filled(shape.rank(), 1);
@@ -202,7 +202,7 @@ Schedules team_schedules(const glsl::Device& device, const Shape& shape, const S
                          .stage = glsl::ShaderStage::Compute,
                          .block = rows,
                          .team = static_cast<int>(team),
-                         .team_values = 2,
+                         .team_values = 1 + word_count(glsl::type_of(dtype)),
                          .team_is_adjacent = is_along_rows});
   };
   const std::int64_t largest =
@@ -247,8 +247,8 @@ std::vector<Tensor> run_stages(const std::string& op, const Tensor& x, Reduction
     const glsl::Kernel kernel = glsl::block_kernel(
         op, {.reads = reads, .keeps_float32 = true, .flops = reads},
         [stage](Invocation& in, const Block& block) { return StageWriter(stage, in, block).write(); });
-    const auto schedules = [shape, chunk = stage.chunk](const glsl::Device& device) {
-      return team_schedules(device, shape, chunk);
+    const auto schedules = [shape, stage](const glsl::Device& device) {
+      return team_schedules(device, shape, stage.chunk, stage.dtype);
     };
     tensors = graph::apply(tuned(kernel, {schedules}), tensors, shape, stage.is_last ? results : partials);
   }
@@ -259,7 +259,7 @@ std::vector<Tensor> run_stages(const std::string& op, const Tensor& x, Reduction
 
 Value identity_of(Fold fold, DType dtype) {
   if (fold == Fold::Sum || fold == Fold::Product) {
-    return convert(Value(fold == Fold::Sum ? 0 : 1), is_float(dtype) ? glsl::Type::Float : glsl::Type::Int);
+    return convert(Value(fold == Fold::Sum ? 0 : 1), glsl::type_of(promote(dtype, DType::Int32)));
   }
   const float infinity = std::numeric_limits<float>::infinity();
   if (dtype == DType::Boolean || dtype == DType::UInt8)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <limits>
 #include <numbers>
 
 namespace tessera::ops::math {
@@ -70,11 +71,12 @@ Value round(const Value& x) { return call("roundEven({0})", std::nearbyint, x); 
 
 Value pow(const Value& base, const Value& exponent) {
   if (holds_float(base)) return call("math_pow({0}, {1})", std::pow, base, exponent);
-  return call_integer("math_integer_pow({0}, {1})", host_pow, base, exponent);
+  return call_integer("math_integer_pow({0}, {1})", {}, host_pow, base, exponent);
 }
 
 Value truncate_divide(const Value& a, const Value& b) {
-  if (!holds_float(a)) return call_integer("math_quotient({0}, {1})", host_quotient, a, b);
+  if (!holds_float(a))
+    return call_integer("math_quotient({0}, {1})", "long_quotient({0}, {1})", host_quotient, a, b);
   // A shader's division is inexact, so trunc(41.0 / 41.0) can be 0. Without its remainder, `a` divides
   // evenly.
   const Value remainder = fmod(a, b);
@@ -102,28 +104,35 @@ Value is_inf(const Value& x) {
   return glsl::expression(glsl::Type::Bool, "is_inf_bits({0})", std::span(&x, 1));
 }
 
+Value saturated(const Value& integer) {
+  using Limits = std::numeric_limits<std::int32_t>;
+  const Value low = convert(integer, glsl::Type::Int);
+  if (integer.type() != glsl::Type::Long) return low;
+  return select(equal(low, integer), low, select(integer < 0, Limits::min(), Limits::max()));
+}
+
 Value ordered(const Value& a, const Value& b) { return !(is_nan(a) || is_nan(b)); }
 
 Value bitwise_and(const Value& a, const Value& b) {
-  return call_integer("({0} & {1})", [](Integer x, Integer y) { return x & y; }, a, b);
+  return call_integer("({0} & {1})", "({0} & {1})", [](Integer x, Integer y) { return x & y; }, a, b);
 }
 
 Value bitwise_or(const Value& a, const Value& b) {
-  return call_integer("({0} | {1})", [](Integer x, Integer y) { return x | y; }, a, b);
+  return call_integer("({0} | {1})", "({0} | {1})", [](Integer x, Integer y) { return x | y; }, a, b);
 }
 
 Value bitwise_xor(const Value& a, const Value& b) {
-  return call_integer("({0} ^ {1})", [](Integer x, Integer y) { return x ^ y; }, a, b);
+  return call_integer("({0} ^ {1})", "({0} ^ {1})", [](Integer x, Integer y) { return x ^ y; }, a, b);
 }
 
 Value left_shift(const Value& x, const Value& count) {
   const auto host = [](Integer v, Integer n) -> Integer { return static_cast<Bits>(n) > 63 ? 0 : v << n; };
-  return call_integer("math_left_shift({0}, {1})", host, x, count);
+  return call_integer("math_left_shift({0}, {1})", "long_left_shift({0}, {1})", host, x, count);
 }
 
 Value right_shift(const Value& x, const Value& count) {
   const auto host = [](Integer v, Integer n) { return v >> std::min<Bits>(n, 63); };
-  return call_integer("math_right_shift({0}, {1})", host, x, count);
+  return call_integer("math_right_shift({0}, {1})", "long_right_shift({0}, {1})", host, x, count);
 }
 
 }  // namespace tessera::ops::math

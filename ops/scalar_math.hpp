@@ -36,7 +36,7 @@ Value gelu(const Value& x);
 Value trunc(const Value& x);
 Value round(const Value& x);
 
-// Of floats or of integers, as the public ops of these names.
+// Of floats or of integers, as the public ops of these names. `pow` takes no Long.
 Value pow(const Value& base, const Value& exponent);
 Value truncate_divide(const Value& a, const Value& b);
 Value fmod(const Value& a, const Value& b);
@@ -53,6 +53,9 @@ Value bitwise_or(const Value& a, const Value& b);
 Value bitwise_xor(const Value& a, const Value& b);
 Value left_shift(const Value& x, const Value& count);
 Value right_shift(const Value& x, const Value& count);
+
+/// The nearest Int to an integer, for an index whose range is yet to be checked.
+Value saturated(const Value& integer);
 
 /// Zero in the type of `like`.
 inline Value zero_like(const Value& like) { return glsl::convert(0, like.type()); }

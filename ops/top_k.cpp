@@ -90,8 +90,9 @@ std::vector<Tensor> merge_runs(const std::vector<Tensor>& runs, const Merge& mer
   const std::int64_t kept =
       length / (2 * merge.run) * merge.merged + std::min(length % (2 * merge.run), merge.merged);
   const double reads = 2 * search_steps(merge.run) + 3;
-  return graph::apply(glsl::block_kernel("top_k", {.reads = reads, .keeps_float32 = true}, function), runs,
-                      with_size(values.shape(), merge.axis, kept), {values.dtype(), DType::Int32});
+  return graph::apply(
+      glsl::block_kernel("top_k", {.reads = reads, .keeps_float32 = true, .keeps_range = true}, function),
+      runs, with_size(values.shape(), merge.axis, kept), {values.dtype(), DType::Int32});
 }
 
 }  // namespace

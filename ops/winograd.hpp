@@ -1,52 +1,36 @@
 #pragma once
 
-// Winograd's F(4, 3): four neighbouring outputs of a three-tap filter from six products instead of twelve.
-// Each of the six is a transformed input times a transformed weight, and they can be summed over channels
-// before the last step. The weights are scaled so that every factor is an integer, and integers stay exact.
+// Winograd's F(2, 3): two neighbouring outputs of a three-tap filter from four products instead of six. Each
+// of the four is a transformed input times a transformed weight, and they can be summed over channels before
+// the last step.
+//
+// Each output is made only of the inputs in its own window, and the only factor is a half, so integers stay
+// exact. Larger forms save more products, but let one huge input spoil the outputs beside its windows.
 
 #include <array>
+#include <span>
 
-#include "glsl/builder.hpp"
+#include "glsl/value.hpp"
 
 namespace tessera::ops::winograd {
 
 using glsl::Value;
 
 inline constexpr int taps = 3;
-inline constexpr int outputs = 4;
-inline constexpr int products = 6;
-inline constexpr float weight_scale = 24;
+inline constexpr int outputs = 2;
+inline constexpr int products = 4;
 
 inline std::array<Value, products> transform_inputs(const std::array<Value, products>& d) {
-  const Value near_even = d[4] - d[2] * 4.0F;
-  const Value near_odd = d[3] - d[1] * 4.0F;
-  const Value far_even = d[4] - d[2];
-  const Value far_odd = d[3] - d[1];
-  return {d[0] * 4.0F + (d[4] - d[2] * 5.0F), near_even + near_odd,      near_even - near_odd,
-          far_even + far_odd * 2.0F,          far_even - far_odd * 2.0F, d[1] * 4.0F + (d[5] - d[3] * 5.0F)};
+  return {d[0] - d[2], d[1] + d[2], d[2] - d[1], d[1] - d[3]};
 }
 
 inline std::array<Value, products> transform_weights(const std::array<Value, taps>& g) {
-  const Value near = (g[0] + g[2]) * -4.0F;
-  const Value far = g[0] + g[2] * 4.0F;
-  return {g[0] * 6.0F,       near - g[1] * 4.0F, near + g[1] * 4.0F,
-          far + g[1] * 2.0F, far - g[1] * 2.0F,  g[2] * weight_scale};
-}
-
-/// A multiple of 24 times the reciprocal rounds to the exact quotient. The zero that the driver cannot see
-/// keeps it from fusing that rounding away.
-inline Value unscaled(const Value& sum) {
-  return glsl::expression(glsl::Type::Float, "intBitsToFloat(floatBitsToInt({0}) | {1})",
-                          std::array{sum * (1 / weight_scale), sum.builder()->hidden(0)});
+  const Value outer = g[0] + g[2];
+  return {g[0], (outer + g[1]) * 0.5F, (outer - g[1]) * 0.5F, g[2]};
 }
 
 inline std::array<Value, outputs> transform_sums(std::span<const Value> m) {
-  const Value near_even = m[1] + m[2];
-  const Value near_odd = m[1] - m[2];
-  const Value far_even = m[3] + m[4];
-  const Value far_odd = m[3] - m[4];
-  return {unscaled(m[0] + near_even + far_even), unscaled(near_odd + far_odd * 2.0F),
-          unscaled(near_even + far_even * 4.0F), unscaled(near_odd + far_odd * 8.0F + m[5])};
+  return {m[0] + (m[1] + m[2]), (m[1] - m[2]) - m[3]};
 }
 
 }  // namespace tessera::ops::winograd

@@ -95,6 +95,7 @@ void transfer(const TextureLayout& layout, std::size_t element_bytes, const std:
   if (element_bytes == 1) transfer<Encodes, 1>(layout, from, to);
   if (element_bytes == 2) transfer<Encodes, 2>(layout, from, to);
   if (element_bytes == 4) transfer<Encodes, 4>(layout, from, to);
+  if (element_bytes == 8) transfer<Encodes, 8>(layout, from, to);
 }
 
 /// Moves four bytes for each pixel but the last, of which the fourth is masked or is overwritten by the next.

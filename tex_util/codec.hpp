@@ -1,6 +1,6 @@
 #pragma once
 
-// Moves row-major elements to and from the texels of any layout. Elements are 1, 2 or 4 bytes, and are not
+// Moves row-major elements to and from the texels of any layout. Elements are 1, 2, 4 or 8 bytes, and are not
 // converted. Texels are `layout.channels` elements each, from texel 0 of the texture on.
 
 #include <cstddef>

@@ -36,6 +36,7 @@ std::size_t TextureLayout::bytes() const {
 
 PhysicalType TextureLayout::physical_type() const {
   using enum PhysicalType;
+  if (encoding == Encoding::Int64) return UnpackedInt64;
   static constexpr std::array<std::array<PhysicalType, 3>, 5> by_encoding_and_packing{{
       {UnpackedFloat32, Packed2x2Float32, Packed4x1Float32},
       {UnpackedFloat16, Packed2x2Float16, Packed4x1Float16},
@@ -64,7 +65,7 @@ TexelAddress TextureLayout::locate(const Shape& index) const {
 }
 
 std::string to_string(const TextureLayout& layout) {
-  static constexpr std::array encodings{"float32", "float16", "int32", "uint8", "RGBA8 words"};
+  static constexpr std::array encodings{"float32", "float16", "int32", "uint8", "RGBA8 words", "int64"};
   std::string packing = layout.packing.kind == Packing::Kind::Single ? "unpacked" : "packed 2x2";
   if (layout.packing.kind == Packing::Kind::Quad)
     packing = fmt::format("4 along axis {}", layout.packing.axis);

@@ -140,13 +140,13 @@ TEST_CASE("small work stays on the host") {
   CHECK(((counting(engine, {128}) + 1).eval() + 1).residence() == Residence::Pending);
 }
 
-TEST_CASE("int64 is exact on the host, and checked on upload") {
+TEST_CASE("int64 is exact on the host, in a texture and as a uniform") {
   constexpr std::int64_t large = (std::int64_t{1} << 53) + 1;
   const Engine engine = shared_engine();
   const Tensor x = engine.tensor({5}, std::vector<std::int64_t>(5, large));
   CHECK((x + 2).eval_on_host().read<std::int64_t>() == std::vector<std::int64_t>(5, large + 2));
-  CHECK_ERROR((x + 2).eval(), LimitExceeded, std::to_string(large));
-  CHECK_ERROR((engine.tensor({1}, {large}) + 2).eval(), LimitExceeded, std::to_string(large));
+  CHECK(read_computed(x + 2).values<std::int64_t>() == std::vector<std::int64_t>(5, large + 2));
+  CHECK(read_computed(engine.tensor({1}, {large}) + 2).values<std::int64_t>() == std::vector{large + 2});
 }
 
 TEST_CASE("reads that are under way keep their values") {

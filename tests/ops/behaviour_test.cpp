@@ -64,12 +64,6 @@ TEST_CASE("tile by example", "[quick]") {
   CHECK_ERROR(tile(x, {INT64_MAX}), LimitExceeded);
 }
 
-TEST_CASE("an arange past int32 is exact on the host, and refused on the GPU") {
-  const Tensor range = arange(shared_engine(), 0, 5'000'000'000, 1'000'000'000);
-  CHECK(range.eval_on_host().read<std::int64_t>().back() == 4'000'000'000);
-  CHECK_ERROR(range.eval(), LimitExceeded, "4000000000");
-}
-
 TEST_CASE("one number of padding is for both ends") {
   const Tensor x = shared_engine().input({1, 1, 4, 4});
   const Tensor w = shared_engine().input({1, 1, 3, 3});

@@ -20,6 +20,8 @@ test_programs += {
     'cases.cpp',
     'elementwise_test.cpp',
     'errors_test.cpp',
+    'exactness_test.cpp',
+    'int64_test.cpp',
     'manual_test.cpp',
     'movement_test.cpp',
     'nn_test.cpp',

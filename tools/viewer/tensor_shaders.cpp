@@ -78,7 +78,7 @@ TensorShaders::~TensorShaders() { glDeleteSamplers(1, &sampler_); }
 
 const Program& TensorShaders::begin(const char* body, const GpuTensor& source) {
   const unstable::TextureLayout& layout = source.texture.layout;
-  const bool integers = layout.encoding == Encoding::Int32;
+  const bool integers = layout.encoding == Encoding::Int32 || layout.encoding == Encoding::Int64;
   const bool layered = source.texture.target == GL_TEXTURE_2D_ARRAY;
   const std::string head = fmt::format(
       "#version 300 es\n#define SAMPLER {}sampler2D{}\n#define INTEGER_SAMPLER {:d}\n#define LAYERED {:d}\n",
@@ -92,6 +92,7 @@ const Program& TensorShaders::begin(const char* body, const GpuTensor& source) {
   glUniform1i(program["tensor"], tensor_unit);
   glUniform1i(program["holds_bytes"], layout.encoding == Encoding::Byte);
   glUniform1i(program["holds_words"], layout.encoding == Encoding::Word);
+  glUniform1i(program["holds_longs"], layout.encoding == Encoding::Int64);
   glUniform1i(program["holds_integers"], !is_float(source.tensor.dtype()));
 
   const Addressing addressing(layout);
@@ -130,6 +131,18 @@ void TensorShaders::draw(const GpuTensor& source, const Picture& picture, const 
 }
 
 std::vector<double> TensorShaders::probe(const GpuTensor& source, std::span<const Address> addresses) {
+  std::vector<double> values = probe_words(source, addresses);
+  if (source.texture.layout.encoding != Encoding::Int64) return values;
+  std::vector<Address> greens(addresses.begin(), addresses.end());
+  for (Address& address : greens) address.w = 1;
+  const std::vector<double> high_words = probe_words(source, greens);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (addresses[i].w == 0) values[i] += (high_words[i] + (values[i] < 0 ? 1 : 0)) * 0x1p32;
+  }
+  return values;
+}
+
+std::vector<double> TensorShaders::probe_words(const GpuTensor& source, std::span<const Address> addresses) {
   if (addresses.empty()) return {};
   const glm::ivec2 size = square_holding(std::ssize(addresses));
   std::vector<Address> padded(addresses.begin(), addresses.end());

@@ -42,6 +42,8 @@ class TensorShaders {
   Tensor flatten(const GpuTensor& source, const Engine& engine);
 
  private:
+  /// The one channel at each address, even where that is half of an int64.
+  std::vector<double> probe_words(const GpuTensor& source, std::span<const Address> addresses);
   /// Binds the tensor and the variant of `body` for its kind of texture, and sets element.glsl's uniforms.
   const Program& begin(const char* body, const GpuTensor& source);
 

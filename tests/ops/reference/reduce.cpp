@@ -46,7 +46,10 @@ Tensor map_lines(const Tensor& x, int axis, std::int64_t size, DType dtype,
   return result;
 }
 
-DType summed(DType dtype) { return dtype == DType::Boolean || dtype == DType::UInt8 ? DType::Int32 : dtype; }
+DType summed(DType dtype) {
+  if (dtype == DType::UInt8) return DType::Int64;
+  return dtype == DType::Boolean ? DType::Int32 : dtype;
+}
 double total(const Line& line) { return std::accumulate(line.begin(), line.end(), 0.0); }
 double average(const Line& line) { return total(line) / static_cast<double>(line.size()); }
 

@@ -12,9 +12,9 @@ namespace tessera {
 
 enum class DType {
   Float32,
-  Float16,    ///< Storage only: arithmetic runs in float32. On the host, 16 bits as IEEE 754 lays them out.
-  Int32,      ///< Exact everywhere.
-  Int64,      ///< Exact on the host. On the GPU it is int32, with a range check on upload.
+  Float16,  ///< Storage only: arithmetic runs in float32. On the host, 16 bits as IEEE 754 lays them out.
+  Int32,    ///< Exact everywhere.
+  Int64,
   UInt8,      ///< Arithmetic wraps, as in NumPy.
   Boolean,    ///< On the host, one byte that is 0 or 1. Not `Bool`, which Xlib defines as a macro.
   Complex64,  ///< On the GPU, a pair of float32 tensors.

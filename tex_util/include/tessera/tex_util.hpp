@@ -36,6 +36,7 @@ enum class PhysicalType {
   Packed4x1Float32 = 9,  ///< Four neighbours along one axis, usually the channels.
   Packed4x1Float16 = 10,
   Packed4x1Int32 = 11,
+  UnpackedInt64 = 12,  ///< RGBA32I with the low word in red, and the high word in green.
 };
 
 /// In texels.

@@ -7,6 +7,7 @@ uniform highp SAMPLER tensor;
 uniform bool holds_bytes;
 uniform bool holds_words;
 uniform bool holds_integers;
+uniform bool holds_longs;
 
 // The fields of `Addressing`.
 const int max_rank = 8;
@@ -70,5 +71,10 @@ uint fetch_bits(ivec4 address) {
 
 float fetch_value(ivec4 address) {
   uint bits = fetch_bits(address);
+  if (holds_longs && address.w == 0) {
+    // The low word counts as signed, which keeps small negative numbers exact.
+    float high = float(int(fetch_bits(ivec4(address.xyz, 1)))) + float(bits >> 31);
+    return high * 4294967296.0 + float(int(bits));
+  }
   return holds_integers ? float(int(bits)) : uintBitsToFloat(bits);
 }

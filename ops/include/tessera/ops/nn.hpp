@@ -23,8 +23,7 @@ struct ConvOptions {
   bool channels_last = false;
 };
 /// Cross-correlation with `weights` [O, C / groups, kernel...], whatever the input's layout.
-/// On a GPU, a large 3x3 layer uses Winograd's transform: it rounds a little differently, and an Inf or NaN
-/// in `x` makes NaN of up to three more rows of the result.
+/// On a GPU, a large 3x3 layer uses Winograd's transform, which rounds a little differently.
 TESSERA_API Tensor conv(const Tensor& x, const Tensor& weights, const ConvOptions& options = {});
 
 struct ConvTransposeOptions {

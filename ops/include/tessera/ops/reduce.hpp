@@ -15,7 +15,7 @@ struct ReduceOptions {
   bool keep_dims = false;  ///< Keeps each reduced axis, with size 1.
 };
 
-/// Bool and uint8 give int32. Of no elements, 0 and 1.
+/// Bool gives int32, and uint8 int64. Of no elements, 0 and 1.
 TESSERA_API Tensor sum(const Tensor& x, const AxesOrAll& axes = all_axes, const ReduceOptions& options = {});
 TESSERA_API Tensor prod(const Tensor& x, const AxesOrAll& axes = all_axes, const ReduceOptions& options = {});
 /// Of no elements, the dtype's greatest and least value: Inf and -Inf for floats.
@@ -58,7 +58,7 @@ struct CumsumOptions {
   bool exclusive = false;  ///< Leaves each element out of its own sum.
   bool reverse = false;    ///< Sums from the end.
 };
-/// Running sums. Bool and uint8 give int32.
+/// Running sums. Bool gives int32, and uint8 int64.
 TESSERA_API Tensor cumsum(const Tensor& x, int axis, const CumsumOptions& options = {});
 
 struct TopKOptions {

@@ -37,8 +37,9 @@ enum class Encoding {
   Float32,
   Float16,
   Int32,
-  Byte,  ///< Normalised 8 bits that stand for 0..255.
-  Word,  ///< The 32 bits of one element, spread over an RGBA8 texel.
+  Byte,   ///< Normalised 8 bits that stand for 0..255.
+  Word,   ///< The 32 bits of one element, spread over an RGBA8 texel.
+  Int64,  ///< Half of one element: the low word in red, and the high word in green.
 };
 
 struct TexelAddress {

@@ -1,0 +1,68 @@
+#include "glsl/literals.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <cctype>
+#include <charconv>
+#include <cstdint>
+
+namespace tessera::glsl {
+namespace {
+
+/// ANGLE keeps no more digits than this.
+constexpr std::size_t longest_plain_literal = 10;
+
+bool is_digit_at(std::string_view text, std::size_t at) {
+  return at < text.size() && std::isdigit(static_cast<unsigned char>(text[at])) != 0;
+}
+
+/// The length of the comment, name, number or single character that `text` starts with.
+std::size_t token_length(std::string_view text) {
+  if (text.starts_with("//")) return std::min(text.find('\n'), text.size());
+  if (text.starts_with("/*")) return std::min(text.find("*/", 2), text.size() - 2) + 2;
+  const bool is_decimal =
+      is_digit_at(text, text[0] == '.' ? 1 : 0) && text.substr(0, 2).find_first_of("xX") != 1;
+  std::size_t length = 0;
+  for (; length < text.size(); ++length) {
+    const char letter = text[length];
+    const bool signs_exponent =
+        (letter == '+' || letter == '-') && length > 0 && std::tolower(text[length - 1]) == 'e';
+    const bool continues = std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_' ||
+                           (is_decimal && (letter == '.' || signs_exponent));
+    if (!continues) break;
+  }
+  return std::max<std::size_t>(length, 1);
+}
+
+void append_exactly(std::string& out, std::string_view token) {
+  const char* const end =
+      token.end() - (std::tolower(static_cast<unsigned char>(token.back())) == 'f' ? 1 : 0);
+  float rounded = 0;
+  double precise = 0;
+  const bool is_float = is_digit_at(token, token[0] == '.' ? 1 : 0) &&
+                        token.find_first_of(".eE") != std::string_view::npos &&
+                        std::from_chars(token.begin(), end, rounded) == std::from_chars_result{end, {}};
+  if (is_float) std::from_chars(token.begin(), end, precise);
+  if (!is_float || (precise == rounded && token.size() <= longest_plain_literal)) {
+    out += token;
+  } else {
+    out += fmt::format("uintBitsToFloat({:#x}u /* {} */)", std::bit_cast<std::uint32_t>(rounded), token);
+  }
+}
+
+}  // namespace
+
+std::string with_exact_floats(std::string_view source) {
+  std::string result;
+  result.reserve(source.size());
+  while (!source.empty()) {
+    const std::size_t length = token_length(source);
+    append_exactly(result, source.substr(0, length));
+    source.remove_prefix(length);
+  }
+  return result;
+}
+
+}  // namespace tessera::glsl
