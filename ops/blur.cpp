@@ -94,6 +94,11 @@ Tensor gaussian_blur(const Tensor& x, float sigma, const BlurOptions& options) {
          (glsl::max_loop_steps - 1) / 2);
   }
   if (sigma == 0 || radius == 0) return x;
+  if (options.alpha_axis) {
+    return ops::with_alpha(x, options, [&](const Tensor& picture, const BlurOptions& plain) {
+      return gaussian_blur(picture, sigma, plain);
+    });
+  }
 
   Blur blur{axes.width, static_cast<std::int64_t>(radius), options.edge, -0.5 / (double{sigma} * sigma), 0};
   double total = 1;

@@ -93,6 +93,12 @@ Tensor grid_sample(const Tensor& x, const Tensor& grid, const GridSampleOptions&
   require(x.shape().elements() > 0 || shape.elements() == 0,
           "grid_sample: the input {} has nothing to sample", x.shape());
 
+  if (options.alpha_axis && !nearest) {
+    return ops::with_alpha(x, options, [&](const Tensor& picture, const GridSampleOptions& plain) {
+      return grid_sample(picture, grid, plain);
+    });
+  }
+
   const auto map = [options, dtype = x.dtype()](Invocation& in, const Index& at) {
     const Value value = sample_from(in, options, at, at, first_spatial_axis);
     return value.type() == glsl::Type::Float ? ops::round_to(value, dtype) : value;

@@ -13,6 +13,7 @@ core_sources += files(
   'top_k.cpp',
 )
 core_sources += files(
+  'alpha.cpp',
   'blur.cpp',
   'custom/file.cpp',
   'custom/kernel.cpp',

@@ -6,6 +6,7 @@
 #include <initializer_list>
 #include <span>
 #include <string_view>
+#include <utility>
 
 #include <tessera/ops/image.hpp>
 #include <tessera/ops/resample.hpp>
@@ -36,6 +37,13 @@ PictureAxes require_picture(std::string_view op, const Tensor& picture, std::ini
 
 /// The stored value of white: 255 for integers, else 1.
 inline float full_scale(DType dtype) { return is_integer(dtype) ? 255 : 1; }
+
+/// Runs `op(x, options)` through `mix_by_alpha`, for options that have an `alpha_axis`.
+template <class Options, class Op>
+Tensor with_alpha(const Tensor& x, Options options, const Op& op) {
+  const int axis = *std::exchange(options.alpha_axis, std::nullopt);
+  return mix_by_alpha(x, axis, [&](const Tensor& picture) { return op(picture, options); });
+}
 
 /// `values[which]`.
 glsl::Value pick(const glsl::Coord& which, std::span<const glsl::Value> values);

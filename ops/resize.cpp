@@ -240,6 +240,26 @@ Tensor shrink_smoothly(const Tensor& x, const Axis& axis, const Sampling& sampli
                       ops::with_size(x.shape(), axis.axis, axis.to), dtype);
 }
 
+Tensor resize_along(const Tensor& x, const std::vector<Axis>& axes, const Sampling& sampling,
+                    bool antialias) {
+  const bool nearest = sampling.interpolation == Interpolation::Nearest;
+  Tensor result = x;
+  for (auto next = axes.begin(); next != axes.end();) {
+    const auto dtype = [&] { return nearest || next == axes.end() ? x.dtype() : DType::Float32; };
+    if (antialias && !nearest && next->scale.value() < 1) {
+      const Axis& axis = *next++;
+      result = shrink_smoothly(result, axis, sampling, dtype());
+      continue;
+    }
+    Group group;
+    for (int taps = sampling.taps(); next != axes.end() && taps <= max_taps; taps *= sampling.taps()) {
+      group.axes[group.count++] = *next++;
+    }
+    result = resize_group(result, group, sampling, dtype());
+  }
+  return result;
+}
+
 /// The elements from `start` on, `size` along each axis.
 struct Box {
   Shape start;
@@ -370,20 +390,12 @@ Tensor resize(const Tensor& x, const ResizeOptions& options) {
   std::ranges::sort(axes, {}, [](const Axis& axis) { return std::pair(axis.scale.value(), axis.axis); });
 
   const Sampling sampling{options.interpolation, options.exclude_outside, options.cubic_coefficient};
-  Tensor result = x;
-  for (auto next = axes.begin(); next != axes.end();) {
-    const auto dtype = [&] { return nearest || next == axes.end() ? x.dtype() : DType::Float32; };
-    if (options.antialias && !nearest && next->scale.value() < 1) {
-      const Axis& axis = *next++;
-      result = shrink_smoothly(result, axis, sampling, dtype());
-      continue;
-    }
-    Group group;
-    for (int taps = sampling.taps(); next != axes.end() && taps <= max_taps; taps *= sampling.taps()) {
-      group.axes[group.count++] = *next++;
-    }
-    result = resize_group(result, group, sampling, dtype());
-  }
+  const auto resample = [&](const Tensor& picture) {
+    return resize_along(picture, axes, sampling, options.antialias);
+  };
+  const Tensor result = options.alpha_axis && !nearest && !axes.empty()
+                            ? mix_by_alpha(x, *options.alpha_axis, resample)
+                            : resample(x);
   return box.size == shape ? result
                            : framed("resize", result, shape, box, origin, options.extrapolation_value);
 }
@@ -408,7 +420,8 @@ Letterbox letterbox(const Tensor& x, const LetterboxOptions& options) {
   const Tensor fitted = resize(x, {.axes = {axes.height, axes.width},
                                    .sizes = {content.height, content.width},
                                    .interpolation = options.interpolation,
-                                   .antialias = options.antialias});
+                                   .antialias = options.antialias,
+                                   .alpha_axis = options.alpha_axis});
   if (fitted.shape() == shape) return {fitted, content};
 
   Shape corner = Shape::filled(shape.rank(), 0);

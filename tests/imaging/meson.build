@@ -2,6 +2,7 @@ test_programs += {
   'name': 'imaging',
   'sources': files(
     '../embedding/host.cpp',
+    'alpha_test.cpp',
     'checks.cpp',
     'draw_test.cpp',
     'image_test.cpp',

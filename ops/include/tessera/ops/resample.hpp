@@ -4,6 +4,7 @@
 // <tessera/ops/operand.hpp> gives the rules of ownership, thread and blocking.
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -62,6 +63,7 @@ struct ResizeOptions {
   std::vector<float> roi;
   /// For `TfCropAndResize`: the result outside the input.
   float extrapolation_value = 0;
+  std::optional<int> alpha_axis;  ///< Weighs colours by their alpha; see `mix_by_alpha`.
 };
 
 /// `resize(picture, {.axes = {0, 1}, .sizes = {720, 1280}})`.
@@ -73,7 +75,8 @@ struct LetterboxOptions {
   ImageLayout layout = ImageLayout::Auto;
   Interpolation interpolation = Interpolation::Linear;
   bool antialias = false;
-  float fill = 0;  ///< In the tensor's own range.
+  float fill = 0;                 ///< In the tensor's own range.
+  std::optional<int> alpha_axis;  ///< Weighs colours by their alpha; see `mix_by_alpha`.
 };
 
 struct Letterbox {
@@ -92,6 +95,7 @@ struct GridSampleOptions {
   GridPadding padding = GridPadding::Zeros;
   /// -1 and 1 are the centres of the first and last elements, and not their outer edges.
   bool align_corners = false;
+  std::optional<int> alpha_axis;  ///< Weighs colours by their alpha; see `mix_by_alpha`.
 };
 
 /// Samples `x`, [N, C, H, W], at the points of `grid`, [N, H', W', 2], and gives [N, C, H', W']; likewise
@@ -102,10 +106,30 @@ struct BlurOptions {
   ImageLayout layout = ImageLayout::Auto;
   /// Pixels on each side of the centre; by default 3 sigma, rounded up.
   std::optional<int> radius;
-  Edge edge = Edge::Clamp;  ///< The constant is 0.
+  Edge edge = Edge::Clamp;        ///< The constant is 0.
+  std::optional<int> alpha_axis;  ///< Weighs colours by their alpha; see `mix_by_alpha`.
 };
 
 /// Blurs along the height and the width, in a pass for each. `sigma` is in pixels; 0 changes nothing.
 TESSERA_API Tensor gaussian_blur(const Tensor& x, float sigma, const BlurOptions& options = {});
+
+// ---- Pictures with straight alpha. `alpha_axis` is the axis of their four channels, of which alpha is the
+// last. Without it, the ops above treat all channels alike, which is right for premultiplied colours.
+
+/// `mix(x)`, but each colour counts by its alpha, so that those under transparent pixels leave no halo. `mix`
+/// takes means or maxima of pixels, as a pool does, and is applied twice. Alpha, the colours of pixels that
+/// stay transparent, and a result that has no four channels on that axis, are as `mix(x)` gives them.
+TESSERA_API Tensor mix_by_alpha(const Tensor& x, int alpha_axis,
+                                const std::function<Tensor(const Tensor&)>& mix);
+
+struct FillOptions {
+  int alpha_axis = -1;  ///< The rows and the columns are the last two of the other axes.
+  /// Pixels that are further than this from any that shows stay as they are. By default none do.
+  std::optional<std::int64_t> reach;
+};
+
+/// Gives transparent pixels the colours of nearby ones that show, and changes nothing else. That prepares a
+/// picture for a model or a convolution, whose result cannot be divided by alpha.
+TESSERA_API Tensor fill_transparent(const Tensor& x, const FillOptions& options = {});
 
 }  // namespace tessera
