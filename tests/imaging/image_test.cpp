@@ -194,6 +194,40 @@ TEST_CASE("to_yuv gives the values of colour bars") {
   check_on_both("I420", plane(YuvFormat::I420, {}, 2), {odd}, bytes({1, 2, 1}, {212, 118}));
 }
 
+TEST_CASE("from_yuv places chroma by its siting and its field") {
+  const auto check = [](const std::string& name, const YuvOptions& options, std::array<double, 4> across,
+                        std::array<double, 4> down) {
+    const Table expected = tabulate({4, 4, 3}, DType::Float32, [&](const Sizes& at) {
+      return decode(standards[1], 120, across.at(at[1]), down.at(at[0]), at[2]);
+    });
+    check_on_both(
+        name, [&](const Tensors& in) { return from_yuv(in, options); },
+        {bytes({4, 4}, std::vector(16, 120.0)), bytes({2, 2, 2}, {100, 100, 140, 100, 100, 140, 140, 140})},
+        expected);
+  };
+  check("left", {.siting = ChromaSiting::Left}, {100, 120, 140, 140}, {100, 100, 140, 140});
+  check("top left", {.siting = ChromaSiting::TopLeft}, {100, 120, 140, 140}, {100, 120, 140, 140});
+  check("fields", {.interlaced = true}, {100, 100, 140, 140}, {100, 140, 100, 140});
+}
+
+TEST_CASE("YUV of ten bits has the standard's values", "[float32]") {
+  // White, red and black.
+  const Table bars = table({1, 3, 3}, {1, 1, 1, 1, 0, 0, 0, 0, 0});
+  const auto check = [&](YuvFormat format, YuvRange range, int plane, const std::vector<double>& values) {
+    check_on_both(
+        "ten bits",
+        [=](const Tensors& in) { return to_yuv(in[0], format, {.range = range, .bits = 10}).at(plane); },
+        {bars}, table({1, 3, 1}, values, DType::Int32), {});
+  };
+  check(YuvFormat::I422, YuvRange::Limited, 0, {940, 250, 64});
+  check(YuvFormat::I444, YuvRange::Limited, 1, {512, 409, 512});
+  check(YuvFormat::I444, YuvRange::Limited, 2, {512, 960, 512});
+  check(YuvFormat::Grey, YuvRange::Full, 0, {1023, 217, 0});
+  check_on_both(
+      "grey", [](const Tensors& in) { return from_yuv(in, {.bits = 10}); },
+      {table({1, 2}, {940, 502}, DType::Int32)}, table({1, 2, 3}, {1, 1, 1, 0.5, 0.5, 0.5}));
+}
+
 TEST_CASE("YUV planes convert in the first pass") {
   const Engine engine = shared_engine();
   const Tensors planes{upload_poisoned(engine, random_bytes({6, 8, 1})),
@@ -201,7 +235,8 @@ TEST_CASE("YUV planes convert in the first pass") {
   CHECK(count_passes(engine, [&] { from_image(from_yuv(planes), {.layout = ImageLayout::Nchw}).eval(); }) ==
         1);
 
-  CHECK_ERROR(from_yuv({planes[0]}), InvalidArgument, "from_yuv", "1 planes");
+  CHECK_ERROR(from_yuv({}), InvalidArgument, "from_yuv", "0 planes");
+  CHECK_ERROR(from_yuv(planes, {.bits = 17}), InvalidArgument, "from_yuv", "17");
   CHECK_ERROR(from_yuv({planes[0], planes[0]}), InvalidArgument, "needs 2 channel");
   CHECK_ERROR(from_yuv({planes[0], zeros(engine, {2, 4, 2})}), InvalidArgument, "[2, 4, 2]", "[6, 8, 1]");
 }

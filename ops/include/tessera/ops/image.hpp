@@ -75,20 +75,36 @@ enum class YuvFormat {
   Nv12,  ///< Y [H, W, 1] and UV [H/2, W/2, 2].
   I420,  ///< Y [H, W, 1], and U and V [H/2, W/2, 1].
   I444,  ///< Y, U and V, each [H, W, 1].
+  I422,  ///< Y [H, W, 1], and U and V [H, W/2, 1].
+  Grey,  ///< Y alone.
+};
+
+/// Where a chroma sample lies among the pixels that it covers.
+enum class ChromaSiting {
+  Centre,   ///< As in JPEG.
+  Left,     ///< On their first column, as in MPEG-2, H.264 and 4:2:2.
+  TopLeft,  ///< On their first column and their first row.
 };
 
 struct YuvOptions {
   YuvMatrix matrix = YuvMatrix::Bt709;
   YuvRange range = YuvRange::Limited;
-  /// How `from_yuv` enlarges chroma. A sample lies at the centre of the pixels that it covers.
+  /// How `from_yuv` enlarges chroma along an axis on which it is centred. Along others it interpolates.
   Filter chroma_filter = Filter::Nearest;
+  ChromaSiting siting = ChromaSiting::Centre;
+  int bits = 8;  ///< Of a sample, from 8 to 16.
+  /// Rows of 4:2:0 chroma belong to the two fields in turn. Each is repeated within its field.
+  bool interlaced = false;
+  /// Off, RGB may leave 0..1, so that values outside its gamut survive the way there and back.
+  bool clamp = true;
 };
 
 /// The RGB picture in a frame's planes, as float32 [H, W, 3] in 0..1. The planes' shapes tell the format, and
-/// a plane of one channel may be [H, W]. They hold integers in 0..255 or floats in 0..1.
+/// a plane of one channel may be [H, W]. They hold integers of `bits` bits, or floats where 0..1 spans those.
 TESSERA_API Tensor from_yuv(const std::vector<Tensor>& planes, const YuvOptions& options = {});
 
-/// The uint8 planes of a picture as `draw` takes it. Alpha is dropped, and chroma is the mean of its pixels.
+/// The planes of a picture as `draw` takes it: uint8, or int32 for more than 8 bits. Alpha is dropped.
+/// Centred chroma is the mean of its pixels, and other chroma is filtered so as to undo `from_yuv`.
 TESSERA_API std::vector<Tensor> to_yuv(const Tensor& picture, YuvFormat format,
                                        const YuvOptions& options = {});
 
