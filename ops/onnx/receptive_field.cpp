@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
 #include <numeric>
 
 #include <tessera/unstable/onnx.hpp>
@@ -86,10 +87,23 @@ void through_window(Track& track, const Call& call) {
     track.surplus += window.output_padding[i];
     return;
   }
-  need(!call.node().attribute<std::string>("auto_pad").starts_with("SAME") ||
-           call[0].shape()[track.axis] % window.stride[i] == 0,
-       "pads by the size of the image, which is no multiple of its stride");
+  const std::int64_t surplus = track.surplus;
   track.slide(window.extent(i), window.stride[i], window.padding[i], call.flag("ceil_mode"));
+  // This padding is for the size at hand, which need not be aligned.
+  if (call.node().attribute<std::string>("auto_pad").starts_with("SAME"))
+    track.surplus = -floor_div(-surplus, window.stride[i]);
+}
+
+/// The n of a Resize that scales this axis by a constant 1 / n, whatever that leaves over. Otherwise 0.
+std::int64_t constant_divisor(const Call& call, int axis) {
+  const std::size_t input = call.node().opset < 11 ? 1 : 2;
+  if (!call.has(input) || !call.binding(input).constant) return 0;
+  const std::vector<float> scales = call.reals("scales", input);
+  const Axes axes = checked_axes(call.integers("axes"), call[0].rank());
+  const auto i = static_cast<std::size_t>(axes.empty() ? axis : std::ranges::find(axes, axis) - axes.begin());
+  if (i >= scales.size()) return 0;
+  const float divisor = std::round(1 / scales[i]);
+  return divisor >= 1 && 1 / divisor == scales[i] ? std::llround(divisor) : 0;
 }
 
 void through_resize(Track& track, const Call& call, const Shape& result) {
@@ -97,8 +111,9 @@ void through_resize(Track& track, const Call& call, const Shape& result) {
   need(coordinates != "align_corners" && coordinates != "tf_crop_and_resize",
        "places its samples by the corners of the image");
   need(!call.has(3) || !call.binding(3).constant || call[3].shape().elements() == 0, "has a fixed size");
-  const std::int64_t from = call[0].shape()[track.axis];
   const std::int64_t to = result[track.axis];
+  const std::int64_t divisor = constant_divisor(call, track.axis);
+  const std::int64_t from = divisor > 0 ? to * divisor : call[0].shape()[track.axis];
   std::int64_t support = call.node().attribute<std::string>("mode") == "cubic" ? 2 : 1;
   if (call.flag("antialias") && to > 0) support *= ceil_div(from, to);
   track.widen(support, support);
@@ -189,6 +204,8 @@ void merge(Track& track, const Track& other) {
 struct Reach {
   std::array<Track, 2> tracks;
   std::string obstacle;
+  /// Operands on the way that follow from shapes, each with the node that reads it.
+  std::map<ValueId, const Node*> shape_operands;
 };
 using Reaches = std::vector<std::optional<Reach>>;
 
@@ -197,11 +214,13 @@ std::optional<Reach> reach_of_result(const Call& call, const Reaches& reaches, c
   const Node& node = call.node();
   std::optional<Reach> merged;
   std::vector<Shape> other_operands;
+  std::map<ValueId, const Node*> shape_operands;
   for (std::size_t i = 0; i < node.inputs.size(); ++i) {
     if (!call.has(i) || node.op->use(i) != Use::Data) continue;
     std::optional<Reach> reach = reaches[node.inputs[i]];
     if (!reach) {
       if (is_elementwise(node) && node.op != &channel_affine) other_operands.push_back(call[i].shape());
+      if (!call.binding(i).constant) shape_operands[node.inputs[i]] = &node;
       continue;
     }
     if (!reach->obstacle.empty()) return reach;
@@ -210,9 +229,11 @@ std::optional<Reach> reach_of_result(const Call& call, const Reaches& reaches, c
       if (merged) merge(reach->tracks[t], merged->tracks[t]);
     }
     need(reach->tracks[0].axis != reach->tracks[1].axis);
+    shape_operands.merge(reach->shape_operands);
     merged = reach;
   }
   if (!merged) return merged;
+  merged->shape_operands = std::move(shape_operands);
 
   const char* const positional = "uses a tensor that differs from place to place";
   need(node.type != "Concat" ||
@@ -226,6 +247,19 @@ std::optional<Reach> reach_of_result(const Call& call, const Reaches& reaches, c
     }
   }
   return merged;
+}
+
+/// A node with an operand that has other values for an input of the shape `other`, if there is one.
+const Node* reader_of_size(NetworkState& network, const std::vector<Binding>& bindings, const Reach& reach,
+                           const Shape& other) {
+  if (reach.shape_operands.empty()) return nullptr;
+  const std::vector<Binding> others =
+      evaluate(network, {network.engine.input(other, network.graph().inputs[0].dtype)});
+  for (const auto& [id, node] : reach.shape_operands) {
+    if (!bindings[id].host || !others[id].host || bindings[id].host->bytes != others[id].host->bytes)
+      return node;
+  }
+  return nullptr;
 }
 
 unstable::AxisReach summary_of(const Track& track) {
@@ -267,10 +301,18 @@ unstable::ReceptiveField trace(NetworkState& network, const Shape& input, int ro
   const std::optional<Reach>& reach = reaches[graph.output_values[output]];
   if (!reach) return {.obstacle = fmt::format("the output '{}' does not depend on the pixels", name)};
   if (!reach->obstacle.empty()) return {.obstacle = reach->obstacle};
+  unstable::ReceptiveField field{.rows = summary_of(reach->tracks[0]),
+                                 .columns = summary_of(reach->tracks[1])};
   if (reach->tracks[0].surplus != 0 || reach->tracks[1].surplus != 0) {
-    return {.obstacle = fmt::format("the output '{}' loses or gains a border", name)};
+    field.obstacle = fmt::format("the output '{}' loses or gains a border", name);
+  } else {
+    Shape larger = input;
+    larger[row_axis] += field.rows.alignment;
+    larger[column_axis] += 2 * field.columns.alignment;
+    if (const Node* node = reader_of_size(network, bindings, *reach, larger))
+      return {.obstacle = node->label() + " computes with the size of the image"};
   }
-  return {.rows = summary_of(reach->tracks[0]), .columns = summary_of(reach->tracks[1])};
+  return field;
 }
 
 }  // namespace

@@ -67,6 +67,9 @@ TEST_CASE("what forbids patches is named") {
   CHECK(field_of("s = Shape(x) k = ConstantOfShape(s) y = Add(x, k)").obstacle.starts_with("Add 'y'"));
   CHECK(field_of(R"(y = Resize<coordinate_transformation_mode = "align_corners">(x, , twice))")
             .obstacle.starts_with("Resize 'y'"));
+  CHECK(field_of("n = Size(x) f = Cast<to = 1>(n) y = Div(x, f)").obstacle ==
+        "Div 'y' computes with the size of the image");
+  CHECK(field_of("s = Shape(x) c = Gather(s, channel) f = Cast<to = 1>(c) y = Div(x, f)").obstacle.empty());
   CHECK(field_of("y = Conv(x, w)").obstacle == "the output 'y' loses or gains a border");
 }
 

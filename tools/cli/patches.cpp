@@ -30,16 +30,17 @@ std::int64_t round_up(std::int64_t value, std::int64_t multiple) {
   return round_down(value + multiple - 1, multiple);
 }
 
-/// All patches read the same number of pixels, so that they share a plan, except that the last takes in what
-/// alignment leaves over. No patch passes the picture's edge, so a model pads there as it would unpatched.
+/// All patches read the same number of pixels, so that they share a plan. It differs from the picture's by a
+/// multiple of the alignment, and no patch passes the edge, so a model pads and rounds as it would unpatched.
 std::vector<Cut> cut_axis(std::int64_t length, std::int64_t stride, std::int64_t margin,
                           std::int64_t alignment) {
-  const std::int64_t window = stride + 2 * margin;
-  const std::int64_t last_begin = round_down(std::max<std::int64_t>(length - window, 0), alignment);
+  const std::int64_t last_begin =
+      round_down(std::max<std::int64_t>(length - stride - 2 * margin, 0), alignment);
+  const std::int64_t window = length - last_begin;
   std::vector<Cut> cuts;
   std::int64_t done = 0;
   for (std::int64_t begin = 0; begin < last_begin; begin += stride) {
-    cuts.push_back({{begin, begin + window}, {done, begin + window - margin}});
+    cuts.push_back({{begin, begin + window}, {done, begin + margin + stride}});
     done = cuts.back().kept.end;
   }
   cuts.push_back({{last_begin, length}, {done, length}});
@@ -62,6 +63,18 @@ Input blank_like(const Input& input, std::int64_t height, std::int64_t width) {
   return {Array::zeros({height, width, input.values.shape[2]}, input.values.dtype), true, input.bits};
 }
 
+/// For the picture's own size, unless that is too large for a tensor inside a model.
+Footprint footprint_of(const Pipeline& steps, const Shape& shape) {
+  try {
+    return steps.footprint(shape);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::LimitExceeded) throw;
+  }
+  // This keeps what the usual strides leave over. The patches' own size is checked later.
+  const auto smaller = [](std::int64_t side) { return side <= 512 ? side : 257 + (side - 257) % 256; };
+  return steps.footprint({smaller(shape[0]), smaller(shape[1]), shape[2]});
+}
+
 /// Measures the plan for a small patch, and scales that up to half of what the weights leave of the budget.
 /// The other half is for uploads, downloads and rounding.
 std::int64_t stride_within_budget(Runner& runner, const Input& input, std::int64_t margin,
@@ -82,9 +95,7 @@ std::int64_t stride_within_budget(Runner& runner, const Input& input, std::int64
 Result run_in_patches(Runner& runner, const Input& input, std::int64_t stride) {
   if (!input.picture) throw Error(ErrorCode::InvalidArgument, "--patch takes images, and this is an array");
   const Shape& shape = input.values.shape;
-  // The whole picture may be too large to be a tensor inside a model.
-  const Footprint footprint = runner.steps().footprint(
-      {std::min<std::int64_t>(shape[0], 512), std::min<std::int64_t>(shape[1], 512), shape[2]});
+  const Footprint footprint = footprint_of(runner.steps(), shape);
   const std::int64_t alignment = footprint.alignment;
   const std::int64_t margin = round_up(footprint.radius, alignment);
   stride = stride == automatic_patches ? stride_within_budget(runner, input, margin, alignment)
@@ -96,6 +107,10 @@ Result run_in_patches(Runner& runner, const Input& input, std::int64_t stride) {
   Result whole;
   const std::vector<Cut> rows = cut_axis(shape[0], stride, margin, alignment);
   const std::vector<Cut> columns = cut_axis(shape[1], stride, margin, alignment);
+  const Footprint of_patch =
+      runner.steps().footprint({rows.front().read.size(), columns.front().read.size(), shape[2]});
+  if (of_patch.scale != footprint.scale || alignment % of_patch.alignment != 0 || of_patch.radius > margin)
+    fail_usage("--patch: the steps treat a patch otherwise than the whole image, because of its size");
   for (const Cut& row : rows) {
     for (const Cut& column : columns) {
       check_stop();

@@ -38,15 +38,15 @@ struct AxisReach {
   /// An input of n pixels gives n * upscale / downscale, when `alignment` divides n.
   std::int64_t upscale = 1;
   std::int64_t downscale = 1;
-  /// A patch gives the same values as the whole image if it starts at a multiple of `alignment`, except
-  /// within `radius` of an edge where it was cut.
+  /// A patch gives the same values as the whole image if multiples of `alignment` were cut from both ends,
+  /// except within `radius` of a cut.
   std::int64_t alignment = 1;
   std::int64_t radius = 0;
 };
 
 struct ReceptiveField {
   /// Names the node that forbids patching and says why, as in "GlobalAveragePool 'pool1' reads the whole
-  /// image". If it is not empty, the other fields mean nothing.
+  /// image". The other fields then have their defaults, unless the only obstacle is a lost or gained border.
   std::string obstacle;
   AxisReach rows;
   AxisReach columns;
