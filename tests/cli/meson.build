@@ -5,7 +5,7 @@ endif
 cli_test_sources = files('batch_test.cpp', 'run_test.cpp', 'shell.cpp', 'steps_test.cpp', 'video_test.cpp')
 cli_test_dependencies = [cli_dep, dependency('nlohmann_json', include_type: 'system')]
 if have_onnx
-  cli_test_sources += files('manual_test.cpp', 'model_test.cpp')
+  cli_test_sources += files('alpha_test.cpp', 'manual_test.cpp', 'model_test.cpp')
   # libonnx has the parser of the text syntax.
   cli_test_dependencies += [onnx_messages_dep, cpp.find_library('onnx')]
 endif

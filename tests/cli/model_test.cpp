@@ -24,6 +24,56 @@ TEST_CASE_METHOD(Models, "patches match the whole, with strides, scaling and odd
   fails("tessera run large.png --model net.onnx --memory-budget 2M -o out.png", 1, {"budget", "--patch"});
 }
 
+TEST_CASE_METHOD(Models, "patches match the whole where a model pads or rounds by the size") {
+  write_model("same.onnx", "(float[1, 3, H, W] x) => (float[] y) <" + weights("w", {3, 3, 3, 3}) + R"(> {
+    half = Conv<auto_pad = "SAME_UPPER", strides = [2, 2]>(x, w)
+    y = Conv<auto_pad = "SAME_LOWER", strides = [3, 3]>(half, w) })");
+  write_model("half.onnx", R"((float[1, 3, H, W] x) => (float[] y) <float[4] s = {1, 1, 0.5, 0.5}> {
+    y = Resize<mode = "linear">(x, , s) })");
+  for (const Shape& shape : {Shape{30, 513, 3}, {518, 29, 3}, {41, 52, 3}}) {
+    write("in.png", noise(shape));
+    for (const std::string model : {"same.onnx", "half.onnx"}) {
+      INFO(model << to_string(shape));
+      ok("run() { tessera run in.png --model " + model +
+         " \"$@\"; }; run -o whole.npy; run --patch 16 -o patched.npy");
+      CHECK(difference(values("patched.npy"), values("whole.npy")) < 1e-6);
+    }
+  }
+}
+
+TEST_CASE_METHOD(Models, "patches take a picture that is too large for a tensor of the model") {
+  // Its largest tensor has 4,096 elements for each value, of which one is used.
+  write_model("net.onnx", R"((float[1, 1, H, W] x) => (float[] y) <
+    int64[4] many = {1, 4096, 1, 1}, int64[1] zero = {0}, int64[1] one = {1}> {
+    wide = Expand(x, many)
+    y = Slice(wide, zero, one, one) })");
+  write("in.png", noise({731, 801, 1}));
+  fails("tessera run in.png --model net.onnx -o out.png", 1, {"limit"});
+  ok("tessera run in.png --model net.onnx --patch 400 -o out.png");
+  CHECK(difference(values("out.png"), values("in.png")) == 0);
+}
+
+TEST_CASE_METHOD(Models, "patches refuse a model for the picture's own size") {
+  // It scales back to the size that it was given, which at an odd size is by no whole factor.
+  write_model("net.onnx", R"((float[1, 3, H, W] x) => (float[] y) {
+    half = MaxPool<kernel_shape = [2, 2], strides = [2, 2]>(x)
+    size = Shape(x)
+    y = Resize<mode = "linear">(half, , , size) })");
+  write("in.png", noise({4, 601, 3}));
+  fails("tessera run in.png --model net.onnx --patch 16 -o out.png", 2, {"Resize", "not whole"});
+}
+
+TEST_CASE_METHOD(Models, "a video's pixel aspect follows a model") {
+  write("in.y4m", "YUV4MPEG2 W12 H8 It A1:1 C444\nFRAME\n" + std::string(12 * 8 * 3, 'x'));
+  const auto header = [&](const std::string& sides, const std::string& node) {
+    write_model("net.onnx", "(float[1, 3, " + sides + "] x) => (float[] y) { y = " + node + "(x) }");
+    return ok("tessera run in.y4m --model net.onnx -o out.y4m; head -1 out.y4m | cut -d' ' -f2-5").out;
+  };
+  CHECK(header("8, 8", "Softmax") == "W8 H8 It A3:2\n");
+  CHECK(header("H, W", "MaxPool<kernel_shape = [3, 3]>") == "W10 H6 Ib A1:1\n");
+  CHECK(header("H, W", "MaxPool<kernel_shape = [1, 2], strides = [1, 2]>") == "W6 H8 It A2:1\n");
+}
+
 TEST_CASE_METHOD(Models, "an array is fed as it is, so flags for pictures are refused") {
   write_model("net.onnx", "(float[1, 3, 2, 2] x) => (float[] y) { y = Relu(x) }");
   write("in.npy", Array::zeros({1, 3, 2, 2}, DType::Float32));
@@ -121,6 +171,8 @@ TEST_CASE_METHOD(Models, "boxes are in the original's pixels whatever came befor
            {"--op pad=0,50,20,180,0,0", "20.0 20.0 180.0 50.0"},
            {"--op pad=0,0,300,0,0,0", "null null null null"},
            {"--op letterbox=100,100", "20.0 0.0 100.0 26.0"},
+           // Three whole rows of 16 pixels are left, and twelve columns.
+           {"--op resize=scale=1/16", "19.2 9.6 96.0 24.0"},
            {"--op flip=-2", "100.0 10.0 180.0 25.0"},
            {"--op resize=25,100 --op slice=:,50: --op transpose=1,0,2 --op flip=0",
             "150.0 5.0 180.0 25.0"}}) {

@@ -14,5 +14,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   }
   const Y4mHeader again = Y4mHeader::parse(header.line());
   if (again.plane_shapes() != header.plane_shapes() || again.range != header.range) std::abort();
+  const Y4mHeader turned = header.after({header.width, header.height, 3}, {{{.from = 1}, {.from = 0}}});
+  if (Y4mHeader::parse(turned.line()).plane_shapes() != turned.plane_shapes()) std::abort();
   return 0;
 }

@@ -21,6 +21,7 @@ cli_lib = static_library(
     'stream.cpp',
     'video.cpp',
     'y4m.cpp',
+    'y4m_frame.cpp',
   ),
   dependencies: [pipeline_dep, threads_dep, xxhash_dep, dependency('nlohmann_json')],
 )

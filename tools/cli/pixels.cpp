@@ -5,25 +5,18 @@
 #include <tessera/ops.hpp>
 
 #include "tools/pipeline/command_line.hpp"
-#include "tools/pipeline/step.hpp"
+#include "tools/pipeline/placement.hpp"
 
 namespace tessera::cli {
-
-using pipeline::is_channel_count;
 
 Tensor as_picture(const Tensor& result) {
   const Tensor x = result.dtype() == DType::Boolean ? cast(result, DType::Float32) : result;
   const Shape& shape = x.shape();
-  if (shape.elements() > 0 && x.dtype() != DType::Complex64) {
+  const std::optional<int> rows = pipeline::row_axis_of(shape);
+  if (rows && shape.elements() > 0 && x.dtype() != DType::Complex64) {
     if (x.rank() == 2) return unsqueeze(x, {2});
-    if (x.rank() == 3 || (x.rank() == 4 && shape[0] == 1)) {
-      Tensor planes = x.rank() == 4 ? squeeze(x, {0}) : x;
-      // Where both ends could be channels, they are last at rank 3 and first at rank 4, as in `to_image`.
-      const bool channels_last = is_channel_count(shape[-1]);
-      if (is_channel_count(shape[-3]) && (x.rank() == 4 || !channels_last))
-        return transpose(planes, {1, 2, 0});
-      if (channels_last) return planes;
-    }
+    const Tensor planes = x.rank() == 4 ? squeeze(x, {0}) : x;
+    return *rows == x.rank() - 2 ? transpose(planes, {1, 2, 0}) : planes;
   }
   throw Error(ErrorCode::InvalidArgument,
               fmt::format("the result is {} {}, which is not a picture with 1, 3 or 4 channels; write it as "

@@ -12,6 +12,7 @@
 #include "tools/cli/pixels.hpp"
 #include "tools/cli/progress.hpp"
 #include "tools/cli/report.hpp"
+#include "tools/cli/y4m_frame.hpp"
 
 namespace tessera::cli {
 namespace {
@@ -54,29 +55,6 @@ class SpareMemory {
   std::vector<io::Bytes> spares_;
 };
 
-/// Planes travel as the plain bytes of an RGBA8 texture, so that transfers are copies and the GPU sorts them.
-Shape texels_for(std::int64_t bytes) {
-  constexpr std::int64_t width = 1024;
-  return {(bytes + 4 * width - 1) / (4 * width), width, 4};
-}
-
-Tensor as_texels(const Tensor& plane) {
-  const std::int64_t bytes = plane.shape().elements();
-  const Shape shape = texels_for(bytes);
-  return reshape(pad(reshape(plane, {bytes}), {{0, shape.elements() - bytes}}), shape);
-}
-
-std::vector<Tensor> planes_in(const Tensor& texels, const std::vector<Shape>& shapes) {
-  const Tensor bytes = reshape(texels, {-1});
-  std::vector<Tensor> planes;
-  std::int64_t start = 0;
-  for (const Shape& shape : shapes) {
-    planes.push_back(reshape(slice(bytes, 0, {start, start + shape.elements()}), shape));
-    start += shape.elements();
-  }
-  return planes;
-}
-
 Y4mHeader read_header(const RunOptions& options, InputStream& input) {
   if (options.raw_size && input.starts_with(y4m_magic)) {
     fail_usage("{} is Y4M, which has its own size; leave out --size", input.name());
@@ -95,10 +73,11 @@ Y4mHeader read_header(const RunOptions& options, InputStream& input) {
 }
 
 /// Y4M does not tell its matrix. Players go by the size.
-YuvOptions colour_of(const Y4mHeader& header, std::optional<YuvMatrix> given) {
-  const bool is_hd = header.width > 1024 || header.height > 576;
-  return {given.value_or(is_hd ? YuvMatrix::Bt709 : YuvMatrix::Bt601), header.range};
+YuvMatrix usual_matrix(const Y4mHeader& header) {
+  return header.width > 1024 || header.height > 576 ? YuvMatrix::Bt709 : YuvMatrix::Bt601;
 }
+
+std::string_view matrix_name(YuvMatrix matrix) { return matrix == YuvMatrix::Bt601 ? "bt601" : "bt709"; }
 
 std::string output_format(const RunOptions& options) {
   std::string format = format_of_out(options);
@@ -131,9 +110,36 @@ class Video {
  private:
   class Frame;
 
+  /// The matrix where `--matrix` gives none: that of the input, unless it is RGB.
+  [[nodiscard]] YuvMatrix assumed_matrix() const {
+    return usual_matrix(options_.raw_size ? *result_header_ : header_);
+  }
+
+  [[nodiscard]] YuvOptions colour_of(const Y4mHeader& header, std::optional<YuvMatrix> given) const {
+    YuvOptions colour = header.colour(given.value_or(assumed_matrix()));
+    // Video has values outside the RGB cube, which only steps that compute need to be spared.
+    colour.clamp = options_.raw_size || !writes_y4m() || !steps_.only_resamples();
+    return colour;
+  }
+
+  [[nodiscard]] bool writes_y4m() const { return format_ == "y4m"; }
+
+  void tell_assumed_matrix() {
+    const Y4mHeader& header = writes_y4m() ? *result_header_ : header_;
+    if (options_.input_matrix || (options_.raw_size && !writes_y4m()) ||
+        header.format.layout == YuvFormat::Grey)
+      return;
+    const std::string_view name = matrix_name(assumed_matrix());
+    progress_->say(fmt::format("assuming the matrix {}; --matrix sets it", name));
+    if (usual_matrix(header) == assumed_matrix()) return;
+    progress_->say(fmt::format(
+        "players take {}x{} for {}; tag the result when you encode it, or convert it with --matrix {},{}",
+        header.width, header.height, matrix_name(usual_matrix(header)), name,
+        matrix_name(usual_matrix(header))));
+  }
+
   [[nodiscard]] Tensor to_picture(const Tensor& data) const {
-    if (!options_.raw_size)
-      return from_yuv(planes_in(data, header_.plane_shapes()), colour_of(header_, options_.input_matrix));
+    if (!options_.raw_size) return decode_frame(data, header_, colour_of(header_, options_.input_matrix));
     return from_image(data, {.order = options_.raw_channels == 3 ? ChannelOrder::Rgb : ChannelOrder::Rgba});
   }
 
@@ -143,16 +149,13 @@ class Video {
     if (outputs.size() != 1)
       fail_usage("video takes one result, not {}; --output NAME picks one of a model's", outputs.size());
     const Tensor picture = as_picture(outputs.front().tensor);
-    if (!result_header_) {
-      result_header_ = header_;
-      result_header_->height = picture.shape()[0];
-      result_header_->width = picture.shape()[1];
-    }
-    if (format_ != "y4m") return {{.channels = format_ == "rgb" ? 3 : 4, .tensor = to_image(picture)}};
+    if (!result_header_)
+      result_header_ = header_.after(picture.shape(), steps_.placement(graph.source.shape()));
+    if (!writes_y4m()) return {{.channels = format_ == "rgb" ? 3 : 4, .tensor = to_image(picture)}};
     std::vector<Result> planes;
     for (const Tensor& plane :
-         to_yuv(picture, header_.format, colour_of(*result_header_, options_.output_matrix)))
-      planes.push_back({.tensor = as_texels(plane)});
+         encode_frame(picture, *result_header_, colour_of(*result_header_, options_.output_matrix)))
+      planes.push_back({.tensor = plane});
     return planes;
   }
 
@@ -189,9 +192,9 @@ class Video {
     const Y4mHeader& header = *result_header_;
     if (frames_written_ == 0) {
       progress_->say(fmt::format("writing {}x{} {}", header.width, header.height, format_));
-      if (format_ == "y4m") output_->write(header.line());
+      if (writes_y4m()) output_->write(header.line());
     }
-    if (format_ != "y4m") return output_->write(results.front().values.bytes);
+    if (!writes_y4m()) return output_->write(results.front().values.bytes);
     output_->write("FRAME\n");
     const std::vector<Shape> shapes = header.plane_shapes();
     for (std::size_t i = 0; i < shapes.size(); ++i) {
@@ -238,6 +241,7 @@ class Video::Frame : public Item {
 
   void deliver(const std::exception_ptr& error, const StageTimes& times) override {
     if (error) std::rethrow_exception(error);
+    if (video_.frames_written_ == 0) video_.tell_assumed_matrix();
     if (video_.options_.detects()) {
       video_.output_->write(boxes_line(fmt::format("\"frame\":{}", video_.frames_written_), results_,
                                        {video_.header_.width, video_.header_.height}, video_.options_.boxes));

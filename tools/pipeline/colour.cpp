@@ -1,5 +1,7 @@
 #include "tools/pipeline/colour.hpp"
 
+#include <cmath>
+
 #include <tessera/ops.hpp>
 
 namespace tessera::pipeline {
@@ -13,38 +15,57 @@ Tensor to_rgb(const Tensor& colour) {
 
 Tensor luma_of(const Tensor& rgb) { return from_image(rgb, {.order = ChannelOrder::Grey}); }
 
-Tensor resize_like(const Tensor& picture, const Tensor& model) {
-  const std::int64_t height = model.shape()[0];
-  const std::int64_t width = model.shape()[1];
-  if (picture.shape()[0] == height && picture.shape()[1] == width) return picture;
-  return resize(picture, {.axes = {0, 1}, .sizes = {height, width}});
+/// The picture as it lies under a result of this shape. A model with strides may lose or gain part of a pixel
+/// at the end, so merely stretching the picture would shift it.
+Tensor laid_under(const Tensor& picture, const Shape& result, const Placement& placement) {
+  const Tensor turned = placement.axes[0].from == 1 ? transpose(picture, {1, 0, 2}) : picture;
+  ResizeOptions options{.axes = {0, 1}};
+  if (picture.shape()[2] == 4) options.alpha_axis = 2;
+  std::vector<Padding> padding(3);
+  bool is_stretched = true;
+  for (const int side : {0, 1}) {
+    const Placement::Axis& axis = placement.axes[side];
+    const std::int64_t length = turned.shape()[side];
+    const double span = axis.scale * static_cast<double>(result[side]);
+    is_stretched = is_stretched && std::abs(span - static_cast<double>(length)) < 1e-3;
+    const std::int64_t first = std::llround(axis.offset);
+    padding[side] = {-first, first + std::llround(std::ceil(span)) + 1 - length};
+    options.scales.push_back(static_cast<float>(1 / axis.scale));
+  }
+  if (is_stretched)
+    return resize(turned,
+                  {.axes = {0, 1}, .sizes = {result[0], result[1]}, .alpha_axis = options.alpha_axis});
+  return slice(resize(pad(turned, padding, {.mode = PadMode::Edge}), options),
+               {{.stop = result[0]}, {.stop = result[1]}});
 }
 
 }  // namespace
 
-std::vector<Value> apply_to_channels(const Tensor& picture, int channels,
-                                     const std::function<std::vector<Value>(const Tensor&)>& model) {
+Tensor with_channels(const Tensor& picture, int channels) {
   const std::int64_t given = picture.shape()[2];
-  if (given == channels) return model(picture);
-
+  if (given == channels) return picture;
   const Tensor colour = given == 4 ? first_channels(picture, 3) : picture;
-  Tensor fed = channels == 1 ? luma_of(colour) : to_rgb(colour);
-  if (channels == 4) fed = pad(fed, {0, 0, {0, 1}}, {.value = 1});
+  if (channels == 1) return luma_of(colour);
+  return channels == 3 ? to_rgb(colour) : pad(to_rgb(colour), {0, 0, {0, 1}}, {.value = 1});
+}
 
-  std::vector<Value> results = model(fed);
-  for (Value& result : results) {
-    if (!result.picture || result.tensor.shape()[2] != channels) continue;
-    Tensor& tensor = result.tensor;
-    // Only an upscaler's result is luma for certain. Another grey picture may be a mask or a depth map.
-    if (channels == 1 && result.upscaled) {
-      // What colour has beyond its luma is its chroma.
-      tensor = tensor + resize_like(colour - fed, tensor);
-    }
-    if (given == 4) {
-      tensor = concat({to_rgb(tensor), resize_like(slice(picture, 2, {.start = 3}), tensor)}, 2);
-    }
+Tensor with_unseen_channels(const Value& result, const Tensor& picture, int channels,
+                            const std::function<Placement()>& placement) {
+  const std::int64_t given = picture.shape()[2];
+  Tensor tensor = result.tensor;
+  if (given == channels || !result.picture || tensor.shape()[2] != channels) return tensor;
+  const auto fitted = [&](const Tensor& part) {
+    return laid_under(part, result.tensor.shape(), placement());
+  };
+  const Tensor alpha = given == 4 ? slice(picture, 2, {.start = 3}) : Tensor();
+
+  // Only an upscaler's result is luma for certain. Another grey picture may be a mask or a depth map.
+  if (channels == 1 && result.upscaled) {
+    // What colour has beyond its luma is its chroma.
+    const Tensor chroma = with_channels(picture, 3) - with_channels(picture, 1);
+    tensor = tensor + (alpha ? first_channels(fitted(concat({chroma, alpha}, 2)), 3) : fitted(chroma));
   }
-  return results;
+  return alpha ? concat({to_rgb(tensor), fitted(alpha)}, 2) : tensor;
 }
 
 }  // namespace tessera::pipeline

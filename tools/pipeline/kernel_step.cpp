@@ -67,8 +67,8 @@ class KernelStep : public Step {
     std::vector<Value> results;
     results.reserve(outputs.size());
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-      results.push_back(
-          derive(input, outputs[i], outputs.size() > 1 ? kernel_.definition().outputs[i].name : ""));
+      results.push_back(derive(input, outputs[i], guessed(input.tensor.shape(), outputs[i].shape()),
+                               outputs.size() > 1 ? kernel_.definition().outputs[i].name : ""));
     }
     return results;
   }
@@ -80,9 +80,9 @@ class KernelStep : public Step {
     return {};
   }
 
-  [[nodiscard]] std::optional<Placement> placement(const Value& input, const Shape& result) const override {
-    if (!unstable::is_pointwise(kernel_)) return {};
-    return stretched(input.tensor.shape(), result);
+  [[nodiscard]] Placement placement(const Value& input, const Shape& result) const override {
+    const Shape& shape = input.tensor.shape();
+    return unstable::is_pointwise(kernel_) ? unmoved(shape, result) : guessed(shape, result);
   }
 
   [[nodiscard]] std::vector<std::string> files() const override { return files_; }

@@ -6,6 +6,7 @@ pipeline_sources = files(
   'kernel_step.cpp',
   'model_options.cpp',
   'op_arguments.cpp',
+  'op_placement.cpp',
   'op_step.cpp',
   'op_table.cpp',
   'parser.cpp',

@@ -15,10 +15,13 @@ bool has_channels_first(ImageLayout layout) {
   return layout == ImageLayout::Nchw || layout == ImageLayout::Chw;
 }
 
-Tensor resized(const Tensor& picture, std::int64_t height, std::int64_t width) {
+Tensor resized(const Tensor& picture, std::int64_t height, std::int64_t width, bool may_have_alpha) {
   const Shape& shape = picture.shape();
   if (shape[0] == height && shape[1] == width) return picture;
-  return resize(picture, {.axes = {0, 1}, .sizes = {height, width}, .antialias = true});
+  return resize(picture, {.axes = {0, 1},
+                          .sizes = {height, width},
+                          .antialias = true,
+                          .alpha_axis = may_have_alpha && shape[2] == 4 ? std::optional(2) : std::nullopt});
 }
 
 /// Whether a result of this size has about the proportions of the picture that the model took.
@@ -98,6 +101,12 @@ PicturePort picture_port(const onnx::Port& port) {
                   to_string(port)));
 }
 
+Tensor sized_for(const Tensor& picture, const PicturePort& port, const ModelOptions& options) {
+  if (options.keep_size) return picture;
+  return resized(picture, port.height.value_or(picture.shape()[0]), port.width.value_or(picture.shape()[1]),
+                 true);
+}
+
 Tensor to_model(const Tensor& picture, const PicturePort& port, const ModelOptions& options) {
   const auto channels = static_cast<std::size_t>(port.channels);
   for (const auto& [flag, list] : {std::pair{"--mean", &options.mean}, {"--std", &options.deviation}}) {
@@ -116,11 +125,7 @@ Tensor to_model(const Tensor& picture, const PicturePort& port, const ModelOptio
     image.pixels.bias.push_back(-options.mean[channel % options.mean.size()] / deviation);
   }
 
-  const Shape& shape = picture.shape();
-  const Tensor sized = options.keep_size
-                           ? picture
-                           : resized(picture, port.height.value_or(shape[0]), port.width.value_or(shape[1]));
-  Tensor values = from_image(sized, image);
+  Tensor values = from_image(picture, image);
   if (is_float(port.dtype)) return values;
   return cast(round(port.dtype == DType::UInt8 ? clip(values, 0, 255) : values), port.dtype);
 }
@@ -145,10 +150,12 @@ Value from_model(const Tensor& output, const PicturePort& port, const Shape& fed
                       options.out_range.empty() && !options.auto_range;
   if (!labels) picture = to_unit_range(picture, options);
   if (options.resize_back) {
+    // Four channels that were made from fewer may as well be the scores of four classes.
+    const bool had_alpha = original.rank() == 3 && original[2] == 4;
     picture = labels ? resize(picture, {.axes = {0, 1},
                                         .sizes = {original[0], original[1]},
                                         .interpolation = Interpolation::Nearest})
-                     : resized(picture, original[0], original[1]);
+                     : resized(picture, original[0], original[1], had_alpha);
   }
   return {picture, !labels && is_channel_count(picture.shape()[2])};
 }

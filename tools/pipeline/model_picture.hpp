@@ -27,7 +27,10 @@ struct PicturePort {
 /// Throws if no picture fits the port's shape.
 PicturePort picture_port(const onnx::Port& port);
 
-/// What the model takes for a picture that has the port's number of channels.
+/// The picture at the size that the model takes.
+Tensor sized_for(const Tensor& picture, const PicturePort& port, const ModelOptions& options);
+
+/// What the model takes for a picture that has the port's size and number of channels.
 Tensor to_model(const Tensor& picture, const PicturePort& port, const ModelOptions& options);
 
 /// An output as [H, W, C] if it is like an image, and otherwise as it is. The model was given `fed`, which

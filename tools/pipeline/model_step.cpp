@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include <tessera/ops.hpp>
 #include <tessera/unstable/onnx.hpp>
 
 #include "tools/pipeline/colour.hpp"
@@ -20,6 +21,16 @@ std::size_t find_port(const std::vector<onnx::Port>& ports, std::string_view fla
     names.push_back(port.name);
   }
   fail_usage("{} {}: the model has only {}", flag, name, join(names, ", "));
+}
+
+/// With black under its transparent pixels.
+Tensor without_hidden_colours(const Tensor& rgba) {
+  return where(greater(slice(rgba, 2, {.start = 3}), 0), rgba, 0);
+}
+
+/// The size of a result's pixels in those of the model's input.
+double step_of(const unstable::AxisReach& reach) {
+  return static_cast<double>(reach.downscale) / static_cast<double>(reach.upscale);
 }
 
 class ModelStep : public Step {
@@ -63,13 +74,32 @@ class ModelStep : public Step {
             "--scale, --mean, --std and --bgr are for pictures, but {} gets an array; use --op on that",
             name());
       }
-      if (!gives_picture) return results(input.tensor);
-      return pictures(input.tensor, picture_port(inputs()[piped_]), {});
+      // Steps may have given a picture the model's layout.
+      const std::optional<int> alpha = input.tensor.rank() >= 3 ? input.alpha_axis() : std::nullopt;
+      const Tensor fed = alpha ? fill_transparent(input.tensor, {.alpha_axis = *alpha}) : input.tensor;
+      if (!gives_picture) return results(fed);
+      return pictures(fed, picture_port(inputs()[piped_]), {});
     }
     const PicturePort port = picture_port(inputs()[piped_]);
-    return apply_to_channels(input.tensor, port.channels, [&](const Tensor& picture) {
-      return pictures(to_model(picture, port, options_), port, picture.shape());
-    });
+    const auto run = [&](const Tensor& picture) {
+      return pictures(to_model(with_channels(picture, port.channels), port, options_), port,
+                      input.tensor.shape());
+    };
+    const Tensor sized = sized_for(input.tensor, port, options_);
+    std::vector<Value> values = run(sized);
+    if (const std::optional<std::int64_t> reach = hidden_reach(input); reach != 0) {
+      // Colours that are spread under transparent pixels suit a result that hides them again.
+      const bool has_alpha = std::ranges::any_of(values, [&](const Value& value) {
+        return value.alpha_axis() || (value.picture && value.tensor.shape()[2] == port.channels);
+      });
+      values = run(has_alpha ? fill_transparent(sized, {.reach = reach}) : without_hidden_colours(sized));
+    }
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      const Shape shape = values[i].tensor.shape();
+      values[i].tensor = with_unseen_channels(values[i], input.tensor, port.channels,
+                                              [&] { return placement_of(input, shape, i); });
+    }
+    return values;
   }
 
   [[nodiscard]] Footprint footprint(const Value& input) const override {
@@ -90,17 +120,13 @@ class ModelStep : public Step {
         columns.output_axis != rows.output_axis + 1) {
       fail_usage("--patch: {} does not treat rows and columns alike", name());
     }
-    return {.radius = std::max(rows.radius, columns.radius),
+    return {.radius = std::max(rows.radius, columns.radius) + hidden_reach(input).value_or(0),
             .scale = static_cast<double>(rows.upscale) / static_cast<double>(rows.downscale),
             .alignment = std::lcm(rows.alignment, columns.alignment)};
   }
 
-  [[nodiscard]] std::optional<Placement> placement(const Value& input, const Shape& result) const override {
-    if (!input.picture) return {};
-    const Shape& shape = input.tensor.shape();
-    const auto [obstacle, rows, columns] = field_for(input, shape[0], shape[1]);
-    if (!obstacle.empty() || columns.output_axis != rows.output_axis + 1) return {};
-    return stretched(shape, result);
+  [[nodiscard]] Placement placement(const Value& input, const Shape& result) const override {
+    return placement_of(input, result, 0);
   }
 
   [[nodiscard]] std::vector<std::string> files() const override {
@@ -114,13 +140,14 @@ class ModelStep : public Step {
   [[nodiscard]] const std::vector<onnx::Port>& inputs() const { return network_.model().inputs(); }
   [[nodiscard]] const std::vector<onnx::Port>& outputs() const { return network_.model().outputs(); }
 
-  /// For a picture like `input`, but of this size.
+  /// Of one of the chosen outputs, for a picture like `input` but of this size.
   [[nodiscard]] unstable::ReceptiveField field_for(const Value& input, std::int64_t height,
-                                                   std::int64_t width) const {
+                                                   std::int64_t width, std::size_t output = 0) const {
     const PicturePort port = picture_port(inputs()[piped_]);
-    const Tensor picture = input.tensor.engine().input({height, width, port.channels});
+    const Tensor picture =
+        sized_for(input.tensor.engine().input({height, width, port.channels}), port, options_);
     return unstable::receptive_field(network_, to_model(picture, port, options_).shape(), port.row_axis(),
-                                     port.row_axis() + 1, static_cast<int>(chosen_.front()));
+                                     port.row_axis() + 1, static_cast<int>(chosen_[output]));
   }
 
   /// The same, but refuses a model that cannot run on a patch of this size.
@@ -138,16 +165,64 @@ class ModelStep : public Step {
     return field;
   }
 
+  /// How far from a pixel that shows a hidden colour could still reach a result that shows, if that is
+  /// bounded.
+  [[nodiscard]] std::optional<std::int64_t> hidden_reach(const Value& input) const {
+    if (!input.alpha_axis()) return 0;
+    const Shape& shape = input.tensor.shape();
+    if (sized_for(input.tensor, picture_port(inputs()[piped_]), options_).shape() != shape) return {};
+    std::int64_t reach = 0;
+    for (std::size_t i = 0; i < chosen_.size(); ++i) {
+      const auto [obstacle, rows, columns] = field_for(input, shape[0], shape[1], i);
+      if (!obstacle.empty()) return {};
+      for (const unstable::AxisReach& side : {rows, columns}) {
+        // A result that shows may lie beside the pixel that does, or cover a block. Resizing back reads
+        // further.
+        const bool scales = side.alignment != 1 || side.upscale != 1;
+        reach = std::max(reach, side.radius + (scales ? side.alignment * (options_.resize_back ? 2 : 1) : 0));
+      }
+    }
+    return reach;
+  }
+
+  /// Of one of the chosen outputs.
+  [[nodiscard]] Placement placement_of(const Value& input, const Shape& result, std::size_t output) const {
+    const Shape& shape = input.tensor.shape();
+    if (!input.picture || result.rank() < 2 || result.rank() > 4)
+      return shape.rank() == result.rank() ? inexact(stretched(shape, result)) : guessed(shape, result);
+    const Shape fed = sized_for(input.tensor, picture_port(inputs()[piped_]), options_).shape();
+    const auto [obstacle, rows, columns] = field_for(input, shape[0], shape[1], output);
+    const bool is_followed = rows.output_axis != columns.output_axis && !options_.resize_back;
+    const bool turns = rows.output_axis > columns.output_axis;
+    const int first = result.rank() == 4 ? row_axis_of(result).value_or(2) : 0;
+
+    Placement placement{std::vector<Placement::Axis>(result.rank())};
+    for (const int side : {0, 1}) {
+      const int to = first + (turns ? 1 - side : side);
+      const auto length = static_cast<double>(shape[side]);
+      const auto made = static_cast<double>(result[to]);
+      const double scale = is_followed
+                               ? length / static_cast<double>(fed[side]) * step_of(side == 0 ? rows : columns)
+                               : length / made;
+      // A border that is lost or gained is taken to be the same at both ends.
+      placement.axes[to] = {.from = side,
+                            .scale = scale,
+                            .offset = obstacle.empty() ? 0 : (length - made * scale) / 2,
+                            .exact = obstacle.empty() && columns.output_axis == rows.output_axis + 1,
+                            .resampled = scale != 1};
+    }
+    return placement;
+  }
+
   [[nodiscard]] Tensor load(const Engine& engine, const std::string& file, const onnx::Port& input) {
     Input loaded = load_input(file);
     const Value value = to_value(engine.tensor(std::move(loaded.values)), loaded.picture);
     if (!value.picture) return value.tensor;
     is_given_picture_ = true;
     const PicturePort port = picture_port(input);
-    const auto convert = [&](const Tensor& picture) {
-      return std::vector<Value>{{to_model(picture, port, options_)}};
-    };
-    return apply_to_channels(value.tensor, port.channels, convert).front().tensor;
+    const Tensor sized = sized_for(value.tensor, port, options_);
+    return to_model(with_channels(value.alpha_axis() ? fill_transparent(sized) : sized, port.channels), port,
+                    options_);
   }
 
   /// The chosen outputs, as the model gives them.

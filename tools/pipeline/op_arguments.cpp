@@ -114,6 +114,12 @@ OpArguments::Given OpArguments::check(std::string_view kind, const std::string& 
   return given;
 }
 
+OpArguments OpArguments::with_default(const std::string& name, int value) const {
+  OpArguments arguments = *this;
+  arguments.options_.emplace(name, Given{std::to_string(value)});
+  return arguments;
+}
+
 Operand OpArguments::Given::operand() const {
   if (tensor) return tensor;
   // An integer keeps an integer tensor exact.

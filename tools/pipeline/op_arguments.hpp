@@ -55,6 +55,9 @@ class OpArguments {
     return static_cast<Enum>(positional_.at(index).choice);
   }
 
+  /// These, with a number for an option if it was not given.
+  [[nodiscard]] OpArguments with_default(const std::string& name, int value) const;
+
   [[nodiscard]] const std::vector<std::string>& files() const { return files_; }
 
  private:

@@ -32,11 +32,12 @@ class OpStep : public Step {
   [[nodiscard]] std::string name() const override { return name_; }
 
   [[nodiscard]] std::vector<Value> apply(const Value& input) const override {
-    const OpResults results = with_usage(name_, op_, [&] { return op_.apply(input.tensor, arguments_); });
+    const OpResults results = with_usage(name_, op_, [&] { return results_for(input); });
     std::vector<Value> values;
     values.reserve(results.tensors.size());
     for (std::size_t i = 0; i < results.tensors.size(); ++i) {
-      values.push_back(derive(input, results.tensors[i], results.names[i]));
+      const Tensor& result = results.tensors[i];
+      values.push_back(derive(input, result, placement(input, result.shape()), results.names[i]));
     }
     return values;
   }
@@ -47,19 +48,44 @@ class OpStep : public Step {
       // One value for each channel is the same in every patch.
       if (arguments_.tensor(i) && arguments_.tensor(i).rank() > 1) local = false;
     }
-    const std::int64_t radius = op_.radius != nullptr ? op_.radius(arguments_) : local ? 0 : -1;
+    // A filter may change the size.
+    const std::int64_t radius = op_.radius != nullptr && op_.effect != Effect::Filters
+                                    ? op_.radius(arguments_)
+                                : local ? 0
+                                        : -1;
     if (radius < 0) fail_usage("--patch: the result of --op {} depends on the whole image", name_);
     return {.radius = radius};
   }
 
-  [[nodiscard]] std::optional<Placement> placement(const Value& input, const Shape& result) const override {
+  [[nodiscard]] Placement placement(const Value& input, const Shape& result) const override {
     PlacementRule* const rule = elementwise_ ? place_unmoved : op_.placement;
-    return rule != nullptr ? rule(input.tensor, result, arguments_) : std::nullopt;
+    return rule != nullptr ? rule(input.tensor, result, arguments_) : guessed(input.tensor.shape(), result);
+  }
+
+  [[nodiscard]] bool only_resamples() const override {
+    return op_.effect != Effect::Computes && op_.effect != Effect::Filters;
   }
 
   [[nodiscard]] std::vector<std::string> files() const override { return arguments_.files(); }
 
  private:
+  /// Keeps the colours under transparent pixels out of the others.
+  [[nodiscard]] OpResults results_for(const Value& input) const {
+    const Tensor& x = input.tensor;
+    const std::optional<int> axis = input.alpha_axis();
+    if (!axis || x.rank() < 3 || x.dtype() == DType::Boolean || x.dtype() == DType::Complex64)
+      return op_.apply(x, arguments_);
+    if (op_.effect == Effect::BlendsItself) return op_.apply(x, arguments_.with_default("alpha_axis", *axis));
+    if (op_.effect == Effect::Filters && op_.radius(arguments_) != 0)
+      return op_.apply(fill_transparent(x, {.alpha_axis = *axis}), arguments_);
+    OpResults results = op_.apply(x, arguments_);
+    if (op_.effect == Effect::Blends) {
+      results.tensors.front() = mix_by_alpha(
+          x, *axis, [&](const Tensor& picture) { return op_.apply(picture, arguments_).tensors.front(); });
+    }
+    return results;
+  }
+
   std::string name_;
   Op op_;
   bool elementwise_;

@@ -120,23 +120,14 @@ OpResults convert_image(X x, A a) {
                       a.has("premultiplied")});
 }
 
-OpResults resize_axes(X x, A a) {
-  ResizeOptions options{.sizes = a.integers(),
-                        .scales = a.numbers("scale"),
-                        .interpolation = a.choice("mode", Interpolation::Linear),
-                        .coordinates = a.choice("coordinates", CoordinateMode::HalfPixel),
-                        .nearest = a.choice("rounding", NearestMode::RoundPreferFloor),
-                        .aspect = a.choice("aspect", AspectPolicy::Stretch),
-                        .antialias = a.has("antialias")};
-  // Without axes, two numbers or one scale mean the height and the width.
-  Axes listed = to_axes(a.integers("axes"));
-  if (listed.empty() &&
-      (options.sizes.size() == 2 || options.scales.size() == 1 || options.scales.size() == 2)) {
-    listed = x.rank() > 3 ? Axes{-2, -1} : Axes{0, 1};
-  }
-  if (!listed.empty()) options.axes = listed;
-  if (options.scales.size() == 1) options.scales.resize(listed.size(), float{options.scales[0]});
-  return resize(x, options);
+std::optional<int> alpha_axis(A a) {
+  return a.has("alpha_axis") ? std::optional(a.integer("alpha_axis", 0)) : std::nullopt;
+}
+
+/// Weights with one tap look at no neighbour.
+std::int64_t conv_radius(A a) {
+  const Shape& weights = a.tensor(0).shape();
+  return weights.rank() > 2 && weights.elements() == weights[0] * weights[1] ? 0 : -1;
 }
 
 int blur_radius(A a) {
@@ -240,21 +231,21 @@ constexpr auto activation_ops = std::to_array<Op>({
 });
 
 constexpr auto movement_ops = std::to_array<Op>({
-    {"transpose", "[AXIS...]", [](X x, A a) -> OpResults { return a.count() == 0 ? transpose(x) : transpose(x, axes(a)); }, place_transpose},
-    {"tile", "VALUE...", [](X x, A a) -> OpResults { return a.count() == 1 && a.tensor(0) ? tile(x, a.tensor(0)) : tile(x, sizes(a)); }},
-    {"reshape", "[SIZE...]", [](X x, A a) -> OpResults { return reshape(x, sizes(a)); }},
-    {"broadcast_to", "SIZE...", [](X x, A a) -> OpResults { return broadcast_to(x, sizes(a)); }},
-    {"squeeze", "[AXIS...]", [](X x, A a) -> OpResults { return squeeze(x, axes_or_all(a)); }},
-    {"unsqueeze", "AXIS...", [](X x, A a) -> OpResults { return unsqueeze(x, axes(a)); }},
-    {"flip", "[AXIS...]", [](X x, A a) -> OpResults { return flip(x, axes_or_all(a)); }, place_flip},
-    {"slice", "RANGE...", [](X x, A a) -> OpResults { return slice(x, a.ranges()); }, place_slice},
-    {"pad", "BEFORE AFTER... mode=constant|edge|reflect|wrap value=VALUE", [](X x, A a) -> OpResults { return pad(x, pairs(a.integers()), {a.choice("mode", PadMode::Constant), a.operand("value", 0)}); }, place_pad},
+    {"transpose", "[AXIS...]", [](X x, A a) -> OpResults { return a.count() == 0 ? transpose(x) : transpose(x, axes(a)); }, place_transpose, Effect::Moves},
+    {"tile", "VALUE...", [](X x, A a) -> OpResults { return a.count() == 1 && a.tensor(0) ? tile(x, a.tensor(0)) : tile(x, sizes(a)); }, nullptr, Effect::Moves},
+    {"reshape", "[SIZE...]", [](X x, A a) -> OpResults { return reshape(x, sizes(a)); }, place_reshape, Effect::Moves},
+    {"broadcast_to", "SIZE...", [](X x, A a) -> OpResults { return broadcast_to(x, sizes(a)); }, place_unmoved, Effect::Moves},
+    {"squeeze", "[AXIS...]", [](X x, A a) -> OpResults { return squeeze(x, axes_or_all(a)); }, place_reshape, Effect::Moves},
+    {"unsqueeze", "AXIS...", [](X x, A a) -> OpResults { return unsqueeze(x, axes(a)); }, place_reshape, Effect::Moves},
+    {"flip", "[AXIS...]", [](X x, A a) -> OpResults { return flip(x, axes_or_all(a)); }, place_flip, Effect::Moves},
+    {"slice", "RANGE...", [](X x, A a) -> OpResults { return slice(x, a.ranges()); }, place_slice, Effect::Moves},
+    {"pad", "BEFORE AFTER... mode=constant|edge|reflect|wrap value=VALUE", [](X x, A a) -> OpResults { return pad(x, pairs(a.integers()), {a.choice("mode", PadMode::Constant), a.operand("value", 0)}); }, place_pad, Effect::Moves},
     {"concat", "FILE... axis=N", [](X x, A a) -> OpResults { return concat(with_files(x, a), a.integer("axis", 0)); }},
     {"stack", "FILE... axis=N", [](X x, A a) -> OpResults { return stack(with_files(x, a), a.integer("axis", 0)); }},
     {"split", "SIZE... axis=N", [](X x, A a) -> OpResults { return tessera::split(x, a.integers(), a.integer("axis", 0)); }},
     {"split_evenly", "COUNT axis=N", [](X x, A a) -> OpResults { return split_evenly(x, a.integer(0), a.integer("axis", 0)); }},
-    {"depth_to_space", blocks_usage, blocks<depth_to_space>},
-    {"space_to_depth", blocks_usage, blocks<space_to_depth>},
+    {"depth_to_space", blocks_usage, blocks<depth_to_space>, place_stretched, Effect::Moves},
+    {"space_to_depth", blocks_usage, blocks<space_to_depth>, place_stretched, Effect::Moves},
     {"triu", "[DIAGONAL]", [](X x, A a) -> OpResults { return triu(x, a.integer(0)); }},
     {"tril", "[DIAGONAL]", [](X x, A a) -> OpResults { return tril(x, a.integer(0)); }},
     {"gather", "FILE axis=N", [](X x, A a) -> OpResults { return gather(x, a.tensor(0), a.integer("axis", 0)); }},
@@ -265,22 +256,23 @@ constexpr auto movement_ops = std::to_array<Op>({
 });
 
 constexpr auto reduction_ops = std::to_array<Op>({
-    {"sum", reduce_usage, reduce<sum>, place_unmoved},
-    {"mean", reduce_usage, reduce<mean>, place_unmoved},
-    {"prod", reduce_usage, reduce<prod>},
-    {"min", reduce_usage, reduce<min>, place_unmoved},
-    {"max", reduce_usage, reduce<max>, place_unmoved},
-    {"any", reduce_usage, reduce<any>},
-    {"all", reduce_usage, reduce<all>},
-    {"l1_norm", reduce_usage, reduce<l1_norm>},
-    {"l2_norm", reduce_usage, reduce<l2_norm>},
-    {"logsumexp", reduce_usage, reduce<logsumexp>},
+    {"sum", reduce_usage, reduce<sum>, place_reduce},
+    {"mean", reduce_usage, reduce<mean>, place_reduce, Effect::Blends},
+    {"prod", reduce_usage, reduce<prod>, place_reduce},
+    {"min", reduce_usage, reduce<min>, place_reduce, Effect::Blends},
+    {"max", reduce_usage, reduce<max>, place_reduce, Effect::Blends},
+    {"any", reduce_usage, reduce<any>, place_reduce},
+    {"all", reduce_usage, reduce<all>, place_reduce},
+    {"l1_norm", reduce_usage, reduce<l1_norm>, place_reduce},
+    {"l2_norm", reduce_usage, reduce<l2_norm>, place_reduce},
+    {"logsumexp", reduce_usage, reduce<logsumexp>, place_reduce},
     {"variance", "[AXIS...] keep_dims correction=N",
      [](X x, A a) -> OpResults {
        return variance(x, axes_or_all(a), {a.has("keep_dims"), a.integer("correction", 0)});
-     }},
-    {"argmin", arg_usage, arg<argmin>},
-    {"argmax", arg_usage, arg<argmax>},
+     },
+     place_reduce},
+    {"argmin", arg_usage, arg<argmin>, place_reduce},
+    {"argmax", arg_usage, arg<argmax>, place_reduce},
     {"softmax", "[AXIS]", [](X x, A a) -> OpResults { return softmax(x, a.integer(0, -1)); }},
     {"log_softmax", "[AXIS]", [](X x, A a) -> OpResults { return log_softmax(x, a.integer(0, -1)); }},
     {"cumsum", "AXIS exclusive reverse",
@@ -297,22 +289,26 @@ constexpr auto network_ops = std::to_array<Op>({
        return matmul(x, a.tensor(0), {a.has("transpose_a"), a.has("transpose_b")});
      }},
     {"einsum", "EQUATION [FILE...]",
-     [](X x, A a) -> OpResults { return einsum(a.text(0), with_files(x, a, 1)); }},
+     [](X x, A a) -> OpResults { return einsum(a.text(0), with_files(x, a, 1)); }, place_einsum},
     {"conv", "FILE bias=FILE stride=N padding=N dilation=N groups=N channels_last",
-     [](X x, A a) -> OpResults { return conv(x, a.tensor(0), conv_options<ConvOptions>(a)); }},
+     [](X x, A a) -> OpResults { return conv(x, a.tensor(0), conv_options<ConvOptions>(a)); }, place_conv,
+     Effect::Filters, conv_radius},
     {"conv_transpose", "FILE bias=FILE stride=N padding=N output_padding=N dilation=N groups=N channels_last",
      [](X x, A a) -> OpResults {
        auto options = conv_options<ConvTransposeOptions>(a);
        options.output_padding = a.integers("output_padding");
        return conv_transpose(x, a.tensor(0), options);
-     }},
-    {"average_pool", pool_usage, pool<average_pool>},
-    {"max_pool", pool_usage, pool<max_pool>},
-    {"max_pool_with_indices", pool_usage, pool<max_pool_with_indices>},
+     },
+     place_conv_transpose, Effect::Filters, conv_radius},
+    {"average_pool", pool_usage, pool<average_pool>, place_pool, Effect::Blends},
+    {"max_pool", pool_usage, pool<max_pool>, place_pool, Effect::Blends},
+    {"max_pool_with_indices", pool_usage, pool<max_pool_with_indices>, place_pool, Effect::Blends},
     {"global_average_pool", "channels_last",
-     [](X x, A a) -> OpResults { return global_average_pool(x, {a.has("channels_last")}); }},
+     [](X x, A a) -> OpResults { return global_average_pool(x, {a.has("channels_last")}); }, nullptr,
+     Effect::Blends},
     {"global_max_pool", "channels_last",
-     [](X x, A a) -> OpResults { return global_max_pool(x, {a.has("channels_last")}); }},
+     [](X x, A a) -> OpResults { return global_max_pool(x, {a.has("channels_last")}); }, nullptr,
+     Effect::Blends},
     {"batch_norm", "FILE FILE channels_last " NORM_OPTIONS,
      [](X x, A a) -> OpResults { return batch_norm(x, a.tensor(0), a.tensor(1), channel_norm_options(a)); }},
     {"instance_norm", "channels_last " NORM_OPTIONS,
@@ -335,33 +331,37 @@ constexpr auto image_ops = std::to_array<Op>({
      "[SIZE...] scale=X axes=N mode=" INTERPOLATIONS " antialias aspect=stretch|not_larger|not_smaller "
      "rounding=round_prefer_floor|round_prefer_ceil|floor|ceil "
      "coordinates=half_pixel|half_pixel_symmetric|pytorch_half_pixel|tf_half_pixel_for_nn|align_corners|"
-     "asymmetric",
-     resize_axes, place_resize},
-    {"letterbox", "HEIGHT WIDTH fill=X antialias mode=" INTERPOLATIONS,
+     "asymmetric alpha_axis=N",
+     [](X x, A a) -> OpResults { return resize(x, resize_options(x, a)); }, place_resize,
+     Effect::BlendsItself},
+    {"letterbox", "HEIGHT WIDTH fill=X antialias mode=" INTERPOLATIONS " alpha_axis=N",
      [](X x, A a) -> OpResults {
        return letterbox(x, {.width = a.integer(1),
                             .height = a.integer(0),
                             .interpolation = a.choice("mode", Interpolation::Linear),
                             .antialias = a.has("antialias"),
-                            .fill = a.number("fill", 0)})
+                            .fill = a.number("fill", 0),
+                            .alpha_axis = alpha_axis(a)})
            .tensor;
      },
-     place_letterbox},
-    {"gaussian_blur|blur", "SIGMA radius=N edge=clamp|wrap|mirror|constant",
+     place_letterbox, Effect::BlendsItself},
+    {"gaussian_blur|blur", "SIGMA radius=N edge=clamp|wrap|mirror|constant alpha_axis=N",
      [](X x, A a) -> OpResults {
-       return gaussian_blur(x, a.number(0),
-                            {.radius = blur_radius(a), .edge = a.choice("edge", Edge::Clamp)});
+       return gaussian_blur(
+           x, a.number(0),
+           {.radius = blur_radius(a), .edge = a.choice("edge", Edge::Clamp), .alpha_axis = alpha_axis(a)});
      },
-     place_unmoved,
+     place_unmoved, Effect::BlendsItself,
      [](A a) -> std::int64_t { return a.choice("edge", Edge::Clamp) == Edge::Wrap ? -1 : blur_radius(a); }},
-    {"grid_sample", "FILE padding=zeros|border|reflection align_corners mode=" INTERPOLATIONS,
+    {"grid_sample", "FILE padding=zeros|border|reflection align_corners mode=" INTERPOLATIONS " alpha_axis=N",
      [](X x, A a) -> OpResults {
        return grid_sample(x, a.tensor(0),
                           {a.choice("mode", Interpolation::Linear), a.choice("padding", GridPadding::Zeros),
-                           a.has("align_corners")});
-     }},
-    {"to_image", image_usage, convert_image<to_image>, place_unmoved},
-    {"from_image", image_usage, convert_image<from_image>, place_unmoved},
+                           a.has("align_corners"), alpha_axis(a)});
+     },
+     place_stretched, Effect::BlendsItself},
+    {"to_image", image_usage, convert_image<to_image>, place_to_image},
+    {"from_image", image_usage, convert_image<from_image>, place_from_image},
 });
 
 constexpr auto creation_ops = std::to_array<Op>({
@@ -399,6 +399,26 @@ constexpr auto families = std::to_array<OpFamily>({
 });
 
 }  // namespace
+
+ResizeOptions resize_options(const Tensor& x, const OpArguments& arguments) {
+  ResizeOptions options{.sizes = arguments.integers(),
+                        .scales = arguments.numbers("scale"),
+                        .interpolation = arguments.choice("mode", Interpolation::Linear),
+                        .coordinates = arguments.choice("coordinates", CoordinateMode::HalfPixel),
+                        .nearest = arguments.choice("rounding", NearestMode::RoundPreferFloor),
+                        .aspect = arguments.choice("aspect", AspectPolicy::Stretch),
+                        .antialias = arguments.has("antialias"),
+                        .alpha_axis = alpha_axis(arguments)};
+  // Without axes, two numbers or one scale mean the height and the width.
+  Axes listed = to_axes(arguments.integers("axes"));
+  if (listed.empty() &&
+      (options.sizes.size() == 2 || options.scales.size() == 1 || options.scales.size() == 2)) {
+    listed = x.rank() > 3 ? Axes{-2, -1} : Axes{0, 1};
+  }
+  if (!listed.empty()) options.axes = listed;
+  if (options.scales.size() == 1) options.scales.resize(listed.size(), float{options.scales[0]});
+  return options;
+}
 
 std::span<const OpFamily> op_families() { return families; }
 

@@ -5,8 +5,10 @@
 #include <string_view>
 #include <vector>
 
+#include <tessera/ops/resample.hpp>
+
 #include "tools/pipeline/op_arguments.hpp"
-#include "tools/pipeline/placement.hpp"
+#include "tools/pipeline/op_placement.hpp"
 
 namespace tessera::pipeline {
 
@@ -22,13 +24,23 @@ struct OpResults {
   std::vector<std::string> names;
 };
 
+/// What an op does to a picture's pixels, which decides how hidden colours are kept from showing.
+enum class Effect {
+  Computes,  ///< Maps each pixel, or is arithmetic that knows nothing of pictures.
+  Moves,
+  Blends,        ///< Takes means or maxima of pixels, so it can run through `mix_by_alpha`.
+  BlendsItself,  ///< The same, but it does so itself when given the option `alpha_axis`.
+  Filters,       ///< Mixes pixels in any other way, so hidden colours are replaced first.
+};
+
 /// An op as the command line calls it.
 struct Op {
   std::string_view names;  ///< With any short form after a bar.
   std::string_view usage;  ///< As `OpArguments` describes it.
   OpResults (*apply)(const Tensor& x, const OpArguments& arguments);
-  PlacementRule* placement = nullptr;  ///< Unless it is elementwise, or has no such rule.
-  /// How many pixels it looks around each one, for an op that keeps a picture's size; -1 for no bound.
+  PlacementRule* placement = nullptr;  ///< Without one it is guessed, unless the op is elementwise.
+  Effect effect = Effect::Computes;
+  /// How many pixels it looks around each one; -1 for no bound.
   std::int64_t (*radius)(const OpArguments& arguments) = nullptr;
 };
 
@@ -39,5 +51,8 @@ struct OpFamily {
 };
 
 std::span<const OpFamily> op_families();
+
+/// What the arguments of `resize` stand for.
+ResizeOptions resize_options(const Tensor& x, const OpArguments& arguments);
 
 }  // namespace tessera::pipeline

@@ -192,27 +192,54 @@ Footprint Pipeline::footprint(const Shape& picture) const {
   return whole;
 }
 
+Placement Pipeline::placement(const Shape& picture) const {
+  Placement round = unmoved(picture, picture);
+  Value value{engine_.input(picture), true};
+  for (const auto& step : steps_) {
+    const Value result = step->apply(value).front();
+    round = round.then(step->placement(value, result.tensor.shape()));
+    value = result;
+  }
+  // All rounds of --repeat, by squaring.
+  Placement whole = round;
+  for (std::int64_t left = recipe_.repeat - 1; left > 0; left /= 2) {
+    if (left % 2 == 1) whole = whole.then(round);
+    round = round.then(round);
+  }
+  return whole.of_sides(value.tensor.shape());
+}
+
+bool Pipeline::only_resamples() const {
+  return std::ranges::all_of(steps_, [](const auto& step) { return step->only_resamples(); });
+}
+
 Placement Pipeline::detector_placement(const Shape& picture) const {
   std::size_t detector = std::max<std::size_t>(steps_.size(), 1) - 1;
   for (std::size_t i = 0; i < steps_.size(); ++i) {
     if (recipe_.steps[i].kind == Kind::Model) detector = i;
   }
-  Placement whole;
+  const auto refuse = [](const Step& step) {
+    fail_usage(
+        "--boxes: {} may move the picture, so boxes could not be given in the original's pixels; "
+        "apply it in a run of its own",
+        step.name());
+  };
+  Placement whole = unmoved(picture, picture);
   Value value{engine_.input(picture), true};
   for (const auto& step : std::span(steps_).first(detector)) {
     const Value result = only_result(step->apply(value), step->name(), "the detector");
-    const std::optional<Placement> part =
-        result.tensor.rank() == 3 ? step->placement(value, result.tensor.shape()) : std::nullopt;
-    if (!part) {
-      fail_usage(
-          "--boxes: {} may move the picture, so boxes could not be given in the original's pixels; "
-          "apply it in a run of its own",
-          step->name());
+    whole = whole.then(step->placement(value, result.tensor.shape()));
+    for (const int side : {0, 1}) {
+      const std::optional<int> axis = whole.axis_from(side);
+      if (!axis || !whole.axes[*axis].exact) refuse(*step);
     }
-    whole = whole.then(*part);
     value = result;
   }
-  return whole.then(stretched(value.tensor.shape(), {1, 1}));
+  const Shape& seen = value.tensor.shape();
+  const Placement sides = whole.of_sides(seen);
+  if (!sides.keeps_sides()) refuse(*steps_[detector - 1]);
+  const int rows = *row_axis_of(seen);
+  return sides.then(stretched({seen[rows], seen[rows + 1]}, {1, 1}));
 }
 
 std::vector<std::string> Pipeline::files() const {

@@ -82,6 +82,10 @@ class Pipeline {
 
   /// Of all the steps together, for a picture of this shape. Throws if they cannot run in patches.
   [[nodiscard]] Footprint footprint(const Shape& picture) const;
+  /// Of the rows and the columns of the first result, for a picture of this shape.
+  [[nodiscard]] Placement placement(const Shape& picture) const;
+  /// Whether the steps only move or blend pixels.
+  [[nodiscard]] bool only_resamples() const;
   /// Maps 0..1 of what the detector sees to the pixels of a picture of this shape. The detector is the last
   /// model or, without one, the last step. Throws if a step before it moves the picture in an unknown way.
   [[nodiscard]] Placement detector_placement(const Shape& picture) const;

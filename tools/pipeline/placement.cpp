@@ -2,31 +2,47 @@
 
 #include <algorithm>
 
-#include <tessera/ops/resample.hpp>
-
-#include "tools/pipeline/op_arguments.hpp"
-
 namespace tessera::pipeline {
-namespace {
 
-constexpr std::int64_t picture_rank = 3;
-
-double ratio(std::int64_t a, std::int64_t b) { return static_cast<double>(a) / static_cast<double>(b); }
-
-std::vector<std::int64_t> axes_in(const OpArguments& arguments) {
-  std::vector<std::int64_t> axes = arguments.integers();
-  for (std::int64_t& axis : axes) axis = (axis + picture_rank) % picture_rank;
-  return axes;
+std::optional<int> row_axis_of(const Shape& shape) {
+  const int rank = shape.rank();
+  if (rank == 2) return 0;
+  if (rank != 3 && (rank != 4 || shape[0] != 1)) return {};
+  // Where both ends could be channels, they are last at rank 3 and first at rank 4, as in `to_image`.
+  const bool channels_last = is_channel_count(shape[-1]);
+  if (is_channel_count(shape[-3]) && (rank == 4 || !channels_last)) return rank - 2;
+  return channels_last ? std::optional(rank - 3) : std::nullopt;
 }
 
-Placement::Axis sliced(int axis, std::int64_t length, const Slice& range) {
-  std::int64_t first = range.start.value_or(range.step > 0 ? 0 : -1);
-  first = std::clamp<std::int64_t>(first < 0 ? first + length : first, 0, length - 1);
-  // The centre of the result's first pixel is that of the picture's pixel `first`.
-  return {axis, static_cast<double>(range.step), static_cast<double>(first) + ratio(1 - range.step, 2)};
+Placement Placement::then(const Placement& next) const {
+  Placement both = next;
+  for (Axis& axis : both.axes) {
+    if (axis.from == nowhere) continue;
+    const Axis& earlier = axes.at(axis.from);
+    axis = {.from = earlier.from,
+            .scale = earlier.scale * axis.scale,
+            .offset = earlier.offset + earlier.scale * axis.offset,
+            .exact = earlier.exact && axis.exact,
+            .resampled = earlier.resampled || axis.resampled,
+            .rounding = earlier.rounding * axis.rounding};
+  }
+  return both;
 }
 
-}  // namespace
+std::optional<int> Placement::axis_from(int input_axis) const {
+  const auto found = std::ranges::find(axes, input_axis, &Axis::from);
+  return found == axes.end() ? std::nullopt : std::optional(static_cast<int>(found - axes.begin()));
+}
+
+Placement Placement::of_sides(const Shape& result) const {
+  const std::optional<int> rows = row_axis_of(result);
+  return rows ? Placement{{axes.at(*rows), axes.at(*rows + 1)}} : Placement{{{}, {}}};
+}
+
+bool Placement::keeps_sides() const {
+  return axes.size() >= 2 && std::min(axes[0].from, axes[1].from) == 0 &&
+         std::max(axes[0].from, axes[1].from) == 1;
+}
 
 Placement::Point Placement::origin_of(const Point& point) const {
   Point origin{};
@@ -34,66 +50,42 @@ Placement::Point Placement::origin_of(const Point& point) const {
   return origin;
 }
 
-Placement Placement::then(const Placement& next) const {
-  Placement both = next;
-  for (Axis& axis : both.axes) {
-    const Axis& earlier = axes[axis.from];
-    axis = {earlier.from, earlier.scale * axis.scale, earlier.offset + earlier.scale * axis.offset};
-  }
-  return both;
+Placement unmoved(const Shape& input, const Shape& result) {
+  if (result.rank() < input.rank()) return guessed(input, result);
+  Placement placement{std::vector<Placement::Axis>(result.rank() - input.rank())};
+  for (int axis = 0; axis < input.rank(); ++axis)
+    placement.axes.push_back({.from = axis, .exact = input[axis] == result[axis - input.rank()]});
+  return placement;
 }
 
-Placement stretched(const Shape& picture, const Shape& result) {
-  return {{{{0, ratio(picture[0], result[0])}, {1, ratio(picture[1], result[1])}}}};
-}
-
-std::optional<Placement> place_unmoved(const Tensor& x, const Shape& result,
-                                       const OpArguments& /*arguments*/) {
-  if (result[0] != x.shape()[0] || result[1] != x.shape()[1]) return {};
-  return Placement();
-}
-
-std::optional<Placement> place_transpose(const Tensor& /*x*/, const Shape& /*result*/,
-                                         const OpArguments& arguments) {
-  const std::vector<std::int64_t> order = axes_in(arguments);
-  if (order.empty() || order[2] != 2) return {};
-  return Placement{{{{static_cast<int>(order[0])}, {static_cast<int>(order[1])}}}};
-}
-
-std::optional<Placement> place_flip(const Tensor& x, const Shape& /*result*/, const OpArguments& arguments) {
-  const std::vector<std::int64_t> flipped = axes_in(arguments);
+Placement stretched(const Shape& input, const Shape& result) {
   Placement placement;
-  for (int axis = 0; axis < 2; ++axis) {
-    if (flipped.empty() || std::ranges::count(flipped, axis) > 0)
-      placement.axes[axis] = sliced(axis, x.shape()[axis], {.step = -1});
+  for (int axis = 0; axis < result.rank(); ++axis) {
+    const auto elements = static_cast<double>(std::max<std::int64_t>(result[axis], 1));
+    placement.axes.push_back({.from = axis,
+                              .scale = static_cast<double>(input[axis]) / elements,
+                              .resampled = input[axis] != result[axis]});
   }
   return placement;
 }
 
-std::optional<Placement> place_slice(const Tensor& x, const Shape& /*result*/, const OpArguments& arguments) {
-  std::vector<Slice> ranges = arguments.ranges();
-  ranges.resize(2);
-  return Placement{{sliced(0, x.shape()[0], ranges[0]), sliced(1, x.shape()[1], ranges[1])}};
+Placement guessed(const Shape& input, const Shape& result) {
+  if (input.rank() == result.rank()) return inexact(unmoved(input, result));
+  // Axes that were added or dropped show by their sizes.
+  Placement placement{std::vector<Placement::Axis>(result.rank())};
+  for (int from = 0, to = 0; from < input.rank() && to < result.rank();) {
+    if (input[from] == result[to]) {
+      placement.axes[to++].from = from++;
+    } else {
+      ++(input.rank() < result.rank() ? to : from);
+    }
+  }
+  return inexact(placement);
 }
 
-std::optional<Placement> place_pad(const Tensor& /*x*/, const Shape& /*result*/,
-                                   const OpArguments& arguments) {
-  // Before and after, for each axis.
-  const std::vector<std::int64_t> amounts = arguments.integers();
-  return Placement{
-      {{{0, 1, -static_cast<double>(amounts.at(0))}, {1, 1, -static_cast<double>(amounts.at(2))}}}};
-}
-
-std::optional<Placement> place_resize(const Tensor& x, const Shape& result,
-                                      const OpArguments& /*arguments*/) {
-  return stretched(x.shape(), result);
-}
-
-std::optional<Placement> place_letterbox(const Tensor& x, const Shape& /*result*/,
-                                         const OpArguments& arguments) {
-  const Rect content = letterbox(x, {.width = arguments.integer(1), .height = arguments.integer(0)}).content;
-  const Placement bars{{{{0, 1, -static_cast<double>(content.y)}, {1, 1, -static_cast<double>(content.x)}}}};
-  return stretched(x.shape(), {content.height, content.width}).then(bars);
+Placement inexact(Placement placement) {
+  for (Placement::Axis& axis : placement.axes) axis.exact = false;
+  return placement;
 }
 
 }  // namespace tessera::pipeline

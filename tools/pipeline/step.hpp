@@ -21,15 +21,25 @@ struct Value {
   std::string name;
   /// A model made it larger than what it was fed.
   bool upscaled = false;
+  /// Where a picture's channels went, after steps that gave it another form, such as a batch axis.
+  std::optional<int> channel_axis;
+
+  /// The axis of the channels, if they are a picture's colours and its straight alpha.
+  [[nodiscard]] std::optional<int> alpha_axis() const {
+    const std::optional<int> axis = picture && !channel_axis ? 2 : channel_axis;
+    return axis && tensor.shape()[*axis] == 4 ? axis : std::nullopt;
+  }
 };
 
-inline bool is_channel_count(std::int64_t size) { return size == 1 || size == 3 || size == 4; }
-
 /// A result of a step on `input`. It stays a picture for as long as it has the form of one.
-inline Value derive(const Value& input, const Tensor& result, std::string name = {}) {
+inline Value derive(const Value& input, const Tensor& result, const Placement& placement, std::string name) {
   const bool picture =
       input.picture && is_float(result.dtype()) && result.rank() == 3 && is_channel_count(result.shape()[2]);
-  return {result, picture, std::move(name)};
+  const int channels = input.channel_axis.value_or(2);
+  return {.tensor = result,
+          .picture = picture,
+          .name = std::move(name),
+          .channel_axis = input.picture || input.channel_axis ? placement.axis_from(channels) : std::nullopt};
 }
 
 /// How far a step looks around each pixel, so that a large picture can be cut into patches.
@@ -57,8 +67,10 @@ class Step {
   [[nodiscard]] virtual std::vector<Value> apply(const Value& input) const = 0;
   /// For a picture like `input`. Throws, naming the cause, if a result depends on the whole picture.
   [[nodiscard]] virtual Footprint footprint(const Value& input) const = 0;
-  /// Of the `result` that it gave for `input`, both [H, W, C]. Nothing if that is not known.
-  [[nodiscard]] virtual std::optional<Placement> placement(const Value& input, const Shape& result) const = 0;
+  /// Of the first `result` that it gave for `input`.
+  [[nodiscard]] virtual Placement placement(const Value& input, const Shape& result) const = 0;
+  /// Whether it only moves or blends pixels, and so takes values outside 0..1 as well.
+  [[nodiscard]] virtual bool only_resamples() const { return false; }
   /// The files that it read. `--resume` notices when they change.
   [[nodiscard]] virtual std::vector<std::string> files() const = 0;
 };
