@@ -19,7 +19,7 @@ configure_file(
   configuration: {
     'INCLUDE_DIR': get_option('prefix') / get_option('includedir'),
     'LIB_DIR': get_option('prefix') / get_option('libdir'),
-    'IO_MODULES': have_images ? 'vips OpenEXR' : '',
+    'IO_MODULES': have_images ? ' '.join(image_libraries.keys()) : '',
   },
   format: 'cmake@',
   install_dir: cmake_dir,

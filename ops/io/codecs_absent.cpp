@@ -1,5 +1,7 @@
 // Takes the place of the codecs in a build without the `images` feature.
 
+#include <tessera/unstable/files.hpp>
+
 #include "ops/io/codecs.hpp"
 #include "tex_util/require.hpp"
 
@@ -30,3 +32,8 @@ Bytes encode_image(const Image& /*image*/, std::string_view /*format*/, const En
 std::string base64(std::span<const std::byte> /*bytes*/) { fail_without_images(); }
 
 }  // namespace tessera::io
+
+std::string tessera::unstable::float_format_of(const std::string& /*path*/,
+                                               const io::DecodeOptions& /*options*/) {
+  return "";
+}

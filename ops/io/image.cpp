@@ -5,14 +5,6 @@
 
 namespace tessera::io {
 
-void check_pixel_limit(std::int64_t width, std::int64_t height, const DecodeOptions& options) {
-  if (width < 1 || height < 1) fail(ErrorCode::BadFormat, "the image's size, {}x{}, is empty", width, height);
-  if (width > options.max_pixels / height) {
-    fail(ErrorCode::LimitExceeded, "the image is {}x{}, past the limit of {} pixels", width, height,
-         options.max_pixels);
-  }
-}
-
 Image read_image(const std::string& path, const DecodeOptions& options) {
   const Bytes bytes = unstable::read_input_file(path, options);
   return naming_file(path, [&] { return decode_image(bytes, options); });

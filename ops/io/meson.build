@@ -1,12 +1,40 @@
-vips_dep = dependency('vips', version: '>=8.13', required: get_option('images'), include_type: 'system')
-openexr_dep = dependency('OpenEXR', version: '>=3', required: get_option('images'), include_type: 'system')
-have_images = vips_dep.found() and openexr_dep.found()
+# libvips brings all the others but giflib.
+image_libraries = {
+  'vips': '>=8.13',
+  'OpenEXR': '>=3',
+  'libtiff-4': '>=4.5',
+  'libjpeg': '>=2',
+  'libgif': '>=5.2',
+  'libwebpmux': '>=1',
+  'zlib': '>=1.2.9',
+}
+image_deps = []
+have_images = true
+foreach name, version : image_libraries
+  image_deps += dependency(name, version: version, required: get_option('images'), include_type: 'system')
+  have_images = have_images and image_deps[-1].found()
+endforeach
 
 io_sources = files('dump.cpp', 'file.cpp', 'image.cpp', 'input_file.cpp', 'npy.cpp', 'recording.cpp')
 io_dependencies = [tessera_dep, fmt_dep, xxhash_dep, dependency('nlohmann_json', include_type: 'system')]
 if have_images
-  io_sources += files('codecs_exr.cpp', 'codecs_vips.cpp')
-  io_dependencies += [vips_dep, openexr_dep]
+  io_sources += files(
+    'codecs/exr.cpp',
+    'codecs/formats.cpp',
+    'codecs/gif.cpp',
+    'codecs/heif.cpp',
+    'codecs/jpeg.cpp',
+    'codecs/metadata.cpp',
+    'codecs/png.cpp',
+    'codecs/png_frames.cpp',
+    'codecs/raster.cpp',
+    'codecs/tags.cpp',
+    'codecs/tiff.cpp',
+    'codecs/tiff_file.cpp',
+    'codecs/vips.cpp',
+    'codecs/webp.cpp',
+  )
+  io_dependencies += image_deps
 else
   io_sources += files('codecs_absent.cpp')
 endif

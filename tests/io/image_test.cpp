@@ -2,58 +2,10 @@
 
 #include <vips/vips.h>
 
-#include <algorithm>
-#include <cmath>
-#include <cstdlib>
-
-#include <tessera/io.hpp>
-#include <tessera/unstable/files.hpp>
-
-#include "tests/support/support.hpp"
+#include "tests/io/pictures.hpp"
 
 namespace tessera::testing {
 namespace {
-
-constexpr int height = 70;
-constexpr int width = 24;
-
-/// Smooth, so that lossy formats keep it, and unlike itself when turned or flipped.
-Array gradient(int channels) {
-  Array pixels = Array::zeros({height, width, channels}, DType::UInt8);
-  auto next = pixels.bytes.begin();
-  for (int y = 0; y < height; ++y) {
-    for (int x = 0; x < width; ++x) {
-      const std::array values{70 + x + y, 100 + 2 * x, 160 - y, 255 - 3 * x};
-      for (int channel = 0; channel < channels; ++channel)
-        *next++ = static_cast<std::byte>(values.at(channel));
-    }
-  }
-  return pixels;
-}
-
-/// In steps of an 8-bit sample.
-double difference(const Array& got, const Array& want) {
-  REQUIRE(got.shape == want.shape);
-  const auto scale = [](const Array& pixels) { return pixels.dtype == DType::UInt8 ? 1 : 255; };
-  const std::vector<double> a = got.values<double>();
-  const std::vector<double> b = want.values<double>();
-  double most = 0;
-  for (std::size_t i = 0; i < a.size(); ++i)
-    most = std::max(most, std::abs(a[i] * scale(got) - b[i] * scale(want)));
-  return most;
-}
-
-struct Files : TemporaryFolder {
-  void ffmpeg(const std::string& arguments) const {
-    REQUIRE(std::system(("cd " + path() + " && ffmpeg -v error -nostdin -y " + arguments).c_str()) == 0);
-  }
-  /// `outputs` are ffmpeg's arguments for one or more files.
-  void convert(const Array& pixels, const std::string& pixel_format, const std::string& outputs) const {
-    unstable::write_file(*this / "raw", pixels.bytes);
-    ffmpeg("-f rawvideo -s 24x70 -pix_fmt " + pixel_format + " -i raw " + outputs);
-  }
-  [[nodiscard]] Array pixels(const std::string& name) const { return io::read_image(*this / name).pixels; }
-};
 
 using Picture = std::shared_ptr<VipsImage>;
 
@@ -131,8 +83,11 @@ TEST_CASE_METHOD(Files, "16 bits and floats are kept, in and out") {
 
 TEST_CASE_METHOD(Files, "EXR has its channels in the order RGBA") {
   convert(gradient(4), "rgba", "-pix_fmt gbrapf32le -format half -compression zip16 a.exr");
+  std::vector<float> premultiplied = pixels("a.exr").values<float>();
+  for (std::size_t i = 0; i < premultiplied.size(); ++i)
+    premultiplied[i] *= i % 4 == 3 ? 1 : premultiplied[i | 3];
   // ffmpeg widens bytes by shifting them, which makes them up to one step too dark.
-  CHECK(difference(pixels("a.exr"), gradient(4)) < 1.1);
+  CHECK(difference(Array::of<float>({height, width, 4}, premultiplied), gradient(4)) < 1.1);
   CHECK(difference(io::decode_image(io::encode_image({gradient(4)}, "exr")).pixels, gradient(4)) < 1e-4);
 }
 
@@ -233,6 +188,21 @@ TEST_CASE("a truncated image is an error, and a huge one is refused from its hea
   const auto frame_header = std::ranges::search(jpeg, std::array{std::byte{0xFF}, std::byte{0xC0}}).begin();
   std::fill_n(frame_header + 5, 4, std::byte{0xEE});
   CHECK_ERROR(io::decode_image(jpeg), LimitExceeded, "61166x61166", "500000000");
+}
+
+TEST_CASE("a very long side is kept or refused") {
+  Array row = Array::zeros({1, 9'999'999, 1}, DType::UInt8);
+  row.bytes.back() = std::byte{7};
+  for (const char* format : {"png", "tif"}) {
+    const bool is_kept = io::decode_image(io::encode_image({row}, format)).pixels.bytes == row.bytes;
+    CHECK(is_kept);
+    CHECK_ERROR(io::encode_image({Array::zeros({1, 10'000'001, 1}, DType::UInt8)}, format), LimitExceeded,
+                "10000001x1");
+    CHECK_ERROR(io::encode_image({Array::zeros({10'000'001, 1, 1}, DType::UInt8)}, format), LimitExceeded,
+                "1x10000001");
+  }
+  CHECK_ERROR(io::encode_image({row}, "jpg"), LimitExceeded, "65500");
+  CHECK_ERROR(io::encode_image({row}, "webp"), LimitExceeded, "16383");
 }
 
 TEST_CASE("untrusted loaders are blocked, and wrong arguments are named") {

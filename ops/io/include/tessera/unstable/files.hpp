@@ -37,6 +37,9 @@ class TESSERA_API OutputFile {
 TESSERA_API io::Bytes read_file(const std::string& path, std::size_t most_bytes = SIZE_MAX);
 /// The same for an array or an image. A large one whose header passes a limit is refused before it is read.
 TESSERA_API io::Bytes read_input_file(const std::string& path, const io::DecodeOptions& options = {});
+/// "exr" for an EXR and "tif" for a TIFF of floats, by the header. Nothing for any other file, or on an
+/// error.
+TESSERA_API std::string float_format_of(const std::string& path, const io::DecodeOptions& options = {});
 /// Writes as `OutputFile` does.
 TESSERA_API void write_file(const std::string& path, std::span<const std::byte> bytes);
 
