@@ -49,7 +49,7 @@ TEST_CASE_METHOD(Batch, "images as people save them give the same result as a cl
 
   for (int pass = 0; pass < 2; ++pass) {
     // The second time, the output folder inside the input is full.
-    ok("tessera run in/" + turn + "-o in/out --depth 8");
+    ok("tessera run in/" + turn + "-o in/out --depth 8 --metadata none");
     CHECK(files("in/out") ==
           "-dash {}.png UPPER.png clean.png deep.png float.png no extension.png sub folder/café ü[1].png "
           "tiff.png webp.png wrong.png");

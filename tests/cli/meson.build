@@ -2,7 +2,15 @@ if not get_option('tools') or not have_images
   subdir_done()
 endif
 
-cli_test_sources = files('batch_test.cpp', 'run_test.cpp', 'shell.cpp', 'steps_test.cpp', 'video_test.cpp')
+cli_test_sources = files(
+  'batch_test.cpp',
+  'formats_test.cpp',
+  'metadata_test.cpp',
+  'run_test.cpp',
+  'shell.cpp',
+  'steps_test.cpp',
+  'video_test.cpp',
+)
 cli_test_dependencies = [cli_dep, dependency('nlohmann_json', include_type: 'system')]
 if have_onnx
   cli_test_sources += files('manual_test.cpp', 'model_test.cpp')
@@ -38,6 +46,7 @@ test_programs += {
     '-DTESSERA_PROGRAM_FOLDER="@0@"'.format(fs.parent(tessera_cli.full_path())),
     '-DTESSERA_SOURCE_FOLDER="@0@"'.format(meson.project_source_root()),
     '-DTESSERA_LOSING_DRIVER="@0@"'.format(losing_driver.full_path()),
+    '-DTESSERA_TEST_SANITIZED=@0@'.format((get_option('b_sanitize') != 'none').to_int()),
     viewer_args,
   ],
   'env': get_option('b_sanitize') == 'thread' ? {'LD_PRELOAD': glib_locks.full_path()} : {},

@@ -4,7 +4,6 @@
 #include <filesystem>
 
 #include <tessera/ops.hpp>
-#include <tessera/unstable/files.hpp>
 
 #include "tools/cli/boxes.hpp"
 #include "tools/cli/conveyor.hpp"
@@ -120,7 +119,8 @@ class Batch {
     const bool looks_like_picture =
         output.picture || (input.picture && shape.rank() == 2 && shape[0] > 1 && shape[1] > 1);
     Result result{output.name, list_.format()};
-    if (result.format.empty()) result.format = looks_like_picture ? "png" : "npy";
+    // The default for a picture is left open, since inputs of several formats share a plan.
+    if (result.format.empty() && !looks_like_picture) result.format = "npy";
     if (result.format == "npy") {
       result.tensor = output.tensor;
       return result;
@@ -175,14 +175,16 @@ class Batch::File : public Item {
     if (batch_.piped_ != nullptr) {
       load(batch_.piped_->read_all(), batch_.piped_->name());
     } else {
-      load(unstable::read_input_file(job_.input, options_.decode), job_.input);
+      load(read_input_bytes(job_.input, options_.decode), job_.input);
     }
     if (input_.picture) size_ = {input_.values.shape[1], input_.values.shape[0]};
     decoded_ = true;
   }
 
   void start() override {
-    if (options_.patch == no_patches) {
+    if (copies_exr()) {
+      results_.push_back({.format = "exr", .channels = 4, .values = std::move(input_.values)});
+    } else if (options_.patch == no_patches) {
       results_ = batch_.runner_.start(input_);
     } else {
       results_.push_back(run_in_patches(batch_.runner_, input_, options_.patch));
@@ -190,7 +192,7 @@ class Batch::File : public Item {
   }
 
   void collect() override {
-    if (options_.patch == no_patches) collect_values(results_);
+    if (options_.patch == no_patches && !copies_exr()) collect_values(results_);
   }
 
   void encode() override {
@@ -201,6 +203,7 @@ class Batch::File : public Item {
       products.push_back({".jsonl", {bytes.begin(), bytes.end()}});
     } else {
       for (Result& result : results_) {
+        if (result.format.empty()) result.format = picture_format();
         const std::string name = results_.size() == 1 ? "" : "/" + escape_file_name(result.name);
         products.push_back({name + "." + result.format, encode_result(result)});
       }
@@ -222,7 +225,7 @@ class Batch::File : public Item {
           failure.what() + std::string(patches_help ? "; see --memory-budget and --patch" : ""),
           ends_the_run(failure.code()), error);
     } catch (const std::bad_alloc&) {
-      return deliver_failure("out of host memory", false, error);
+      return deliver_failure((decoded_ ? "" : job_.input + ": ") + "out of host memory", false, error);
     } catch (const AlreadyDone&) {
       ++batch_.skipped_;
       batch_.report_->add({job_.input, "skipped", outputs_});
@@ -259,11 +262,25 @@ class Batch::File : public Item {
            std::ranges::any_of(batch_.list_.possible_outputs(job_), exists);
   }
 
+  /// By default, one that holds the input's values.
+  [[nodiscard]] std::string picture_format() const {
+    if (!batch_.list_.format().empty()) return batch_.list_.format();
+    if (input_.bits < 32 || !options_.keeps_floats()) return "png";
+    return input_.source.exr_source ? "exr" : "tif";
+  }
+
+  /// The encoder keeps all of an EXR if its pixels have not changed by a bit, which a GPU does not promise.
+  [[nodiscard]] bool copies_exr() const {
+    return input_.source.exr_source && options_.recipe.steps.empty() && picture_format() == "exr";
+  }
+
   io::Bytes encode_result(Result& result) const {
     if (result.format == "npy") return io::encode_npy(result.values);
     keep_channels(result.values, result.channels);
-    return io::encode_image({std::move(result.values), batch_.depth_for(input_), input_.profile},
-                            result.format, options_.encode);
+    io::Image image = input_.source;
+    image.pixels = std::move(result.values);
+    image.bits = batch_.depth_for(input_);
+    return io::encode_image(image, result.format, options_.encode);
   }
 
   void write_to_folder(const std::vector<Product>& products) {

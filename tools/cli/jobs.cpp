@@ -8,6 +8,8 @@
 #include <fstream>
 #include <set>
 
+#include <tessera/unstable/files.hpp>
+
 #include "tools/cli/stop.hpp"
 #include "tools/cli/stream.hpp"
 
@@ -171,7 +173,16 @@ std::string JobList::stem(const Job& job) const {
 std::vector<std::string> JobList::possible_outputs(const Job& job) const {
   if (!writes_folder_) return {options_.out};
   if (!format_.empty()) return {stem(job) + "." + format_};
-  return {stem(job) + ".png", stem(job) + ".npy"};
+  const std::string name = stem(job);
+  std::vector<std::string> paths{name + ".png", name + ".npy"};
+  // Only the input's header tells, so it is read only where it matters. A pipe cannot be read twice.
+  std::error_code unreadable;
+  if (options_.keeps_floats() && (identity_of(name + ".tif") || identity_of(name + ".exr")) &&
+      fs::is_regular_file(job.input, unreadable)) {
+    const std::string format = unstable::float_format_of(job.input, options_.decode);
+    if (!format.empty()) paths.push_back(name + "." + format);
+  }
+  return paths;
 }
 
 bool JobList::is_input(const std::string& path) const {
@@ -204,10 +215,9 @@ void JobList::refuse_report_among_outputs() const {
   const fs::path path = options_.out / fs::path(report).lexically_relative(out);
   const auto could_write = [&](const Job& job) {
     const std::string stem = this->stem(job);
-    const bool is_one_of_several =
-        path.parent_path() == stem && is_one_of(extension_of(report), format_.empty() ? "png|npy" : format_);
-    const bool is_its_folder = stem.starts_with(path.native() + "/");
-    return is_one_of_several || is_its_folder || std::ranges::count(possible_outputs(job), path.native()) > 0;
+    const bool is_result = (path.parent_path() == stem || fs::path(path).replace_extension() == stem) &&
+                           is_one_of(extension_of(report), format_.empty() ? "png|tif|exr|npy" : format_);
+    return is_result || stem.starts_with(path.native() + "/");
   };
   if (lies_in(fs::path(out) / notes_folder, report) || std::ranges::any_of(jobs_, could_write))
     fail_usage("--report {} is also an output; choose another name", options_.report);

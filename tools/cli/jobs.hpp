@@ -35,11 +35,12 @@ class JobList {
   [[nodiscard]] bool writes_folder() const { return writes_folder_; }
   /// Whether the output folder is, or lies in, a folder that inputs come from.
   [[nodiscard]] bool writes_among_inputs() const { return writes_among_inputs_; }
-  /// The format of every result. If empty, pictures are PNG and all else is .npy.
+  /// The format of every result. If empty, pictures are PNG, TIFF or EXR, and all else is .npy.
   [[nodiscard]] const std::string& format() const { return format_; }
   /// The job's path in the output folder, without an extension. Several results go in a folder of this name.
   [[nodiscard]] std::string stem(const Job& job) const;
-  /// Where the job's result goes if it has only one: a path for each format that it may have.
+  /// Where the job's result goes if it has only one: a path for each format that it may have. One for
+  /// TIFF or EXR is left out while no such file exists.
   [[nodiscard]] std::vector<std::string> possible_outputs(const Job& job) const;
   /// Whether this file is an input of any shard, under any name.
   [[nodiscard]] bool is_input(const std::string& path) const;

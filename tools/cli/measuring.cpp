@@ -10,6 +10,7 @@ namespace tessera::cli {
 
 std::vector<FlagGroup> measuring_flags(MeasureOptions& options, std::vector<Flag> own) {
   own.push_back(list_flag("INPUT", "", "An image or an .npy file", options.inputs));
+  own.push_back(page_flag(options.decode));
   own.push_back(integer_flag("--runs", "Take the median of N runs (7)", options.runs, 1));
   std::vector<FlagGroup> groups = step_flags(options.recipe);
   groups.insert(groups.begin(), {"", std::move(own)});
@@ -30,7 +31,7 @@ Flag large_flag(bench::BenchOptions& cases) {
 PlanCase load_case(const Engine& engine, const MeasureOptions& options) {
   if (options.inputs.size() != 1) fail_usage("one INPUT is needed, not {}", options.inputs.size());
   const Pipeline steps(engine, options.recipe);
-  Input input = load_input(options.inputs[0]);
+  Input input = load_input(options.inputs[0], options.decode);
   const Tensor data = engine.tensor(std::move(input.values));
   const Graph graph = steps.build(data, input.picture);
   return {options.inputs[0], [graph] { return graph.compile(); }, graph.arguments(data.eval())};

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include <tessera/io.hpp>
+
 #include "tools/bench/bench.hpp"
 #include "tools/pipeline/engine_flags.hpp"
 #include "tools/pipeline/pipeline.hpp"
@@ -19,6 +21,7 @@ struct MeasureOptions {
   EngineSettings engine;
   Recipe recipe;
   std::vector<std::string> inputs;
+  io::DecodeOptions decode;
   int runs = 7;
 };
 

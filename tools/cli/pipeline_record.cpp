@@ -43,6 +43,11 @@ std::vector<std::string> describe_pipeline(const RunOptions& options, const Pipe
   lines.push_back(fmt::format("--quality {}", options.encode.quality));
   lines.push_back("--depth " + (options.depth == 0 ? "unset" : std::to_string(options.depth)));
   lines.push_back(fmt::format("--keep-extension {}", options.keep_extension));
+  // Flags that came later have a line only when they are used, so that older records still match.
+  if (options.decode.page) lines.push_back(fmt::format("--page {}", *options.decode.page));
+  if (options.encode.metadata != io::KeptMetadata::Usual)
+    lines.emplace_back(options.encode.metadata == io::KeptMetadata::All ? "--metadata all"
+                                                                        : "--metadata none");
   // The size of patches changes no result, but with them a model never resizes its input.
   if (options.patch != no_patches) lines.emplace_back("--patch");
   if (options.detects()) {

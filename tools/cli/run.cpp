@@ -10,6 +10,7 @@
 #include "tools/cli/commands.hpp"
 #include "tools/cli/stop.hpp"
 #include "tools/cli/video.hpp"
+#include "tools/pipeline/input.hpp"
 
 namespace tessera::cli {
 namespace {
@@ -44,6 +45,9 @@ FlagGroup file_flags(RunOptions& options) {
        integer_flag("--quality", "Of JPEG and WebP, from 1 to 100 (90)", options.encode.quality, 1, 100),
        {"--depth", "8|16|32", "Bits a sample, as far as the format has them (the input's)",
         [&options](const std::string& text) { options.depth = 8 << parse_choice(text, "8|16|32"); }},
+       choice_flag("--metadata", "usual|all|none", "What to keep of the input's (usual: no GPS or thumbnail)",
+                   options.encode.metadata),
+       page_flag(options.decode),
        integer_flag("--max-pixels",
                     fmt::format("Refuse larger images and frames ({})", options.decode.max_pixels),
                     options.decode.max_pixels, 1),
@@ -164,8 +168,10 @@ int run(RunOptions& options) {
     if (!reads_stream) return run_batch(options, nullptr);
     InputStream stream(options.inputs[0]);
     if (stream.peek(1).empty()) throw Error(ErrorCode::BadFormat, stream.name() + " is empty");
-    if (options.raw_size || extension_of(options.inputs[0]) == "y4m" || stream.starts_with(y4m_magic))
+    if (options.raw_size || extension_of(options.inputs[0]) == "y4m" || stream.starts_with(y4m_magic)) {
+      options.refuse_flags({"--page", "--metadata"}, "is for images");
       return run_video(options, stream);
+    }
     return run_batch(options, &stream);
   } catch (const Stopped&) {
     fmt::print(stderr, "tessera: interrupted\n");

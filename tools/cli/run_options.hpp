@@ -62,6 +62,8 @@ struct RunOptions {
   std::set<std::string> flags_used;
 
   [[nodiscard]] bool detects() const { return !boxes.outputs.empty(); }
+  /// Whether a picture of floats is written with floats.
+  [[nodiscard]] bool keeps_floats() const { return depth == 0 || depth == 32; }
   /// Refuses any of these flags, which would have no effect. `reason` follows its name in the message.
   void refuse_flags(std::initializer_list<const char*> flags, std::string_view reason) const;
   /// Refuses a run whose `-o` or `--report` is one of these files.

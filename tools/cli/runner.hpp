@@ -29,7 +29,7 @@ struct Result {
 void collect_values(std::vector<Result>& results);
 
 /// What goes before and after the steps, in the same plan. Of the input, they may use all but its values and
-/// its profile.
+/// its source.
 struct Adapters {
   std::function<Value(const Tensor& data, const Input& input)> decode;
   std::function<std::vector<Result>(const Graph& graph, const Input& input)> finish;

@@ -4,6 +4,7 @@
 
 #include <tessera/io.hpp>
 
+#include "tools/pipeline/command_line.hpp"
 #include "tools/pipeline/step.hpp"
 
 namespace tessera::pipeline {
@@ -13,13 +14,19 @@ struct Input {
   /// As the file has them: the pixels of an 8-bit image stay uint8 until they are on the GPU.
   Array values;
   bool picture = false;
-  int bits = 8;  ///< With `profile`, as in `io::Image`.
-  io::Bytes profile;
+  int bits = 8;  ///< As in `io::Image`.
+  /// What a result inherits from an image, such as its profile and metadata. It has no pixels.
+  io::Image source;
 };
 
-/// The contents tell an .npy from an image, whatever the file is called. Errors start with `name`.
+/// `--page`, which writes into `options`. They must outlive it.
+Flag page_flag(io::DecodeOptions& options);
+
+/// The contents tell an .npy from an image, whatever the file is called. Errors start with `name`, and a lack
+/// of host memory is one.
 Input decode_input(std::span<const std::byte> bytes, const std::string& name,
                    const io::DecodeOptions& options = {});
+io::Bytes read_input_bytes(const std::string& path, const io::DecodeOptions& options);
 Input load_input(const std::string& path, const io::DecodeOptions& options = {});
 
 /// An input's data as steps take it: a picture becomes float in 0..1.

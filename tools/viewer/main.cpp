@@ -4,6 +4,7 @@
 
 #include <tessera/unstable/files.hpp>
 
+#include "tools/pipeline/input.hpp"
 #include "tools/viewer/saving.hpp"
 #include "tools/viewer/ui/screen.hpp"
 
@@ -40,6 +41,7 @@ pipeline::FlagGroup viewer_flags(Options& options) {
   return {
       "Viewer",
       {{"INPUT", "", "An image, an .npy file, or the folder of a dump", set_input},
+       pipeline::page_flag(request.decode),
        text_flag("--select", "NAME", "Start at the pass or tensor with this name", options.select),
        pipeline::integer_flag("--step", "With --repeat, start at this step", request.step, 1),
        {"--no-fuse", "", "Make each op a pass of its own", [&](const std::string&) { request.fuse = false; }},

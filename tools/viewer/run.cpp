@@ -12,9 +12,9 @@ std::string short_name(const std::string& path) {
 }
 
 Run Run::of_pipeline(const Engine& engine, const std::string& input, const pipeline::Recipe& recipe,
-                     bool fuse) {
+                     bool fuse, const io::DecodeOptions& decode) {
   const pipeline::Pipeline steps(engine, recipe);
-  pipeline::Input loaded = pipeline::load_input(input);
+  pipeline::Input loaded = pipeline::load_input(input, decode);
   const Tensor data = engine.tensor(std::move(loaded.values));
   Run run;
   run.input_name_ = short_name(input);

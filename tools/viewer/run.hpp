@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <tessera/io.hpp>
 #include <tessera/unstable/recording.hpp>
 
 #include "tools/pipeline/pipeline.hpp"
@@ -21,7 +22,7 @@ class Run {
  public:
   /// Reads the files and builds the graph. Nothing is recorded before `go_to`.
   static Run of_pipeline(const Engine& engine, const std::string& input, const pipeline::Recipe& recipe,
-                         bool fuse);
+                         bool fuse, const io::DecodeOptions& decode);
   /// A dump's folder, or an .npy file.
   static Run of_stored(const Engine& engine, const std::string& path);
 

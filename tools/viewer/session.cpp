@@ -120,8 +120,9 @@ void Session::load(std::function<void(Request&)> change) {
       // With nothing to fall back on, the new files are the ones to wait for.
       if (!run_) request_ = request;
       watch_ = FileWatch(files_of(request_));
-      run = is_folder(request.input) ? Run::of_stored(engine_, request.input)
-                                     : Run::of_pipeline(engine_, request.input, request.recipe, request.fuse);
+      run = is_folder(request.input)
+                ? Run::of_stored(engine_, request.input)
+                : Run::of_pipeline(engine_, request.input, request.recipe, request.fuse, request.decode);
     }
     if (!run->prepare(time_slice)) return false;
     run->go_to(request.step);
@@ -278,7 +279,8 @@ const Run& Session::reference() {
     pipeline::EngineSettings settings = request_.settings;
     settings.options.precision = other(settings.options.precision);
     if (!other_engine_) other_engine_ = attach(host_, settings);
-    Run run = Run::of_pipeline(*other_engine_, request_.input, request_.recipe, request_.fuse);
+    Run run =
+        Run::of_pipeline(*other_engine_, request_.input, request_.recipe, request_.fuse, request_.decode);
     run.go_to(run_->step());
     reference_ = std::move(run);
   }

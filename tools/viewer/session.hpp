@@ -20,6 +20,7 @@ struct Request {
   bool fuse = true;
   std::int64_t step = 1;
   std::string reference;  ///< An .npy file or a dump. Without one, the other precision is the reference.
+  io::DecodeOptions decode;
 };
 
 /// Those that it reads, among words that name none.
