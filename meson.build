@@ -2,7 +2,7 @@ project(
   'tessera',
   'c',
   'cpp',
-  version: '0.1.0',
+  version: '0.2.0',
   license: 'MIT',
   meson_version: '>=1.0',
   default_options: [
@@ -35,6 +35,8 @@ installed_library = {
   'link_args': '-Wl,--version-script=' + meson.current_source_dir() / 'packaging/exports.map',
   'link_depends': files('packaging/exports.map'),
   'version': meson.project_version(),
+  # Raised in each release in which a public struct grows.
+  'soversion': 1,
   'install': true,
 }
 

@@ -45,12 +45,6 @@ Value compare(std::string_view pattern, std::string_view long_pattern, const Val
   return type == Type::Float ? comparison(a.real(), b.real()) : comparison(a.integer(), b.integer());
 }
 
-/// `b`, hidden if it is the same float as `a`. Drivers fold x - x to 0 and x / x to 1, which loses NaN.
-Value told_apart(const Value& a, const Value& b) {
-  const bool is_same = !a.is_constant() && !b.is_constant() && a.symbol() == b.symbol();
-  return is_same && b.type() == Type::Float ? b.builder()->opaque(b) : b;
-}
-
 template <class Integer>
 Integer saturate(float real) {
   using Limits = std::numeric_limits<Integer>;
@@ -148,6 +142,11 @@ Value narrow(const Value& x, DType dtype) {
     return value.is_constant() ? Value(value.integer() & 255) : emit(Type::Int, "{0} & 255", value);
   if (dtype != DType::Int32 || !value.is_constant()) return value;
   return static_cast<std::int32_t>(value.integer());
+}
+
+Value told_apart(const Value& a, const Value& b) {
+  const bool is_same = !a.is_constant() && !b.is_constant() && a.symbol() == b.symbol();
+  return is_same && b.type() == Type::Float ? b.builder()->opaque(b) : b;
 }
 
 Value operator+(const Value& a, const Value& b) {

@@ -76,6 +76,9 @@ Value convert(const Value& x, Type type);
 /// Converts, and then rounds to float16 or wraps to 8 or 32 bits, as an element of `dtype` must be.
 Value narrow(const Value& x, DType dtype);
 
+/// `b`, hidden if it is the same float as `a`. Drivers fold x - x to 0 and x / x to 1, which loses NaN.
+Value told_apart(const Value& a, const Value& b);
+
 // Operands of two types are converted to the wider: Bool, Int, Long and then Float.
 Value operator+(const Value& a, const Value& b);
 Value operator-(const Value& a, const Value& b);

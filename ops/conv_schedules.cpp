@@ -53,8 +53,7 @@ class ConvTable {
     for (const Tile& tile : {Tile{8, 4, 1}, Tile{16, 2, 1}, Tile{16, 4, 1}, Tile{16, 2, 2}}) {
       add("shared", tile, ConvForm::SharedWeights);
     }
-    for (const Tile& tile : {Tile{8, 4, 1}, Tile{8, 4, 2}, Tile{16, 4, 1}, Tile{16, 2, 1}, Tile{8, 2, 2},
-                             Tile{16, 2, 2}, Tile{8, 6, 1}, Tile{8, 8, 1}})
+    for (const Tile& tile : {Tile{8, 2, 2}, Tile{8, 4, 1}, Tile{8, 4, 2}, Tile{16, 2, 1}, Tile{16, 4, 1}})
       add("winograd", tile, ConvForm::Winograd);
     add("targets", {8, 2, 2}, ConvForm::Compact);
     prefer(schedules_, "targets-8x2x2");

@@ -194,7 +194,7 @@ Tensor multiply(const Operand& a, const Operand& b) {
 
 Tensor divide(const Operand& a, const Operand& b) {
   if (is_complex(a) || is_complex(b)) return complex_divide(a, b);
-  return elementwise({"divide", Domain::Reals, 2}, [](auto& x, auto& y) { return x / y; }, a, b);
+  return elementwise({"divide", Domain::Reals, 2}, math::divide, a, b);
 }
 
 Tensor negative(const Tensor& x) {

@@ -39,6 +39,9 @@ Value rounds_further(const Value& remainder, const Value& divisor) {
 
 }  // namespace
 
+Value divide(const Value& a, const Value& b) {
+  return call("math_divide({0}, {1})", [](double x, double y) { return x / y; }, a, told_apart(a, b));
+}
 Value sqrt(const Value& x) { return call("math_sqrt({0})", std::sqrt, x); }
 Value rsqrt(const Value& x) {
   return call("math_rsqrt({0})", [](double v) { return 1 / std::sqrt(v); }, x);

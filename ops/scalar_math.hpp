@@ -10,6 +10,7 @@ namespace tessera::ops::math {
 using glsl::Value;
 
 // Of floats.
+Value divide(const Value& a, const Value& b);
 Value sqrt(const Value& x);
 Value rsqrt(const Value& x);
 Value cbrt(const Value& x);

@@ -14,6 +14,12 @@ float math_rsqrt(float x) {
   return x == 0.0 ? math_with_sign(math_inf(), x) : x < 0.0 ? math_nan() : inversesqrt(x);
 }
 
+// GPUs multiply by a reciprocal, which they flush to 0 for a divisor past 2^126.
+float math_divide(float x, float y) {
+  float scale = mix(1.0, 0.25, abs(y) > 8.0e37);
+  return (x * scale) / (y * scale);
+}
+
 // Near 0, exp(x) - 1 would cancel. Here and below, NaN takes the branch of the series, which passes it on.
 float math_expm1(float x) {
   float tail = 1.0 / 24.0 + x * (1.0 / 120.0 + x * (1.0 / 720.0));

@@ -25,7 +25,7 @@ install_tessera() {
 }
 
 check_libraries() {
-  readelf --dynamic "$lib/libtessera.so" | grep -F '[libtessera.so.0]'
+  readelf --dynamic "$lib/libtessera.so" | grep -F '[libtessera.so.1]'
   readelf --dynamic "$lib/libtessera.so" | refuse 'the core links to a window system or to GL' 'libEGL\|libGL\|libX11'
   nm --dynamic --defined-only "$lib"/libtessera*.so | refuse 'foreign symbols are exported' ' [A-Za-z] \(_ZNK\?St\|[^_]\)'
   nm --dynamic --defined-only "$lib/libtessera.so" | refuse 'private symbols are exported' '7tessera\(2gl\|4glsl\)'

@@ -210,7 +210,7 @@ TEST_CASE("a plugin is loaded and unloaded a hundred times", "[once]") {
       REQUIRE(dlopen(path, RTLD_NOW | RTLD_NOLOAD) == nullptr);
     }
   }
-  CHECK(dlopen("libtessera.so.0", RTLD_NOW | RTLD_NOLOAD) == nullptr);
+  CHECK(dlopen("libtessera.so.1", RTLD_NOW | RTLD_NOLOAD) == nullptr);
   CHECK(spy.links == 200);
   CHECK(spy.live_objects.empty());
 }

@@ -47,6 +47,7 @@ TEST_CASE("fused elementwise ops keep their order") {
 
 TEST_CASE("the largest float is not Inf") {
   const Engine engine = shared_engine();
+  CHECK(floats_of(engine.tensor({2}, {0x1p126F, 0x1p127F}) / 0x1p127F) == Floats{0.5F, 1});
   const Tensor masked = engine.tensor({2, 3}, {-infinity, 0.0F, 0.0F, -infinity, -infinity, 2.0F});
   CHECK(floats_of(softmax(masked)) == Floats{0, 0.5F, 0.5F, 0, 0, 1});
   CHECK(floats_of(logsumexp(masked, {1})).back() == 2);
