@@ -21,6 +21,13 @@ std::string label(const Node& node) {
   return node.name.empty() ? fmt::format("of shape {}", node.shape) : fmt::format("'{}'", node.name);
 }
 
+/// Adds work that is done once, and leaves compiled the pass with which a run joins two faults.
+void want_fault_pass(const std::shared_ptr<Core>& core, Request& request) {
+  const NodePtr a = make_copy_node(constant_fault(core));
+  const NodePtr b = make_copy_node(constant_fault(core));
+  request.wanted.insert(request.wanted.end(), {{a}, {b}, {first_fault(a, b)}});
+}
+
 }  // namespace
 
 CompiledPlan::CompiledPlan(Core& core, const std::vector<Tensor>& inputs,
@@ -29,9 +36,10 @@ CompiledPlan::CompiledPlan(Core& core, const std::vector<Tensor>& inputs,
   core.require_open();
   Request request{.fuses = options.fuse, .is_replayed = true};
   declare_inputs(inputs);
+  const std::vector<StateUpdate> updates = with_state_fault(options.updates);
   declare_outputs(outputs, request);
   const std::size_t first_state = request.wanted.size();
-  declare_states(options.updates, request);
+  declare_states(updates, request);
   // A target cannot be read back, so what is drawn needs a texture to be checked in.
   for (const DrawRequest& drawing : request.drawings) {
     if (checks_finite_) request.wanted.push_back({Access::node(drawing.rgba)});
@@ -93,7 +101,26 @@ void CompiledPlan::declare_inputs(const std::vector<Tensor>& inputs) {
   }
 }
 
+std::vector<StateUpdate> CompiledPlan::with_state_fault(std::vector<StateUpdate> updates) {
+  NodePtr initial;
+  NodePtr next;
+  for (const StateUpdate& update : updates) {
+    const NodePtr& state = Access::node(update.state);
+    require(placeholder_kind(state) == Kind::State,
+            "compile: an update's state must come from Engine::state");
+    for (const NodePtr& part : real_nodes(state))
+      initial = first_fault(initial, part->placeholder->initial->fault);
+    next = first_fault(next, fault_behind(real_nodes(Access::node(update.next))));
+  }
+  if (!initial && !next) return updates;
+  const Tensor state = core_->engine().state(Access::tensor(initial ? initial : constant_fault(core_)));
+  state_fault_ = Access::node(state);
+  updates.push_back({state, Access::tensor(first_fault(state_fault_, next))});
+  return updates;
+}
+
 void CompiledPlan::declare_outputs(const std::vector<PlanOutput>& outputs, Request& request) {
+  bool has_faults = state_fault_ != nullptr;
   for (const PlanOutput& output : outputs) {
     if (const auto* drawing = std::get_if<Drawing>(&output)) {
       const DrawRequest& drawn = request.drawings.emplace_back(Access::request(*drawing));
@@ -106,14 +133,19 @@ void CompiledPlan::declare_outputs(const std::vector<PlanOutput>& outputs, Reque
       if (node->is_empty()) continue;
       parts.back().result = request.wanted.size();
       request.wanted.push_back({node});
+      if (const NodePtr fault = first_fault(state_fault_, node->fault)) {
+        parts.back().fault = request.wanted.size();
+        request.wanted.push_back({fault});
+        has_faults = true;
+      }
     }
   }
+  if (has_faults) want_fault_pass(core_, request);
 }
 
 void CompiledPlan::declare_states(const std::vector<StateUpdate>& updates, Request& request) {
   for (const auto& [state, next] : updates) {
     const NodePtr& node = Access::node(state);
-    require(placeholder_kind(node) == Kind::State, "compile: an update's state must come from Engine::state");
     require(next.shape() == state.shape() && next.dtype() == state.dtype(),
             "compile: the state {} is {} {}, but its next value is {} {}", label(*node), state.dtype(),
             state.shape(), next.dtype(), next.shape());

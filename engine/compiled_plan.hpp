@@ -43,6 +43,7 @@ class CompiledPlan {
     Shape shape;
     DType dtype = DType::Float32;
     std::optional<std::size_t> result;
+    std::optional<std::size_t> fault;
   };
 
   struct Picture {
@@ -51,6 +52,8 @@ class CompiledPlan {
   };
 
   void declare_inputs(const std::vector<Tensor>& inputs);
+  /// The same updates and, if a state can take in a fault, one that keeps it from step to step.
+  std::vector<StateUpdate> with_state_fault(std::vector<StateUpdate> updates);
   void declare_outputs(const std::vector<PlanOutput>& outputs, Request& request);
   void declare_states(const std::vector<StateUpdate>& updates, Request& request);
   /// Plans the steps and their textures. The wanted tensors from `first_state` on are the states' pairs.
@@ -70,7 +73,11 @@ class CompiledPlan {
   void bind(Gpu& gpu, const NodePtr& input, const Argument::Value& value, Frame& frame);
   Frame make_frame(Gpu& gpu, const std::vector<Argument>& arguments, const std::vector<Target>& targets);
   void check_finite(std::size_t position) const;
+  /// Takes on the faults of a run's tensor arguments.
+  void inherit_faults(const std::vector<Argument>& arguments);
   [[nodiscard]] std::vector<Tensor> results() const;
+  /// Without its fault.
+  [[nodiscard]] NodePtr state_node(const NodePtr& state) const;
 
   std::shared_ptr<Core> core_;
   bool checks_finite_;
@@ -78,6 +85,9 @@ class CompiledPlan {
   std::vector<NodePtr> states_;  ///< Real and not empty.
   std::vector<std::vector<Part>> outputs_;
   std::vector<Picture> pictures_;
+  NodePtr state_fault_;  ///< One of the states, or null.
+  /// Of the last run's arguments or, where states remember those, of all since the last reset.
+  NodePtr argument_fault_;
 
   Steps steps_;
   std::vector<int> replayed_;

@@ -5,6 +5,7 @@
 
 #include <tessera/engine.hpp>
 
+#include "engine/faults.hpp"
 #include "engine/pipeline_state.hpp"
 #include "engine/shader_cache.hpp"
 #include "engine/texture_pool.hpp"
@@ -38,6 +39,7 @@ class Core : public std::enable_shared_from_this<Core> {
   [[nodiscard]] const DeviceInfo& device() const { return device_; }
   [[nodiscard]] Statistics statistics() const;
   [[nodiscard]] VariantTable& variants() { return variants_; }
+  [[nodiscard]] FaultMessages& fault_messages() { return fault_messages_; }
 
   [[nodiscard]] glsl::Device schedule_device() const;
   [[nodiscard]] glsl::Dialect dialect() const;
@@ -57,6 +59,7 @@ class Core : public std::enable_shared_from_this<Core> {
   DeviceInfo device_;
   gl::Features features_;
   VariantTable variants_;
+  FaultMessages fault_messages_;
   std::unique_ptr<Gpu> gpu_;
   std::weak_ptr<Core> handle_;
   bool is_in_call_ = false;

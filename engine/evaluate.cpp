@@ -41,8 +41,13 @@ std::vector<Storage> run_once(Core& core, Gpu& gpu, const Request& request, cons
 }  // namespace
 
 std::vector<Storage> evaluate(Core& core, const std::vector<Wanted>& wanted) {
+  Request request{.wanted = wanted};
+  for (const Wanted& each : wanted) {
+    if (each.node->fault) request.wanted.push_back({each.node->fault});
+  }
   std::vector<Storage> results;
-  core.call([&](Gpu& gpu) { results = run_once(core, gpu, {.wanted = wanted}, {}); });
+  core.call([&](Gpu& gpu) { results = run_once(core, gpu, request, {}); });
+  results.resize(wanted.size());
   return results;
 }
 

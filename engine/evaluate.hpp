@@ -8,7 +8,7 @@
 
 namespace tessera::detail {
 
-/// Puts tensors in textures, and returns those.
+/// Puts tensors in textures, and returns those. Their faults are computed with them.
 std::vector<Storage> evaluate(Core& core, const std::vector<Wanted>& wanted);
 /// The same for tensors of any kind, without the answer.
 void evaluate_tensors(Core& core, const std::vector<Tensor>& tensors);

@@ -53,10 +53,12 @@ std::vector<NodePtr> add_nodes(const std::shared_ptr<Core>& core, glsl::Kernel k
     for (Array& array : *arrays) outputs.push_back(detail::make_host_node(core, std::move(array)));
     return outputs;
   }
+  const NodePtr fault = detail::fault_behind(inputs);
   const auto operation = std::make_shared<detail::Operation>(std::move(kernel), std::move(inputs));
   for (const DType dtype : dtypes) {
     const NodePtr& output = outputs.emplace_back(detail::make_node(core, shape, dtype));
     output->operation = operation;
+    output->fault = fault;
     if (dtypes.size() > 1) operation->outputs.push_back({output, dtype});
   }
   outputs.front()->share_texture();
@@ -118,6 +120,22 @@ Tensor scalar(const Engine& engine, const glsl::Value& constant, DType dtype) {
   array.dtype = dtype;
   array.bytes.resize(element_bytes(dtype));
   return engine.tensor(std::move(array));
+}
+
+void add_check(const std::vector<Tensor>& results, const Tensor& failed, const Error& error) {
+  const std::shared_ptr<Core>& core = core_of(failed);
+  const auto map = [](glsl::Invocation& in, const glsl::Index& at) {
+    return select(in.read(0, at), in.read(1, at), 0);
+  };
+  const NodePtr number = detail::constant_fault(core, core->fault_messages().number_of(error));
+  const NodePtr own = add_nodes(core, glsl::map_kernel("check", {.elementwise = true}, map),
+                                {Access::node(failed), number}, {}, {DType::Int32})
+                          .front();
+  // A fault has none of its own, which would keep all earlier ones alive.
+  own->fault.reset();
+  const std::vector<NodePtr> nodes = nodes_of(results);
+  const NodePtr fault = detail::first_fault(detail::fault_behind(nodes), own);
+  for (const NodePtr& node : nodes) node->fault = fault;
 }
 
 Tensor pair_complex(const Tensor& real, const Tensor& imaginary) {

@@ -6,6 +6,7 @@ core_sources += files(
   'engine.cpp',
   'evaluate.cpp',
   'executor.cpp',
+  'faults.cpp',
   'fusion.cpp',
   'graph.cpp',
   'host_views.cpp',

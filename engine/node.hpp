@@ -58,6 +58,7 @@ struct Node : std::enable_shared_from_this<Node> {
   std::vector<Storage> storages;  ///< The same values, in one layout each.
   std::unique_ptr<Placeholder> placeholder;
   std::vector<NodePtr> parts;  ///< A complex tensor has nothing but its real and imaginary parts.
+  NodePtr fault;               ///< Set if the work behind it can fail on the GPU; see faults.hpp.
 
   /// It was computed inside a pass and not kept.
   bool was_fused = false;

@@ -23,6 +23,13 @@ Tensor joined(std::vector<NodePtr> parts) {
   return Access::tensor(parts.size() == 1 ? std::move(parts[0]) : make_complex_node(parts[0], parts[1]));
 }
 
+/// `first_fault`, computed now, so that runs which feed one another build no chain.
+NodePtr first_fault_now(const NodePtr& earlier, const NodePtr& later) {
+  NodePtr fault = first_fault(earlier, later);
+  if (fault && fault->operation) evaluate(*fault->core, {{fault}});
+  return fault;
+}
+
 std::vector<std::int32_t> number_words(const Argument::Value& value, std::int64_t count) {
   const auto* one = std::get_if<float>(&value);
   const auto* several = std::get_if<std::vector<float>>(&value);
@@ -124,6 +131,7 @@ std::vector<Tensor> CompiledPlan::run(const std::vector<Argument>& arguments,
     const auto forget = [](PlanTextures* textures) { textures->forget_inputs(); };
     const std::unique_ptr<PlanTextures, decltype(forget)> bound(textures_.get(), forget);
     const Frame frame = make_frame(gpu, arguments, targets);
+    inherit_faults(arguments);
     const std::int64_t last_step = states_.empty() ? 1 : steps;
     for (std::int64_t step = 1; step <= last_step; ++step) {
       if (observer && step == last_step) observer(0);
@@ -138,8 +146,19 @@ std::vector<Tensor> CompiledPlan::run(const std::vector<Argument>& arguments,
       textures_->advance_states();
       ++steps_since_reset_;
     }
+    if (states_.empty()) argument_fault_.reset();
   });
   return tensors;
+}
+
+void CompiledPlan::inherit_faults(const std::vector<Argument>& arguments) {
+  NodePtr fault = states_.empty() ? nullptr : argument_fault_;
+  for (const Argument& argument : arguments) {
+    const auto* tensor = std::get_if<Tensor>(&argument.value);
+    if (tensor == nullptr) continue;
+    for (const NodePtr& part : real_nodes(Access::node(*tensor))) fault = first_fault_now(fault, part->fault);
+  }
+  argument_fault_ = std::move(fault);
 }
 
 void CompiledPlan::check_finite(std::size_t position) const {
@@ -168,12 +187,22 @@ std::vector<Tensor> CompiledPlan::results() const {
   for (const std::vector<Part>& parts : outputs_) {
     std::vector<NodePtr> nodes;
     nodes.reserve(parts.size());
-    for (const auto& [shape, dtype, result] : parts)
+    for (const auto& [shape, dtype, result, fault] : parts) {
       nodes.push_back(result ? node_for(steps_.results[*result])
                              : make_host_node(core_, Array::zeros(shape, dtype)));
+      if (result)
+        nodes.back()->fault =
+            first_fault_now(argument_fault_, fault ? node_for(steps_.results[*fault]) : nullptr);
+    }
     tensors.push_back(joined(std::move(nodes)));
   }
   return tensors;
+}
+
+NodePtr CompiledPlan::state_node(const NodePtr& state) const {
+  const std::size_t index = std::ranges::find(states_, state) - states_.begin();
+  require(index < states_.size(), "state: this tensor is not one of the plan's states");
+  return node_in(core_, state->dtype, {textures_->state_texture(index), standard_layout(*core_, *state)});
 }
 
 Tensor CompiledPlan::state(const Tensor& state) {
@@ -184,10 +213,8 @@ Tensor CompiledPlan::state(const Tensor& state) {
       nodes.push_back(make_host_node(core_, Array::zeros(part->shape, part->dtype)));
       continue;
     }
-    const std::size_t index = std::ranges::find(states_, part) - states_.begin();
-    require(index < states_.size(), "state: this tensor is not one of the plan's states");
-    nodes.push_back(
-        node_in(core_, part->dtype, {textures_->state_texture(index), standard_layout(*core_, *part)}));
+    nodes.push_back(state_node(part));
+    nodes.back()->fault = first_fault(argument_fault_, state_fault_ ? state_node(state_fault_) : nullptr);
   }
   return joined(std::move(nodes));
 }
@@ -195,6 +222,7 @@ Tensor CompiledPlan::state(const Tensor& state) {
 void CompiledPlan::reset() {
   core_->require_open();
   textures_->reset_states();
+  argument_fault_.reset();
   steps_since_reset_ = 0;
 }
 

@@ -11,6 +11,7 @@ struct detail::ReadbackState {
   struct Part {
     std::shared_ptr<const Array> values;
     std::shared_ptr<Download> download;
+    std::shared_ptr<Download> fault;
   };
 
   std::shared_ptr<Core> core;
@@ -48,6 +49,20 @@ bool is_read_from_host(const NodePtr& part, const ReadOptions& options) {
   return part->host && (!options.through_rgba8 || part->storages.empty());
 }
 
+/// Starts to download the fault of a part that has been evaluated, if it has one.
+std::shared_ptr<detail::Download> download_fault(Gpu& gpu, const NodePtr& part) {
+  if (!part->fault) return nullptr;
+  return gpu.transfers.start_download(readable_storage(*part->core, part->fault, {}));
+}
+
+/// Waits for such a download, and throws what it tells of.
+void report_fault(detail::Core& core, Gpu& gpu, const std::shared_ptr<detail::Download>& fault) {
+  if (!fault) return;
+  std::int32_t number = 0;
+  gpu.transfers.finish_download(*fault, DType::Int32, std::as_writable_bytes(std::span(&number, 1)));
+  core.fault_messages().report(number);
+}
+
 /// Computes the parts of a complex tensor together, so that they share their common work.
 void evaluate_pending_parts(const Tensor& tensor) {
   if (tensor.dtype() == DType::Complex64 && tensor.residence() == Residence::Pending) tensor.eval();
@@ -67,7 +82,9 @@ void Tensor::read_into(std::span<std::byte> bytes, const ReadOptions& options) c
       std::copy(parts[part]->host->bytes.begin(), parts[part]->host->bytes.end(), values.begin());
     } else {
       core.call([&](Gpu& gpu) {
-        gpu.transfers.download(readable_storage(core, parts[part], options), real, values);
+        const detail::Storage storage = readable_storage(core, parts[part], options);
+        report_fault(core, gpu, download_fault(gpu, parts[part]));
+        gpu.transfers.download(storage, real, values);
       });
     }
   });
@@ -92,7 +109,8 @@ Readback Tensor::read_async(const ReadOptions& options) const {
     } else if (!part->is_empty()) {
       core->call([&](Gpu& gpu) {
         state->parts.push_back(
-            {.download = gpu.transfers.start_download(readable_storage(*core, part, options))});
+            {.download = gpu.transfers.start_download(readable_storage(*core, part, options)),
+             .fault = download_fault(gpu, part)});
       });
     }
   }
@@ -104,7 +122,8 @@ bool Readback::ready() const {
   bool arrived = true;
   state.core->call([&](Gpu& gpu) {
     arrived = std::ranges::all_of(state.parts, [&](const auto& part) {
-      return !part.download || gpu.transfers.has_arrived(*part.download);
+      // A fault follows its values.
+      return !part.download || gpu.transfers.has_arrived(part.fault ? *part.fault : *part.download);
     });
   });
   return arrived;
@@ -124,6 +143,7 @@ void Readback::get_into(std::span<std::byte> bytes) const {
     if (bytes.empty()) return;
     read_parts(state.dtype, bytes, [&](std::size_t part, DType real, std::span<std::byte> values) {
       if (state.parts[part].download) {
+        report_fault(*state.core, gpu, state.parts[part].fault);
         gpu.transfers.finish_download(*state.parts[part].download, real, values);
       } else {
         const std::vector<std::byte>& held = state.parts[part].values->bytes;

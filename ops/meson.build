@@ -14,11 +14,15 @@ core_sources += files(
 )
 core_sources += files(
   'blur.cpp',
+  'custom/constants.cpp',
+  'custom/expansion.cpp',
   'custom/file.cpp',
   'custom/kernel.cpp',
+  'custom/loop_guards.cpp',
   'custom/lowering.cpp',
   'custom/scopes.cpp',
   'custom/source.cpp',
+  'custom/step_bound.cpp',
   'custom/tokens.cpp',
   'draw.cpp',
   'grid_sample.cpp',

@@ -11,6 +11,7 @@
 #include "engine/graph.hpp"
 #include "ops/arguments.hpp"
 #include "ops/custom/lowering.hpp"
+#include "ops/reduction.hpp"
 
 namespace tessera {
 
@@ -77,7 +78,7 @@ void check_definition(const KernelDefinition& definition) {
   }
 }
 
-std::uint64_t hash_of(const KernelDefinition& definition) {
+std::uint64_t hash_of(const KernelDefinition& definition, const ops::KernelSource& source) {
   std::string text = definition.origin + '\n' + definition.source;
   for (const KernelInput& input : definition.inputs) {
     text += fmt::format("\ninput {} {} {} {}", input.dtype, input.name, static_cast<int>(input.edge),
@@ -88,6 +89,7 @@ std::uint64_t hash_of(const KernelDefinition& definition) {
   }
   for (const KernelOutput& output : definition.outputs)
     text += fmt::format("\noutput {} {}", output.dtype, output.name);
+  if (source.counts_steps) text += fmt::format("\nmax_steps {}", definition.max_steps);
   return glsl::hash_bytes(std::as_bytes(std::span(text)));
 }
 
@@ -214,6 +216,21 @@ glsl::Traits traits_of(const ops::UserKernel& kernel, const std::vector<Tensor>&
           .runs_on_host = false};
 }
 
+/// Makes reads of `results` fail if any element of `overran` is true.
+void check_steps(const KernelDefinition& definition, const std::vector<Tensor>& results,
+                 const Tensor& overran) {
+  const std::string op = definition.name + " (max_steps)";
+  const Tensor failed = ops::reduce(
+      op, overran, {ops::Fold::Greatest, ops::axis_set(op, all_axes, overran.shape())}, DType::Boolean);
+  const std::string origin = definition.origin == definition.name ? "" : " in " + definition.origin;
+  graph::add_check(
+      results, failed,
+      {ErrorCode::LimitExceeded,
+       fmt::format("the kernel '{}'{} declares max_steps {}, but its loops did not end within that; "
+                   "raise it, or split the work",
+                   definition.name, origin, definition.max_steps)});
+}
+
 }  // namespace
 
 CustomKernel::CustomKernel(KernelDefinition definition) {
@@ -221,7 +238,7 @@ CustomKernel::CustomKernel(KernelDefinition definition) {
   check_definition(definition);
   const auto state = std::make_shared<State>();
   state->source = ops::read_source(definition);
-  state->hash = hash_of(definition);
+  state->hash = hash_of(definition, state->source);
   state->definition = std::move(definition);
   state_ = state;
 }
@@ -246,12 +263,27 @@ std::vector<Tensor> CustomKernel::operator()(const std::vector<Tensor>& inputs,
   std::vector<int> outputs(declared.outputs.size());
   std::iota(outputs.begin(), outputs.end(), 0);
   if (!state_->source.is_elementwise()) {
-    kernel.block = [state = state_, slots, outputs](glsl::Invocation& in, const glsl::Block& block) {
-      return run_user_kernel(in, *state, slots, block.elements, outputs);
+    const auto pass = [&](const std::vector<int>& written) {
+      glsl::Kernel one = kernel;
+      one.key = glsl::hash_bytes(std::as_bytes(std::span(written)), kernel.key);
+      one.block = [state = state_, slots, written](glsl::Invocation& in, const glsl::Block& block) {
+        return run_user_kernel(in, *state, slots, block.elements, written);
+      };
+      std::vector<DType> dtypes(written.size());
+      std::ranges::transform(written, dtypes.begin(), [&](int output) {
+        return output == ops::overrun_output ? DType::Boolean : declared.outputs[output].dtype;
+      });
+      return graph::apply(std::move(one), operands, shape, dtypes);
     };
-    std::vector<DType> dtypes(outputs.size());
-    std::ranges::transform(declared.outputs, dtypes.begin(), &KernelOutput::dtype);
-    return graph::apply(std::move(kernel), operands, shape, dtypes);
+    if (!state_->source.counts_steps || shape.elements() == 0) return pass(outputs);
+    // Where no target is left for the overruns, a second pass runs the loops again.
+    const bool has_room = outputs.size() < max_outputs;
+    if (has_room) outputs.push_back(ops::overrun_output);
+    std::vector<Tensor> results = pass(outputs);
+    const Tensor overran = has_room ? results.back() : pass({ops::overrun_output}).front();
+    results.resize(declared.outputs.size());
+    check_steps(declared, results, overran);
+    return results;
   }
 
   // Each output is a map of its own, and the driver drops what only the others need.

@@ -3,6 +3,8 @@
 
 #include "ops/custom/lowering.hpp"
 
+#include <limits>
+
 #include "ops/picture.hpp"
 #include "tex_util/require.hpp"
 
@@ -15,8 +17,17 @@ using glsl::Value;
 
 namespace {
 
-/// How far outside an input `_at` and `_near` follow its edge rule.
-constexpr std::int64_t farthest_index = std::int64_t{1} << 29;
+constexpr glsl::Bounds any_int{std::numeric_limits<std::int32_t>::min(),
+                               std::numeric_limits<std::int32_t>::max()};
+
+/// An index that `edge` takes to the same element as `at`, which may be any int, and that is near enough to
+/// the axis for `fold` not to overflow.
+Coord brought_near(const Coord& at, std::int64_t size, Edge edge) {
+  if (edge != Edge::Wrap && edge != Edge::Mirror) return at;
+  const std::int64_t period = std::min(edge == Edge::Wrap ? size : 2 * size, any_int.high);
+  const Coord rest = to_coord(to_value(choose(at < 0, Coord(-1) - at, at)), {0, any_int.high}) % period;
+  return choose(at < 0, Coord(period - 1) - rest, rest);
+}
 
 std::string glsl_type(DType dtype, int size = 1) {
   if (size == 1) return std::string(type_name(glsl::type_of(dtype)));
@@ -44,16 +55,17 @@ class Lowering {
   glsl::Values run(const std::vector<Index>& elements, const std::vector<int>& outputs) {
     glsl::Builder& builder = in_.builder();
     glsl::Values results(elements.size() * outputs.size());
+    glsl::Values overruns;
+    const int returned = std::max(outputs.front(), 0);
     for (std::size_t i = 0; i < elements.size(); ++i) {
       const std::vector<Variable> variables = variables_at(elements[i]);
-      if (i == 0) declare(variables, outputs.front());
+      if (i == 0) declare(variables, returned);
       glsl::Values arguments;
       for (const Variable& variable : variables) {
         arguments.insert(arguments.end(), variable.components.begin(), variable.components.end());
       }
-      const std::string call =
-          fmt::format("@run{}({})", outputs.front(),
-                      list(arguments.size(), [](int n) { return fmt::format("{{{}}}", n); }));
+      const std::string call = fmt::format(
+          "@run{}({})", returned, list(arguments.size(), [](int n) { return fmt::format("{{{}}}", n); }));
       if (source_.is_elementwise()) {
         results[i] = builder.pure(output_type(outputs.front()), with_prefix(call, id_), arguments);
         continue;
@@ -63,10 +75,11 @@ class Lowering {
       builder.statement(with_prefix(fmt::format("if ({{{}}}) {};", arguments.size() - 1, call), id_),
                         arguments);
       for (std::size_t k = 0; k < outputs.size(); ++k) {
-        results[k * elements.size() + i] = builder.pinned(
-            output_type(outputs[k]), with_prefix("$" + definition_.outputs[outputs[k]].name, id_));
+        results[k * elements.size() + i] = output_value(outputs[k]);
       }
+      if (source_.counts_steps) overruns.push_back(output_value(overrun_output));
     }
+    if (source_.counts_steps) mark_overruns(results, overruns, outputs);
     return results;
   }
 
@@ -80,6 +93,36 @@ class Lowering {
   [[nodiscard]] int input_count() const { return static_cast<int>(definition_.inputs.size()); }
   [[nodiscard]] Type output_type(int output) const {
     return glsl::type_of(definition_.outputs[output].dtype);
+  }
+
+  /// Of the element that `main` has just run for.
+  Value output_value(int output) {
+    const bool is_overrun = output == overrun_output;
+    const std::string text = is_overrun ? fmt::format("@steps > {}", definition_.max_steps)
+                                        : "$" + definition_.outputs[output].name;
+    return in_.builder().pinned(is_overrun ? Type::Bool : output_type(output), with_prefix(text, id_));
+  }
+
+  /// llvmpipe has one budget of steps for all the invocations that it runs side by side, which they can use
+  /// up by taking different loops. Every loop then ends after one round, and so does the one here. It is
+  /// written once for all elements, since that driver's compile time grows steeply with the number of loops.
+  Value driver_ended_loops() {
+    glsl::Builder& builder = in_.builder();
+    const Value two = builder.hidden(2);
+    glsl::Values rounds{0};
+    builder.loop({0, to_coord(two, {0, 2})}, rounds, [&](const Coord&) { rounds[0] = rounds[0] + 1; });
+    return rounds[0] < two;
+  }
+
+  /// `overruns` has a value for each element.
+  void mark_overruns(glsl::Values& results, const glsl::Values& overruns, const std::vector<int>& outputs) {
+    const Value all_failed = driver_ended_loops();
+    for (std::size_t n = 0; n < results.size(); ++n) {
+      const Value failed = overruns[n % overruns.size()] || all_failed;
+      if (outputs[n / overruns.size()] == overrun_output) results[n] = failed;
+      if (results[n].type() == Type::Float)
+        results[n] = select(failed, std::numeric_limits<float>::quiet_NaN(), results[n]);
+    }
   }
 
   Value read_with_edge(int input, const Index& at) {
@@ -169,9 +212,13 @@ class Lowering {
     const KernelInput& declared = definition_.inputs[input];
     const int rank = in_.input_shape(input).rank();
     const std::string reader = fmt::format("@read{}", input);
-    const std::vector<glsl::Bounds> bounds(rank, {-farthest_index, farthest_index});
-    in_.builder().declare_function(with_prefix(reader, id_), glsl::type_of(declared.dtype), bounds,
-                                   [&](const Index& at) { return read_with_edge(input, at); });
+    const std::vector<glsl::Bounds> bounds(rank, any_int);
+    in_.builder().declare_function(
+        with_prefix(reader, id_), glsl::type_of(declared.dtype), bounds, [&](Index at) {
+          for (int axis = 0; axis < rank; ++axis)
+            at[axis] = brought_near(at[axis], in_.input_shape(input)[axis], declared.edge);
+          return read_with_edge(input, at);
+        });
     std::string text;
     for (const bool near : {false, true}) {
       if (!(near ? source_.inputs[input].near : source_.inputs[input].at)) continue;
@@ -204,6 +251,7 @@ class Lowering {
     for (const KernelOutput& output : definition_.outputs) {
       body += fmt::format("  ${} = {}(0);\n", output.name, glsl_type(output.dtype));
     }
+    if (source_.counts_steps) body += "  @steps = 0;\n";
     const KernelOutput& result = definition_.outputs[returned];
     return fmt::format("{} @run{}({}) {{\n{}  $main();\n  return ${};\n}}\n", glsl_type(result.dtype),
                        returned, list(parameters.size(), [&](int n) { return parameters[n]; }), body,
@@ -219,6 +267,8 @@ class Lowering {
     for (const KernelOutput& output : definition_.outputs) {
       text += fmt::format("{} ${};\n", glsl_type(output.dtype), output.name);
     }
+    if (source_.counts_steps)
+      text += fmt::format("int @steps;\nbool @step() {{ return ++@steps <= {}; }}\n", definition_.max_steps);
     const int rank = in_.output_shape().rank();
     if (source_.uses_position) text += axis_function("$position", "@position", rank, 0);
     if (source_.uses_output_size) text += axis_function("$output_size", "@size", rank, 1);

@@ -22,6 +22,10 @@ struct UniformSlot {
   int position = 0;
 };
 
+/// Stands among the outputs of a kernel that counts its steps for a bool: whether an element's loops were cut
+/// short. Its float outputs are then NaN.
+inline constexpr int overrun_output = -1;
+
 /// Runs a user's `main` for each of `elements`. Gives all values of the first of `outputs`, and then of the
 /// next. The node's inputs start with the kernel's own, and `slots` covers the uniforms in their order.
 glsl::Values run_user_kernel(glsl::Invocation& in, const UserKernel& kernel,

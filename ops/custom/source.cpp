@@ -5,7 +5,9 @@
 #include <set>
 #include <span>
 
+#include "ops/custom/loop_guards.hpp"
 #include "ops/custom/scopes.hpp"
+#include "ops/custom/step_bound.hpp"
 #include "tex_util/require.hpp"
 
 namespace tessera::ops {
@@ -88,7 +90,10 @@ class Reader {
     }
     add_declared_names();
     mark_scopes(tokens_);
-    source_.text = spell(rewritten());
+    std::vector<Token> text = rewritten();
+    source_.counts_steps = source_.has_loop && !stays_within_steps(text, definition_.max_steps);
+    if (source_.counts_steps) guard_loops(text, definition_.origin);
+    source_.text = spell(text);
     // Macros keep their spelling, so that they can stand for built-ins, and end with the kernel. Those that
     // GLSL reserves cannot be undefined.
     for (const std::string& macro : macros_) {
@@ -200,11 +205,7 @@ class Reader {
       const bool called = i + 2 < tokens_.size() && tokens_[i + 1] == "(";
       const std::size_t end = called ? past_group(tokens_, i + 1) : 0;
       const auto arguments = called ? std::span(tokens_).subspan(i + 2, end - i - 3) : std::span<Token>();
-      int count = 1;
-      for (std::size_t k = 0; k < arguments.size();
-           k = opens(arguments[k]) ? past_group(arguments, k) : k + 1) {
-        count += arguments[k] == "," ? 1 : 0;
-      }
+      const auto count = static_cast<int>(split_at(arguments, ",").size());
       if (count > use.most_indices) {
         use.most_indices = count;
         use.line = token.line;

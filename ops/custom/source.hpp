@@ -40,6 +40,8 @@ struct KernelSource {
   bool uses_position = false;
   bool uses_output_size = false;
   bool has_loop = false;
+  /// Its loops may pass `max_steps`, and so call "@step"; see `guard_loops`.
+  bool counts_steps = false;
   double cost = 0;  ///< Of one run through the text, roughly, in multiply-adds.
 
   [[nodiscard]] bool is_elementwise() const;

@@ -59,6 +59,25 @@ std::size_t past_group(std::span<const Token> tokens, std::size_t open) {
   return i;
 }
 
+std::vector<std::span<const Token>> split_at(std::span<const Token> tokens, std::string_view separator) {
+  std::vector<std::span<const Token>> runs;
+  std::size_t start = 0;
+  for (std::size_t i = 0; i < tokens.size(); i = opens(tokens[i]) ? past_group(tokens, i) : i + 1) {
+    if (tokens[i] != separator) continue;
+    runs.push_back(tokens.subspan(start, i - start));
+    start = i + 1;
+  }
+  runs.push_back(tokens.subspan(start));
+  return runs;
+}
+
+std::vector<std::span<const Token>> items_in(std::span<const Token> tokens, std::size_t open,
+                                             std::string_view separator) {
+  const std::size_t end = past_group(tokens, open);
+  if (end < open + 2) return {};
+  return split_at(tokens.subspan(open + 1, end - open - 2), separator);
+}
+
 std::vector<Token> tokenize(std::string_view text, std::string_view origin) {
   if (text.size() > unstable::max_kernel_bytes) {
     fail(ErrorCode::LimitExceeded, "{}: the kernel has {} bytes, and the limit is {}", origin, text.size(),

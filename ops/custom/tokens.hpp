@@ -20,6 +20,7 @@ struct Token {
   int line = 1;      ///< A line that is continued with a backslash counts as one, under its first number.
   bool follows_space = false;
   bool in_directive = false;
+  bool is_conditional = false;  ///< In a branch of an #if, once `expanded_code` has seen it.
   /// What a name stands for, once `mark_scopes` has seen it.
   enum class Scope : std::uint8_t { Global, Local, MacroParameter } scope = Scope::Global;
 
@@ -33,6 +34,11 @@ bool opens(const Token& token);
 bool closes(const Token& token);
 /// Just past the bracket that closes the one at `open`, or the end.
 std::size_t past_group(std::span<const Token> tokens, std::size_t open);
+/// The runs between the separators that stand in no brackets.
+std::vector<std::span<const Token>> split_at(std::span<const Token> tokens, std::string_view separator);
+/// The same for what the bracket at `open` encloses. None if there is no such pair of brackets.
+std::vector<std::span<const Token>> items_in(std::span<const Token> tokens, std::size_t open,
+                                             std::string_view separator = ",");
 
 /// Splits GLSL as an editor saves it, with any line ends and with or without a BOM. Comments are dropped.
 std::vector<Token> tokenize(std::string_view text, std::string_view origin);

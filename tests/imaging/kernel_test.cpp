@@ -59,6 +59,24 @@ TEST_CASE("each edge mode is the same in every layout and stage") {
   }
 }
 
+TEST_CASE("an edge mode holds for any int") {
+  const std::vector<double> indices{-2147483648.0, -2000000001, -1, 7, 1900000003, 2147483647};
+  for (const Edge edge : {Edge::Clamp, Edge::Wrap, Edge::Mirror, Edge::Constant}) {
+    const CustomKernel kernel({.name = "far",
+                               .inputs = {{.name = "i", .dtype = DType::Int32}, {"x", edge, -1}},
+                               .outputs = {{"y"}},
+                               .source = "void main() { y = x_at(i); }"});
+    std::vector<double> expected;
+    for (const double index : indices) {
+      // Six further on, every mode repeats itself.
+      const auto near = static_cast<std::int64_t>(std::fmod(index, 6) + std::copysign(6, index));
+      expected.push_back(static_cast<double>(walk_to(near, 3, edge)));
+    }
+    check_on_gpu("far", first_output(kernel), {table({6}, indices, DType::Int32), table({3}, {0, 1, 2})},
+                 table({6}, expected), {});
+  }
+}
+
 TEST_CASE("elementwise kernels broadcast, convert and have several outputs") {
   const CustomKernel kernel({.name = "kinds",
                              .inputs = {{"a"}, {.name = "n", .dtype = DType::Int32}},

@@ -5,6 +5,7 @@ test_programs += {
     'checks.cpp',
     'draw_test.cpp',
     'image_test.cpp',
+    'kernel_loop_test.cpp',
     'kernel_test.cpp',
     'resample_test.cpp',
   ),

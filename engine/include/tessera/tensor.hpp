@@ -45,7 +45,7 @@ class TESSERA_API Readback {
 
   /// Whether `get` would return without waiting. Calls GL; never blocks.
   [[nodiscard]] bool ready() const;
-  /// The values. Calls GL, and blocks until they have arrived.
+  /// The values. Calls GL, and blocks until they have arrived. Throws as `Tensor::read` does.
   [[nodiscard]] Array get() const;
   /// The same into the caller's memory, which must have exactly the tensor's size.
   void get_into(std::span<std::byte> bytes) const;
@@ -104,7 +104,8 @@ class TESSERA_API Tensor {
   [[nodiscard]] Tensor eval_on_host() const;
 
   /// The values, row-major, with `T` as in `Array::values`. This and the next two call GL and wait for the
-  /// GPU, unless the values are on the host.
+  /// GPU, unless the values are on the host. They throw `LimitExceeded` if a user's kernel behind the values
+  /// passed its `max_steps`.
   template <class T>
   [[nodiscard]] std::vector<T> read(const ReadOptions& options = {}) const {
     if constexpr (!std::is_same_v<T, double> && !std::is_same_v<T, bool>) {

@@ -52,8 +52,8 @@ struct KernelDefinition {
   /// names above it can call `position(axis)` and `output_size(axis)`.
   std::string source;
   /// The most steps that all its loops together take for one element, up to 8,000. Required if it has a loop.
-  /// This is the author's promise, and nothing checks it while the kernel runs. A kernel that breaks it has
-  /// no defined result: llvmpipe ends its loops early with no error, and a GPU may hang or lose the context.
+  /// An element that needs more has its loops ended, and is NaN in float outputs. Reading an output, or what
+  /// was computed from one, then throws `LimitExceeded`.
   std::int64_t max_steps = 0;
   /// What errors call the source, such as its file's name; by default the kernel's name.
   std::string origin;
