@@ -280,13 +280,19 @@ void keep_inside(Box& box, const Axis& axis) {
 
 // ---- Arguments.
 
-/// One scale for all axes, by `policy`.
-void keep_aspect(std::vector<Axis>& axes, AspectPolicy policy) {
+double scaled_size(const Axis& axis, const ResizeOptions& options) {
+  if (options.float32_sizes && axis.scale.value() != 1)
+    return static_cast<float>(axis.from) * static_cast<float>(axis.scale.value());
+  return static_cast<double>(axis.from) * axis.scale.top / axis.scale.bottom;
+}
+
+/// One scale for all axes, by the aspect policy.
+void keep_aspect(std::vector<Axis>& axes, const ResizeOptions& options) {
   const auto [least, most] =
       std::ranges::minmax(axes, {}, [](const Axis& axis) { return axis.scale.value(); });
   for (Axis& axis : axes) {
-    axis.scale = policy == AspectPolicy::NotLarger ? least.scale : most.scale;
-    axis.to = std::llround(static_cast<double>(axis.from) * axis.scale.top / axis.scale.bottom);
+    axis.scale = options.aspect == AspectPolicy::NotLarger ? least.scale : most.scale;
+    axis.to = std::llround(scaled_size(axis, options));
   }
 }
 
@@ -320,12 +326,11 @@ std::vector<Axis> resized_axes(const Shape& shape, const ResizeOptions& options)
       require(scale > 0 && std::isfinite(scale), "resize: a scale is {}, but must be positive and finite",
               scale);
       axis.scale = simplest_ratio(scale);
-      const double size = static_cast<double>(axis.from) * axis.scale.top / axis.scale.bottom;
-      axis.to = static_cast<std::int64_t>(std::min(size, 0x1p62));
+      axis.to = static_cast<std::int64_t>(std::min(scaled_size(axis, options), 0x1p62));
     }
     ops::check_shape("resize", {axis.to});
   }
-  if (by_size && count > 0 && options.aspect != AspectPolicy::Stretch) keep_aspect(axes, options.aspect);
+  if (by_size && count > 0 && options.aspect != AspectPolicy::Stretch) keep_aspect(axes, options);
 
   const auto bound = [&](std::size_t position, float fallback) {
     const float value = crops ? options.roi[position] : fallback;

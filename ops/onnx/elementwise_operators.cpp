@@ -104,9 +104,21 @@ Results infinite(const Call& call) {
   return found;
 }
 
+/// See narrow_types.hpp for when a cast to float16 rounds.
+Tensor converted_to(const Call& call, DType dtype) {
+  const bool stays_wide =
+      call.binding(0).narrow_type == ElementType::Float16 || call.node().feeds_only_arithmetic;
+  return cast(call[0], dtype == DType::Float16 && stays_wide ? DType::Float32 : dtype);
+}
+
 Results convert(const Call& call) {
   require(call.has("to"), "the attribute 'to' is missing");
-  return cast(call[0], *dtype_for(static_cast<ElementType>(call.integer("to", 0))));
+  return converted_to(call, *dtype_for(static_cast<ElementType>(call.integer("to", 0))));
+}
+
+Results convert_like(const Call& call) {
+  return converted_to(call,
+                      call.binding(1).narrow_type == ElementType::Float16 ? DType::Float16 : call[1].dtype());
 }
 
 Results dropout(const Call& call) {
@@ -147,7 +159,7 @@ constexpr auto elementwise_table = std::to_array<Operator>({
     {"BitwiseOr", binary<bitwise_or>},
     {"BitwiseXor", binary<bitwise_xor>},
     {.type = "Cast", .apply = convert, .since = 6},
-    {"CastLike", [](const Call& c) -> Results { return cast(c[0], c[1].dtype()); }, "dt"},
+    {"CastLike", convert_like, "dt"},
     {"Ceil", unary<ceil>},
     {"Celu", [](const Call& c) -> Results { return celu(c[0], c.real("alpha", 1)); }},
     {"Clip", clamp},

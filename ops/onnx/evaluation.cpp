@@ -1,9 +1,12 @@
 // One application of a model: binds each value to a tensor, node by node.
 
 #include <algorithm>
+#include <utility>
 
 #include <tessera/ops/elementwise.hpp>
 
+#include "ops/onnx/indices.hpp"
+#include "ops/onnx/narrow_types.hpp"
 #include "ops/onnx/network.hpp"
 
 namespace tessera::onnx::detail {
@@ -15,25 +18,6 @@ constexpr std::int64_t max_folded_elements = 1 << 16;
 constexpr std::int64_t max_folded_elements_with_loops = 1 << 7;
 /// A larger input is data, even if a shape follows from it.
 constexpr std::int64_t max_setting_elements = 1 << 12;
-
-ElementType if_narrow(ElementType type) {
-  const bool narrow = type == ElementType::Int8 || type == ElementType::Int16 || type == ElementType::UInt16;
-  return narrow ? type : ElementType::Undefined;
-}
-
-ElementType narrow_type_of_result(const Node& node, const std::vector<Binding>& inputs) {
-  if (node.type == "Cast") return if_narrow(static_cast<ElementType>(node.attribute<std::int64_t>("to")));
-  const std::size_t typed_by = node.type == "CastLike" || node.type == "Where" ? 1
-                               : node.type == "OneHot"                         ? 2
-                                                                               : 0;
-  return typed_by < inputs.size() ? inputs[typed_by].narrow_type : ElementType::Undefined;
-}
-
-Tensor wrapped(const Tensor& x, ElementType narrow_type) {
-  if (narrow_type == ElementType::UInt16) return bitwise_and(x, 0xFFFF);
-  const int spare_bits = narrow_type == ElementType::Int8 ? 24 : 16;
-  return right_shift(left_shift(x, spare_bits), spare_bits);
-}
 
 std::int64_t folding_limit(const Node& node) {
   const bool is_linear = is_in(elementwise_operators(), node) || node.type.starts_with("Reduce") ||
@@ -77,21 +61,18 @@ void apply_node(NetworkState& network, const Node& node, std::vector<Binding>& b
     from_large = from_large || inputs[i].too_large_for_host;
   }
 
-  const ElementType narrow_type = narrow_type_of_result(node, inputs);
+  check_known_indices(node, inputs);
   Results results = node.op->apply(Call(network, node, inputs));
   const auto is_small = [&](const Tensor& result) { return result && result.shape().elements() <= limit; };
   if (known && !from_large && std::ranges::all_of(results, is_small) &&
       return_to_host(network.engine, inputs))
-    results = node.op->apply(Call(network, node, std::move(inputs)));
+    results = node.op->apply(Call(network, node, inputs));
   for (std::size_t i = 0; i < node.outputs.size(); ++i) {
     const ValueId id = node.outputs[i];
     if (id == no_value) continue;
     if (i >= results.size()) fail(ErrorCode::BadFormat, "the operator has no output {}", i);
-    Binding output{.tensor = results[i], .constant = constant};
-    if (narrow_type != ElementType::Undefined && output.tensor.dtype() == DType::Int32) {
-      output.tensor = wrapped(output.tensor, narrow_type);
-      output.narrow_type = narrow_type;
-    }
+    Binding output = bind_result(node, inputs, i, results[i]);
+    output.constant = constant;
     output.too_large_for_host = from_large || output.tensor.shape().elements() > limit;
     if (known && !output.too_large_for_host) try_on_host(output);
     output.tensor.named(network.graph().values[id].name);
@@ -185,7 +166,7 @@ std::vector<Binding> evaluate(NetworkState& network, const std::vector<Tensor>& 
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const Port& port = graph.inputs[i];
     Binding& input = bindings[graph.input_values[i]];
-    input.tensor = cast(inputs[i], port.dtype).named(port.name);
+    input.tensor = widened(cast(inputs[i], port.dtype)).named(port.name);
     input.narrow_type = if_narrow(graph.values[graph.input_values[i]].type);
     if (is_setting(port, input.tensor)) try_on_host(input);
   }
@@ -198,6 +179,12 @@ std::vector<Binding> evaluate(NetworkState& network, const std::vector<Tensor>& 
     }
   }
   release_folded_constants(network);
+  for (const ValueId id : graph.output_values) {
+    Binding& output = bindings[id];
+    if (output.narrow_type != ElementType::Float16) continue;
+    output.tensor = cast(output.tensor, DType::Float16).named(graph.values[id].name);
+    if (std::exchange(output.host, nullptr)) try_on_host(output);
+  }
   return bindings;
 }
 

@@ -63,6 +63,8 @@ struct Node {
   std::vector<ValueId> outputs;
   std::map<std::string, Attribute, std::less<>> attributes;
   const Operator* op = nullptr;
+  /// No node merely moves or converts its first output.
+  bool feeds_only_arithmetic = false;
 
   [[nodiscard]] ValueId input(std::size_t i) const { return i < inputs.size() ? inputs[i] : no_value; }
   [[nodiscard]] ValueId output(std::size_t i) const { return i < outputs.size() ? outputs[i] : no_value; }
@@ -109,7 +111,8 @@ Array read_tensor(std::string_view bytes, const std::vector<std::string>& folder
 /// Returns all that is unsupported among them.
 std::vector<std::string> link(Graph& graph);
 
-/// Drops Identity nodes, and folds constant scales and shifts into the convolutions before them.
+/// Widens float16 weights, drops Identity nodes, and folds constant scales and shifts into the convolutions
+/// before them.
 void simplify(Graph& graph);
 
 }  // namespace tessera::onnx::detail

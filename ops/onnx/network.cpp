@@ -22,7 +22,7 @@ KeptPlan compile_for(NetworkState& network, const std::vector<Tensor>& inputs, s
   }
   const std::vector<Binding> bindings = evaluate(network, stand_ins);
 
-  KeptPlan kept{.key = std::move(key)};
+  KeptPlan kept{.key = std::move(key), .index_inputs = find_index_inputs(graph, bindings)};
   std::vector<PlanOutput> computed;
   for (const ValueId id : graph.output_values) {
     kept.known_outputs.push_back(bindings[id].host ? bindings[id].tensor : Tensor());
@@ -69,6 +69,7 @@ const Model& Network::model() const { return state_->model; }
 
 std::vector<Tensor> Network::apply(const std::vector<Tensor>& inputs) const {
   const std::vector<detail::Binding> bindings = detail::evaluate(*state_, inputs);
+  detail::check_index_inputs(detail::find_index_inputs(state_->graph(), bindings), inputs);
   std::vector<Tensor> outputs;
   for (const detail::ValueId id : state_->graph().output_values) outputs.push_back(bindings[id].tensor);
   return outputs;
@@ -83,6 +84,7 @@ Tensor Network::operator()(const Tensor& input) const {
 std::vector<Tensor> Network::run(const std::vector<Tensor>& inputs) const {
   detail::check_inputs(*state_, inputs);
   const detail::KeptPlan& kept = detail::plan_for(*state_, inputs);
+  detail::check_index_inputs(kept.index_inputs, inputs);
   std::vector<Tensor> outputs = kept.known_outputs;
   if (!kept.plan) return outputs;
 

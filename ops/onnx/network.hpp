@@ -4,6 +4,7 @@
 #include <map>
 #include <vector>
 
+#include "ops/onnx/indices.hpp"
 #include "ops/onnx/operator.hpp"
 
 namespace tessera::onnx::detail {
@@ -15,6 +16,7 @@ struct KeptPlan {
   Plan plan;
   /// One for each output: the result where the host knows it, and no tensor where the plan gives it.
   std::vector<Tensor> known_outputs;
+  std::vector<IndexInput> index_inputs;
 };
 
 struct NetworkState {

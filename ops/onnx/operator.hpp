@@ -23,7 +23,7 @@ struct Binding {
   bool constant = false;              ///< It is the same in every application.
   /// It, or a pending value that it follows from, would take the host too long to compute.
   bool too_large_for_host = false;
-  /// Int8, Int16 or UInt16 where its int32 elements stand for one of those.
+  /// Set where its elements stand for those of a narrower type; see narrow_types.hpp.
   ElementType narrow_type = ElementType::Undefined;
 };
 

@@ -15,19 +15,16 @@ namespace {
 
 using Reduction = Tensor (*)(const Tensor&, const AxesOrAll&, const ReduceOptions&);
 
-/// Keeps what lies between two ops from being rounded to float16.
-Tensor widened(const Tensor& x) { return x.dtype() == DType::Float16 ? cast(x, DType::Float32) : x; }
-
 Tensor sum_of_magnitudes(const Tensor& x, const AxesOrAll& axes, const ReduceOptions& options) {
   return is_float(x.dtype()) ? l1_norm(x, axes, options) : sum(abs(x), axes, options);
 }
 
 Tensor sum_of_squares(const Tensor& x, const AxesOrAll& axes, const ReduceOptions& options) {
-  return sum(square(widened(x)), axes, options);
+  return sum(square(x), axes, options);
 }
 
 Tensor log_of_sum(const Tensor& x, const AxesOrAll& axes, const ReduceOptions& options) {
-  return log(sum(widened(x), axes, options));
+  return log(sum(x, axes, options));
 }
 
 Tensor average(const Tensor& x, const AxesOrAll& axes, const ReduceOptions& options) {

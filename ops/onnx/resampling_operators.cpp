@@ -25,6 +25,7 @@ Results scale_axes(const Call& call) {
                         .interpolation = interpolation_of(call, Interpolation::Nearest),
                         .coordinates = CoordinateMode::Asymmetric,
                         .nearest = NearestMode::Floor};
+  options.float32_sizes = true;
   if (call.has("height_scale"))
     options.scales = {1, 1, call.real("height_scale", 1), call.real("width_scale", 1)};
   const bool shrinks = std::ranges::any_of(options.scales, [](float scale) { return scale < 1; });
@@ -61,6 +62,7 @@ Results resize_axes(const Call& call) {
       .exclude_outside = call.flag("exclude_outside"),
       .cubic_coefficient = call.real("cubic_coeff_a", -0.75F),
       .extrapolation_value = call.real("extrapolation_value", 0)};
+  options.float32_sizes = true;
   if (options.sizes.empty()) {
     options.scales = call.reals("scales", 2);
   } else {

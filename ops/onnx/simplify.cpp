@@ -44,6 +44,15 @@ std::vector<int> count_readers(const Graph& graph) {
   return readers;
 }
 
+/// As narrow_types.hpp has it. Their `type` goes on telling what they were.
+void widen_float16_weights(Graph& graph) {
+  for (Value& value : graph.values) {
+    if (!value.constant || value.constant->dtype != DType::Float16) continue;
+    value.constant =
+        std::make_shared<Array>(Array::of<float>(value.constant->shape, value.constant->values<float>()));
+  }
+}
+
 /// Exporters share equal weights through Identity nodes, which would hide that they are constant.
 void bypass_identities(Graph& graph) {
   std::vector<ValueId> source(graph.values.size());
@@ -186,14 +195,28 @@ void fold_into_convolutions(Graph& graph) {
   graph.nodes = std::move(kept);
 }
 
+void mark_feeders_of_arithmetic(Graph& graph) {
+  std::vector<bool> is_passed_on(graph.values.size());
+  for (const Node& node : graph.nodes) {
+    if (!node.is_one_of({"Cast", "CastLike"}) && !is_in(movement_operators(), node)) continue;
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+      if (node.inputs[i] != no_value && node.op->use(i) == Use::Data) is_passed_on[node.inputs[i]] = true;
+    }
+  }
+  for (Node& node : graph.nodes)
+    node.feeds_only_arithmetic = node.output(0) != no_value && !is_passed_on[node.output(0)];
+}
+
 }  // namespace
 
 void simplify(Graph& graph) {
+  widen_float16_weights(graph);
   bypass_identities(graph);
   for (Node& node : graph.nodes) {
     if (node.type == "BatchNormalization") precompute_batch_norm(graph, node);
   }
   fold_into_convolutions(graph);
+  mark_feeders_of_arithmetic(graph);
 
   const std::vector<int> readers = count_readers(graph);
   for (ValueId id = 0; id < graph.values.size(); ++id) {

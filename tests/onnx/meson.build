@@ -9,6 +9,7 @@ onnx_test_dependencies = [pipeline_dep, tessera_onnx_dep]
 test_programs += {
   'name': 'onnx',
   'sources': files(
+    'half_test.cpp',
     'loading_test.cpp',
     'network_test.cpp',
     'operator_test.cpp',

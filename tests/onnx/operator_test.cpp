@@ -4,6 +4,7 @@
 #include <functional>
 #include <limits>
 #include <numbers>
+#include <tuple>
 
 #include "tests/onnx/text_models.hpp"
 
@@ -122,6 +123,53 @@ TEST_CASE("Gather takes one known index") {
              floats({3, 6}));
 }
 
+TEST_CASE("an index that the host knows is an error when out of range") {
+  const Array x = counting({2, 3});
+  const auto with = [&](const std::string& indices, const std::string& node) {
+    return run_nodes(18, "i = Constant<value = " + indices + ">() " + node,
+                     {x, floats({1, 2}, {8, 9}), floats({7})});
+  };
+  CHECK_ERROR(with("int64 {3}", "y = Gather<axis = 1>(a, i)"), InvalidArgument, "Gather 'y'", "index 3");
+  CHECK_ERROR(with("int32[2] {0, -3}", "y = Gather(a, i)"), InvalidArgument, "Gather 'y'", "index -3",
+              "[2, 3]");
+  CHECK_ERROR(with("int64[1] {4294967296}", "y = Gather(a, i)"), InvalidArgument, "index 4294967296");
+  CHECK_ERROR(with("int64[1] {1}", "j = Add(i, i) y = Gather(a, j)"), InvalidArgument, "index 2");
+  CHECK_ERROR(with("int64[1, 2] {0, 3}", "y = GatherElements<axis = -1>(a, i)"), InvalidArgument,
+              "GatherElements 'y'", "index 3");
+  CHECK_ERROR(with("int64[2, 2] {0, 2, 2, 0}", "y = GatherND(a, i)"), InvalidArgument, "GatherND 'y'",
+              "index 2", "axis 0");
+  CHECK_ERROR(with("int64[2, 1] {2, 3}", "y = GatherND<batch_dims = 1>(a, i)"), InvalidArgument, "index 3");
+  CHECK_ERROR(with("int64[1, 2] {1, 2}", "y = ScatterElements(a, i, b)"), InvalidArgument,
+              "ScatterElements 'y'", "index 2");
+  CHECK_ERROR(with("int64[1, 2] {1, -4}", "y = ScatterND(a, i, c)"), InvalidArgument, "ScatterND 'y'",
+              "index -4");
+  check_same(with("int64[2, 2] {-2, 2, 1, -3}", "y = GatherND(a, i)").at(0), floats({3, 4}));
+}
+
+TEST_CASE("so is one in an input that is on the host, in each run") {
+  const onnx::Network network =
+      text_network(R"((int32[N] ids) => (float[] y) <float[3] table = {5.0, 6.0, 7.0}> {
+    wide = Cast<to = 7>(ids) column = Flatten(wide) y = Gather(table, column) })");
+  const auto ids = [](const std::vector<std::int32_t>& values) {
+    return shared_engine().tensor(ints(values));
+  };
+  CHECK(network.run({ids({2, -3})}).at(0).read<float>() == std::vector<float>{7, 5});
+  CHECK_ERROR(network.run({ids({0, 3})}), InvalidArgument, "Gather 'y'", "index 3");
+  CHECK_ERROR(network(ids({-4})), InvalidArgument, "Gather 'y'", "index -4");
+}
+
+TEST_CASE("Concat passes over empty inputs") {
+  const auto empty = [](const Shape& shape) { return Array::zeros(shape, DType::Float32); };
+  check_node(13, "y = Concat<axis = 1>(a, b)", {empty({0, 0}), counting({2, 4})}, counting({2, 4}));
+  check_node(13, "y = Concat<axis = -2>(a, b, a, b)", {empty({0}), counting({1, 2})},
+             floats({2, 2}, {1, 2, 1, 2}));
+  const onnx::Network network =
+      text_network("(float[A, B] a, float[C, D] b) => (float[] y) { y = Concat<axis = 1>(a, b) }");
+  const Engine engine = shared_engine();
+  CHECK(network.apply({engine.input({0, 3}), engine.input({0, 2})}).at(0).shape() == Shape{0, 5});
+  CHECK_ERROR(network.apply({engine.input({1, 3}), engine.input({2, 2})}), InvalidArgument, "Concat 'y'");
+}
+
 TEST_CASE("scatters reduce by min and max") {
   const std::vector inputs{floats({5, 5, 5}), longs({0, 0, -1}), floats({7, 3, 6})};
   check_node(18, R"(y = ScatterElements<reduction = "max">(a, b, c))", inputs, floats({7, 5, 6}));
@@ -173,6 +221,34 @@ TEST_CASE("Resize takes axes, an aspect policy and antialiasing") {
   // Halving weighs four neighbours by 1, 3, 3 and 1 eighths.
   check_node(18, R"(y = Resize<mode = "linear", antialias = 1>(a, , b))",
              {floats({0, 0, 8, 0, 0, 0}), floats({0.5F})}, floats({1, 3, 0}));
+}
+
+TEST_CASE("Resize and Upsample multiply sizes in float32", "[float32]") {
+  // The sizes are those of ONNX Runtime 1.26.
+  for (const auto& [size, scale, result] : {std::tuple<std::int64_t, float, std::int64_t>{100, 1.05F, 104},
+                                            {100, 2.1F, 209},
+                                            {100, 0.53F, 52},
+                                            {90, 0.7F, 63},
+                                            {4097, 1.9997559F, 8193}}) {
+    CAPTURE(size, scale);
+    const std::vector inputs{counting({size}), floats({scale})};
+    CHECK(run_nodes(18, "y = Resize(a, , b)", inputs).at(0).shape == Shape{result});
+    CHECK(run_nodes(10, "y = Resize(a, b)", inputs).at(0).shape == Shape{result});
+    if (scale > 1) CHECK(run_nodes(9, "y = Upsample(a, b)", inputs).at(0).shape == Shape{result});
+  }
+  CHECK(run_nodes(18, R"(y = Resize<keep_aspect_ratio_policy = "not_larger">(a, , , b))",
+                  {counting({14, 21}), longs({19, 1000})})
+            .at(0)
+            .shape == Shape{19, 28});
+
+  // Samples lie by the scale, unless the corners have to meet.
+  const auto last_of = [](const std::string& mode) {
+    const std::string node =
+        R"(y = Resize<mode = "linear", coordinate_transformation_mode = ")" + mode + "\">(a, , b)";
+    return run_nodes(18, node, {counting({100}), floats({1.05F})}).at(0).values<float>().back();
+  };
+  CHECK(last_of("asymmetric") == Approx(1 + 103 / 1.05));
+  CHECK(last_of("align_corners") == Approx(100));
 }
 
 TEST_CASE("Upsample and the first Resize place samples asymmetrically") {

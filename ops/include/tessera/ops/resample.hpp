@@ -62,6 +62,8 @@ struct ResizeOptions {
   std::vector<float> roi;
   /// For `TfCropAndResize`: the result outside the input.
   float extrapolation_value = 0;
+  /// Multiplies a size by its scale in float32, as ONNX does: 100 by 1.05F is then 104, and not 105.
+  bool float32_sizes = false;
 };
 
 /// `resize(picture, {.axes = {0, 1}, .sizes = {720, 1280}})`.

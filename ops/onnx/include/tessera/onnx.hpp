@@ -32,7 +32,7 @@ struct Dimension {
 /// An input or output, as the model declares it.
 struct Port {
   std::string name;
-  /// What holds its values here: float32 for float64, and int32 for int8, int16 and uint16.
+  /// Of the tensor that is given or returned: float32 for float64, and int32 for int8, int16 and uint16.
   DType dtype = DType::Float32;
   std::optional<std::vector<Dimension>> shape;  ///< None if even the rank is free.
   /// Its values, and not only its shape, decide shapes or other settings, so they must be known on the host.
