@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "engine/host_queries.hpp"
 #include "tex_util/require.hpp"
 
 namespace tessera::detail {
@@ -18,20 +19,12 @@ std::string_view kind_of(PixelFormat format) {
   return describe(format).encoding == Encoding::Byte ? "8-bit" : "float";
 }
 
-GLint level_parameter(Gpu& gpu, GLenum name) {
-  GLint value = 0;
-  gpu.gl.GetTexLevelParameteriv(GL_TEXTURE_2D, 0, name, &value);
-  return value;
-}
-
-/// Textures made with an unsized format report that. One that ES stores as BGRA reads as RGBA.
-bool is_format(GLenum internal, const FormatDescription& format) {
-  static constexpr std::array<GLenum, 4> unsized{GL_RED, GL_RG, GL_RGB, GL_RGBA};
-  constexpr GLenum bgra8 = 0x93A1;
-  if (internal == format.internal) return true;
-  if (format.is_srgb) return internal == (format.channels == 3 ? GL_SRGB : GL_SRGB_ALPHA);
-  if (internal == GL_BGRA || internal == bgra8) return format.internal == GL_RGBA8;
-  return internal == unsized.at(format.channels - 1);
+template <class View>
+void require_extent(std::string_view kind, const View& view, const std::optional<Extent>& extent) {
+  if (!extent) return;
+  require(*extent == Extent{view.width, view.height},
+          "{} {} is {}x{}, but its view says {}x{}; give the whole size, and a rect for a part", kind,
+          view.name, extent->width, extent->height, view.width, view.height);
 }
 
 /// Leaves the texture bound to unit 0.
@@ -44,14 +37,9 @@ void check_texture(Gpu& gpu, const TextureView& view) {
   require(gpu.gl.IsTexture(view.name) == GL_TRUE, "texture {} does not exist in this context", view.name);
   gpu.pipeline.bind_input(0, GL_TEXTURE_2D, view.name);
   require(gpu.gl.GetError() != GL_INVALID_OPERATION, "texture {} is not a GL_TEXTURE_2D", view.name);
-  if (!gpu.context->features().texture_level_query) return;
-  const GLint width = level_parameter(gpu, GL_TEXTURE_WIDTH);
-  const GLint height = level_parameter(gpu, GL_TEXTURE_HEIGHT);
-  require(width == view.width && height == view.height, "texture {} is {}x{}, but its view says {}x{}",
-          view.name, width, height, view.width, view.height);
-  const auto internal = static_cast<GLenum>(level_parameter(gpu, GL_TEXTURE_INTERNAL_FORMAT));
-  require(is_format(internal, format), "texture {} has the format {:#x}, but its view says {}", view.name,
-          internal, format.name);
+  require(bound_texture_has_format(gpu, view.name, format),
+          "texture {} does not have the format {} that its view says", view.name, format.name);
+  require_extent("texture", view, bound_texture_extent(gpu, 0, {view.width, view.height}, format));
 }
 
 void check_texture_target(Gpu& gpu, const TextureView& view, PixelFormat compiled_for,
@@ -59,8 +47,7 @@ void check_texture_target(Gpu& gpu, const TextureView& view, PixelFormat compile
   check_texture(gpu, view);
   checked.texture = view.name;
   if (gpu.context->info().limits.compute && view.format == compiled_for && takes_image_stores(view.format) &&
-      static_cast<GLenum>(level_parameter(gpu, GL_TEXTURE_INTERNAL_FORMAT)) ==
-          describe(view.format).internal) {
+      bound_internal_format(gpu) == describe(view.format).internal) {
     GLint is_immutable = GL_FALSE;
     gpu.gl.GetTexParameteriv(GL_TEXTURE_2D, GL_TEXTURE_IMMUTABLE_FORMAT, &is_immutable);
     if (is_immutable == GL_TRUE) checked.image_format = describe(view.format).internal;
@@ -96,11 +83,7 @@ void check_framebuffer_target(Gpu& gpu, const FramebufferView& view, CheckedTarg
   checked.draw_buffers = draw_buffers(gpu);
   const GLenum attachment = checked.draw_buffers.front();
   require(attachment != GL_NONE, "framebuffer {} has no draw buffer 0", view.name);
-  const auto parameter = [&](GLenum name) {
-    GLint value = 0;
-    gpu.gl.GetFramebufferAttachmentParameteriv(GL_DRAW_FRAMEBUFFER, attachment, name, &value);
-    return static_cast<GLuint>(value);
-  };
+  const auto parameter = [&](GLenum name) { return attachment_parameter(gpu, attachment, name); };
   const GLenum object_type = parameter(GL_FRAMEBUFFER_ATTACHMENT_OBJECT_TYPE);
   require(object_type != GL_NONE, "framebuffer {} has nothing attached to its draw buffer 0", view.name);
   if (object_type == GL_TEXTURE) checked.texture = parameter(GL_FRAMEBUFFER_ATTACHMENT_OBJECT_NAME);
@@ -113,6 +96,7 @@ void check_framebuffer_target(Gpu& gpu, const FramebufferView& view, CheckedTarg
                (parameter(GL_FRAMEBUFFER_ATTACHMENT_COLOR_ENCODING) == GL_SRGB) == format.is_srgb),
           "the format of framebuffer {} is not {}, but its view says {}", view.name, kind_of(view.format),
           format.name);
+  require_extent("framebuffer", view, attachment_extent(gpu, attachment, {view.width, view.height}, format));
 }
 
 /// The scale and offset from a pixel's number to where its centre lies in a picture `size` long.
@@ -204,6 +188,10 @@ CheckedSource check_source(Gpu& gpu, const TextureView& view, const Shape& shape
   require(view.format == format, "the plan reads {} textures, but got {}", describe(format).name,
           describe(view.format).name);
   check_texture(gpu, view);
+  // Shaders count levels from the base, and so could not reach level 0.
+  GLint base_level = 0;
+  gpu.gl.GetTexParameteriv(GL_TEXTURE_2D, GL_TEXTURE_BASE_LEVEL, &base_level);
+  require(base_level == 0, "texture {} has the base level {}; set it to 0", view.name, base_level);
   const bool is_upside_down = view.origin == Origin::BottomLeft;
   return {view.name, {rect.x, is_upside_down ? rect.y + rect.height - 1 : rect.y, is_upside_down ? -1 : 1}};
 }

@@ -9,6 +9,7 @@ core_sources += files(
   'faults.cpp',
   'fusion.cpp',
   'graph.cpp',
+  'host_queries.cpp',
   'host_views.cpp',
   'inspect.cpp',
   'layouts.cpp',

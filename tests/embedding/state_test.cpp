@@ -212,13 +212,10 @@ TEST_CASE("bad textures and targets are refused, and the state is kept") {
   KEEPS_STATE(CHECK_ERROR(plan.run({source}, {source}), InvalidArgument, "both"));
   KEEPS_STATE(CHECK_ERROR(plan.run({source}, {onto_source}), InvalidArgument, "both"));
   KEEPS_STATE(CHECK_ERROR(plan.run({source}, {onto_integers}), InvalidArgument, "format", "8-bit"));
-  if (has_version(31, 33)) {
-    // Here the engine can ask a texture whether its view tells the truth.
-    const TextureView misstated = with(wider, [](TextureView& view) { view.width = 4; });
-    KEEPS_STATE(CHECK_ERROR(plan.run({misstated}, {target}), InvalidArgument, "6x4"));
-    KEEPS_STATE(CHECK_ERROR(plan.run({integers}, {target}), InvalidArgument, "format"));
-    KEEPS_STATE(CHECK_ERROR(plan.run({source}, {integers}), InvalidArgument, "format"));
-  }
+  const TextureView misstated = with(wider, [](TextureView& view) { view.width = 4; });
+  KEEPS_STATE(CHECK_ERROR(plan.run({misstated}, {target}), InvalidArgument, "6x4"));
+  KEEPS_STATE(CHECK_ERROR(plan.run({integers}, {target}), InvalidArgument, "format"));
+  KEEPS_STATE(CHECK_ERROR(plan.run({source}, {integers}), InvalidArgument, "format"));
 
   CHECK(as_floats(engine.snapshot(source).read_array()) == pixels);
   CHECK(as_floats(engine.snapshot(target).read_array()) == pixels);

@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <thread>
 
 #include <tessera/ops.hpp>
 #include <tessera/unstable/inspect.hpp>
 
-#include "tests/embedding/host.hpp"
+#include "tests/embedding/spied_engine.hpp"
 #include "tests/support/support.hpp"
 
 namespace tessera::testing {
@@ -175,7 +176,122 @@ TEST_CASE("a texture made from unsized or BGRA pixels counts as RGBA8, and not a
                "\1\2\3\4");
   CHECK(as_floats(engine.snapshot(texture).read_array()) == Floats{3, 2, 1, 4});
   texture.format = Srgb8Alpha8;
-  if (has_version(31, 33)) CHECK_ERROR(engine.snapshot(texture), InvalidArgument, "format");
+  CHECK_ERROR(engine.snapshot(texture), InvalidArgument, "format");
+}
+
+TEST_CASE("a view that misstates its texture's format is refused") {
+  const Host host;
+  const Engine engine = Host::attach();
+  for (const FormatFacts& actual : all_formats()) {
+    TextureView view = make_texture(actual.format, 3, 2);
+    for (const FormatFacts& stated : all_formats()) {
+      if (stated.format == actual.format) continue;
+      INFO(actual.name << " as " << stated.name);
+      view.format = stated.format;
+      CHECK_ERROR(engine.snapshot(view), InvalidArgument, "format");
+    }
+  }
+}
+
+TEST_CASE("a view that misstates its size is refused, and draws nothing") {
+  const Host host;
+  const Engine engine = Host::attach();
+  const Tensor picture = byte_tensor(engine, {1, 1}, {9});
+  for (const FormatFacts& facts : all_formats()) {
+    for (const auto& [width, height] : {std::pair{4, 3}, {6, 3}, {5, 2}, {5, 4}, {3, 5}}) {
+      INFO(facts.name << " as " << width << "x" << height);
+      TextureView view = make_texture(facts.format, 5, 3);
+      const TextureView whole = view;
+      view.width = width;
+      view.height = height;
+      CHECK_ERROR(engine.snapshot(view), InvalidArgument, "is 5x3");
+      if (!facts.is_renderable) continue;
+      FramebufferView framebuffer = make_framebuffer(whole);
+      framebuffer.width = width;
+      framebuffer.height = height;
+      CHECK_ERROR(draw(picture, view), InvalidArgument, "is 5x3");
+      CHECK_ERROR(draw(picture, framebuffer), InvalidArgument, "is 5x3");
+      CHECK(stored_values(whole) == Floats(5 * 3 * facts.channels, 0));
+    }
+  }
+}
+
+TEST_CASE("a framebuffer has the size of its renderbuffer, level or face") {
+  const Host host;
+  const Engine engine = Host::attach();
+  const Tensor picture = byte_tensor(engine, {1, 1}, {9});
+  FramebufferView view{.width = 2, .height = 2};
+  glGenFramebuffers(1, &view.name);
+  glBindFramebuffer(GL_FRAMEBUFFER, view.name);
+  const auto check_drawn = [&] {
+    draw(picture, view);
+    CHECK(first_channels(stored_values(view), 1) == Floats(4, 9));
+    glBindFramebuffer(GL_FRAMEBUFFER, view.name);
+  };
+
+  std::array<GLuint, 2> names{};
+  glGenRenderbuffers(2, names.data());
+  glBindRenderbuffer(GL_RENDERBUFFER, names[0]);
+  glRenderbufferStorage(GL_RENDERBUFFER, GL_RGBA8, 2, 2);
+  glFramebufferRenderbuffer(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_RENDERBUFFER, names[0]);
+  glBindRenderbuffer(GL_RENDERBUFFER, names[1]);
+  CHECK_ERROR(draw(picture, FramebufferView{view.name, 4, 4}), InvalidArgument, "is 2x2");
+  check_drawn();
+  GLint bound = 0;
+  glGetIntegerv(GL_RENDERBUFFER_BINDING, &bound);
+  CHECK(bound == static_cast<GLint>(names[1]));
+
+  glGenTextures(2, names.data());
+  glBindTexture(GL_TEXTURE_2D, names[0]);
+  glTexStorage2D(GL_TEXTURE_2D, 2, GL_RGBA8, 4, 4);
+  glFramebufferTexture2D(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_TEXTURE_2D, names[0], 1);
+  CHECK_ERROR(draw(picture, FramebufferView{view.name, 4, 4}), InvalidArgument, "is 2x2");
+  check_drawn();
+
+  glBindTexture(GL_TEXTURE_CUBE_MAP, names[1]);
+  glTexStorage2D(GL_TEXTURE_CUBE_MAP, 1, GL_RGBA8, 2, 2);
+  glFramebufferTexture2D(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_TEXTURE_CUBE_MAP_NEGATIVE_Y, names[1], 0);
+  check_drawn();
+}
+
+TEST_CASE("a texture whose level 0 cannot be read is refused") {
+  const Host host;
+  const Engine engine = Host::attach();
+  TextureView view{.width = 4, .height = 4};
+  glGenTextures(1, &view.name);
+  glBindTexture(GL_TEXTURE_2D, view.name);
+  CHECK_ERROR(engine.snapshot(view), InvalidArgument, "texture");
+  glTexStorage2D(GL_TEXTURE_2D, 2, GL_RGBA8, 4, 4);
+  glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_BASE_LEVEL, 1);
+  CHECK_ERROR(engine.snapshot(view), InvalidArgument, "base level 1");
+}
+
+TEST_CASE("a kernel that passes its max_steps is drawn as NaN, and no frame waits or compiles", "[float32]") {
+  const Host host;
+  Spy spy;
+  const Engine engine = attach_through_spy();
+  const CustomKernel count({.name = "count",
+                            .inputs = {{"x"}},
+                            .outputs = {{"y"}},
+                            .source = "void main() { while (y != x) y += 1.0; }",
+                            .max_steps = 10});
+  const Tensor frame = engine.image_input({2, 1, R32F});
+  const Tensor earlier = engine.input({1, 2, 1});
+  const Tensor y = count({frame})[0];
+  const Plan plan = engine.compile({frame, earlier}, {drawing(y, {.format = R32F}), y + earlier});
+  const TextureView source = make_texture(R32F, 2, 1, {10, -1});
+  const TextureView target = make_texture(R32F, 2, 1);
+  Tensor total = zeros(engine, {1, 2, 1}).eval();
+
+  spy.waits = spy.links = 0;
+  for (int run = 0; run < 3; ++run) total = plan.run({source, total}, {target})[0];
+  const Readback reading = total.read_async();
+  while (!reading.ready()) std::this_thread::yield();
+  CHECK(spy.waits == 0);
+  CHECK(spy.links == 0);
+  CHECK_ERROR(reading.get(), LimitExceeded, "'count'");
+  CHECK(stored_values(target)[0] == 10);
+  CHECK(std::isnan(stored_values(target)[1]));
 }
 
 TEST_CASE("a rectangle that leaves the target is clipped") {

@@ -41,7 +41,7 @@ struct Rect {
   int height = 0;
 };
 
-/// Level 0 of a texture. ES 3.0 cannot ask a texture for its size or format, so the view states them.
+/// Level 0 of a texture. It is an error if the texture has another size or format.
 struct TextureView {
   std::uint32_t name = 0;
   int width = 0;
@@ -53,7 +53,8 @@ struct TextureView {
   std::uint32_t target = 0x0DE1;  ///< GL_TEXTURE_2D, the only one supported.
 };
 
-/// A framebuffer, written through its draw buffer 0. The name 0 is the window.
+/// A framebuffer, written through its draw buffer 0. The name 0 is the window. The size is that of the
+/// whole buffer, and is checked where GL can tell it.
 struct FramebufferView {
   std::uint32_t name = 0;
   int width = 0;
