@@ -27,18 +27,16 @@ NodePtr fault_behind(const std::vector<NodePtr>& nodes) {
 }
 
 std::int32_t FaultMessages::number_of(const Error& error) {
-  const auto index = std::ranges::find_if(errors_,
-                                          [&](const Error& known) {
-                                            return known.code() == error.code() &&
-                                                   std::string_view(known.what()) == error.what();
-                                          }) -
-                     errors_.begin();
-  if (index == std::ssize(errors_)) errors_.push_back(error);
+  const std::pair<ErrorCode, std::string> entry{error.code(), error.what()};
+  const auto index = std::ranges::find(errors_, entry) - errors_.begin();
+  if (index == std::ssize(errors_)) errors_.push_back(entry);
   return static_cast<std::int32_t>(index) + 1;
 }
 
 void FaultMessages::report(std::int32_t number) const {
-  if (number != 0) throw Error(errors_.at(number - 1));
+  if (number == 0) return;
+  const auto& [code, message] = errors_.at(number - 1);
+  throw Error(code, message);
 }
 
 }  // namespace tessera::detail

@@ -6,6 +6,10 @@
 // points to the fault of all the work behind it, and most have none. A fault is computed with its tensor,
 // like any other, and only a blocking read looks at it.
 
+#include <string>
+#include <utility>
+#include <vector>
+
 #include "engine/node.hpp"
 
 namespace tessera::detail {
@@ -26,7 +30,7 @@ class FaultMessages {
   void report(std::int32_t number) const;
 
  private:
-  std::vector<Error> errors_;
+  std::vector<std::pair<ErrorCode, std::string>> errors_;
 };
 
 }  // namespace tessera::detail
