@@ -57,11 +57,13 @@ std::vector<NodePtr> add_nodes(const std::shared_ptr<Core>& core, glsl::Kernel k
                               std::ranges::none_of(inputs, [](const NodePtr& input) {
                                 return input->needs_two_words() || is_float(input->dtype);
                               });
+  const NodePtr fault = detail::fault_behind(inputs);
   const auto operation = std::make_shared<detail::Operation>(std::move(kernel), std::move(inputs));
   for (const DType dtype : dtypes) {
     const NodePtr& output = outputs.emplace_back(detail::make_node(core, shape, dtype));
     output->operation = operation;
     output->fits_one_word = keeps_one_word;
+    output->fault = fault;
     if (dtypes.size() > 1) operation->outputs.push_back({output, dtype});
   }
   outputs.front()->share_texture();
@@ -123,6 +125,22 @@ Tensor scalar(const Engine& engine, const glsl::Value& constant, DType dtype) {
   array.dtype = dtype;
   array.bytes.resize(element_bytes(dtype));
   return engine.tensor(std::move(array));
+}
+
+void add_check(const std::vector<Tensor>& results, const Tensor& failed, const Error& error) {
+  const std::shared_ptr<Core>& core = core_of(failed);
+  const auto map = [](glsl::Invocation& in, const glsl::Index& at) {
+    return select(in.read(0, at), in.read(1, at), 0);
+  };
+  const NodePtr number = detail::constant_fault(core, core->fault_messages().number_of(error));
+  const NodePtr own = add_nodes(core, glsl::map_kernel("check", {.elementwise = true}, map),
+                                {Access::node(failed), number}, {}, {DType::Int32})
+                          .front();
+  // A fault has none of its own, which would keep all earlier ones alive.
+  own->fault.reset();
+  const std::vector<NodePtr> nodes = nodes_of(results);
+  const NodePtr fault = detail::first_fault(detail::fault_behind(nodes), own);
+  for (const NodePtr& node : nodes) node->fault = fault;
 }
 
 Tensor pair_complex(const Tensor& real, const Tensor& imaginary) {

@@ -63,6 +63,8 @@ struct ResizeOptions {
   std::vector<float> roi;
   /// For `TfCropAndResize`: the result outside the input.
   float extrapolation_value = 0;
+  /// Multiplies a size by its scale in float32, as ONNX does: 100 by 1.05F is then 104, and not 105.
+  bool float32_sizes = false;
   std::optional<int> alpha_axis;  ///< Weighs colours by their alpha; see `mix_by_alpha`.
 };
 
