@@ -13,14 +13,21 @@ using detail::Access;
 using detail::CompiledPlan;
 using detail::Gpu;
 
+glsl::ShaderText text_of(const detail::Step& step) {
+  if (step.program.shader) return (step.wants_compute ? step.compute_program : step.program).shader->text;
+  glsl::Pass pass = step.pass;
+  if (step.wants_compute) pass.schedule.stage = glsl::ShaderStage::Compute;
+  return glsl::generate(pass).text;
+}
+
 PassInfo describe(const detail::Step& step) {
-  const glsl::Shader& shader = *(step.wants_compute ? step.compute_program : step.program).shader;
+  const glsl::ShaderText text = text_of(step);
   const detail::StepDescription& description = step.description;
   PassInfo info{.name = description.name,
                 .ops = description.ops,
                 .names = description.names,
-                .stage = shader.text.stage == glsl::ShaderStage::Compute ? Stage::Compute : Stage::Fragment,
-                .glsl = shader.text.source,
+                .stage = text.stage == glsl::ShaderStage::Compute ? Stage::Compute : Stage::Fragment,
+                .glsl = text.source,
                 .shape = step.pass.terms.back().shape,
                 .outputs = step.pass.outputs,
                 .flops = description.flops,
@@ -81,8 +88,7 @@ class Stopwatch {
 }  // namespace
 
 std::vector<PassInfo> passes(const Plan& plan) {
-  CompiledPlan& compiled = Access::compiled(plan);
-  compiled.prepare();
+  const CompiledPlan& compiled = Access::compiled(plan);
   std::vector<PassInfo> infos;
   infos.reserve(compiled.pass_count());
   for (std::size_t position = 0; position < compiled.pass_count(); ++position)

@@ -6,6 +6,8 @@
 #include <cstdio>
 #include <nlohmann/json.hpp>
 
+#include <tessera/unstable/inspect.hpp>
+
 #include "measure.hpp"
 
 namespace tessera::bench {
@@ -104,12 +106,33 @@ nlohmann::ordered_json to_json(const Engine& engine, const Result& result) {
   return entry;
 }
 
+void print_plan(const std::string& name, const Plan& plan) {
+  const std::vector<unstable::PassInfo> passes = unstable::passes(plan);
+  const unstable::PlanMemory memory = unstable::memory(plan);
+  fmt::print("# {}: {} passes, {} constant bytes, {} working bytes\n", name, passes.size(),
+             memory.constant_bytes, memory.working_bytes);
+  for (const unstable::PassInfo& pass : passes) {
+    fmt::print("## {} {} as {}:", pass.name, to_string(pass.shape), pass.variant);
+    for (const std::string& op : pass.ops) fmt::print(" {}", op);
+    for (const auto& layout : pass.inputs) fmt::print("\n// reads {}", to_string(layout));
+    for (const auto& layout : pass.outputs) fmt::print("\n// writes {}", to_string(layout));
+    fmt::print("\n{}\n", pass.glsl);
+  }
+}
+
 }  // namespace
 
 int run_bench(const Engine& engine, const BenchOptions& options) {
   const std::vector<Case> cases = chosen_cases(options);
   if (options.list) {
     for (const Case& one : cases) fmt::print("{}\n", one.name);
+    return 0;
+  }
+
+  if (options.plans) {
+    for (const Case& one : cases) {
+      if (one.deferred) print_plan(one.name, one.deferred(engine));
+    }
     return 0;
   }
 

@@ -13,6 +13,7 @@ struct BenchOptions {
   std::vector<std::string> only;    ///< --only A,B: cases by name, from any set.
   bool json = false;                ///< --json
   bool list = false;                ///< --list: names the cases and runs none.
+  bool plans = false;               ///< --plans: prints the cases' plans and runs none.
   bool large = false;               ///< --large: the set for large GPUs, in place of the peers' set.
   int scale = 1;                    ///< --scale N: about N times the work in each case.
   std::string model;                ///< --model FILE: times this ONNX model in place of a set.

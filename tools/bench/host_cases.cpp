@@ -55,7 +55,11 @@ Case draw_case(int scale) {
     check(result, host.read(target), expected, tolerance_of(engine));
     return std::vector{result};
   };
-  return {"draw_1080p", run};
+  const auto deferred = [=](const Engine& engine) {
+    const Tensor input = engine.input({1080 * scale, 1920, 3});
+    return engine.compile({input}, {drawing(input)}, {.deferred = true});
+  };
+  return {.name = "draw_1080p", .run = run, .deferred = deferred};
 }
 
 Case plan_run_case() {

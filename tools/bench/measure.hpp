@@ -33,6 +33,7 @@ struct Case {
   /// Results without a name get the case's.
   std::function<std::vector<Result>(const Engine&)> run;
   std::function<PlanCase(const Engine&)> plan;  ///< If it is a plan on tensors.
+  std::function<Plan(const Engine&)> deferred;  ///< If it is any plan: that, without data or compiling.
 };
 
 std::vector<Case> peer_cases(int scale);

@@ -137,6 +137,11 @@ Tensor blur_background(const Tensor& frame, const Tensor& mask) {
   return blurred + (sharp - blurred) * scaled(mask, 1);
 }
 
+Plan compile_blur(const Engine& engine, const onnx::Network& sinet, const PlanOptions& options = {}) {
+  const Tensor frame = engine.image_input({.width = frame_width, .height = frame_height});
+  return engine.compile({frame}, {drawing(blur_background(frame, person_mask(sinet, frame)))}, options);
+}
+
 /// The element (y, x) of a picture of `from` rows and columns, scaled to `to` with half-pixel centres.
 template <class Picture>
 double bilinear(const Picture& picture, const Shape& from, const Shape& to, Size y, Size x) {
@@ -185,11 +190,20 @@ std::vector<Case> model_cases(const std::string& path, const std::vector<std::st
       return std::vector{result};
     };
   };
-  return {{"model_host_to_host", run(false)}, {"model_resident", run(true)}};
+  const auto deferred = [=](const Engine& engine) {
+    std::vector<Tensor> inputs;
+    inputs.reserve(shapes.size());
+    for (const Shape& shape : shapes) inputs.push_back(engine.input(shape));
+    const std::vector<Tensor> outputs = onnx::Network(engine, model).apply(inputs);
+    return engine.compile(inputs, {outputs.begin(), outputs.end()}, {.deferred = true});
+  };
+  return {{"model_host_to_host", run(false)},
+          {.name = "model_resident", .run = run(true), .deferred = deferred}};
 }
 
 Case background_blur_case(const std::string& portrait_model_path) {
-  const auto run = [model = onnx::Model::load(portrait_model_path)](const Engine& headless) {
+  const onnx::Model model = onnx::Model::load(portrait_model_path);
+  const auto run = [model](const Engine& headless) {
     const Host host(headless);
     const Engine& engine = host.engine();
     const onnx::Network sinet(engine, model);
@@ -199,10 +213,7 @@ Case background_blur_case(const std::string& portrait_model_path) {
     const TextureView target = host.texture(pixels);
 
     Plan plan;
-    const auto prepare = [&] {
-      const Tensor frame = engine.image_input({.width = frame_width, .height = frame_height});
-      plan = engine.compile({frame}, {drawing(blur_background(frame, person_mask(sinet, frame)))});
-    };
+    const auto prepare = [&] { plan = compile_blur(engine, sinet); };
     Result result = measure(engine, {prepare, [&] { plan.run({source}, {target}); }});
 
     // The reference covers all but the model, whose mask it takes from a run of its own.
@@ -213,7 +224,10 @@ Case background_blur_case(const std::string& portrait_model_path) {
         tolerance_of(engine) + rounding);
     return std::vector{result};
   };
-  return {"background_blur", run};
+  const auto deferred = [model](const Engine& engine) {
+    return compile_blur(engine, onnx::Network(engine, model), {.deferred = true});
+  };
+  return {.name = "background_blur", .run = run, .deferred = deferred};
 }
 
 }  // namespace tessera::bench

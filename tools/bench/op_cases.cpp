@@ -99,9 +99,19 @@ Result run_planned(const Engine& engine, const std::string& name, const Planned&
   return result;
 }
 
+Plan deferred_plan(const Engine& engine, const Planned& work) {
+  Tensors inputs;
+  for (const Shape& shape : work.inputs) inputs.push_back(engine.input(shape));
+  Tensors operands = inputs;
+  for (const Shape& shape : work.weights)
+    operands.push_back(engine.tensor(Array::zeros(shape, DType::Float32)));
+  return engine.compile(inputs, {work.op(operands)}, {.deferred = true});
+}
+
 Case planned(const std::string& name, const Planned& work, bool may_queue = false) {
   return {name, [=](const Engine& engine) { return std::vector{run_planned(engine, name, work, may_queue)}; },
-          [=](const Engine& engine) { return upload(engine, name, work, make_data(work)); }};
+          [=](const Engine& engine) { return upload(engine, name, work, make_data(work)); },
+          [=](const Engine& engine) { return deferred_plan(engine, work); }};
 }
 
 Planned copy_work(const Shape& shape) {

@@ -22,6 +22,8 @@ Command bench_command() {
                   {only_flag(cases), large_flag(cases),
                    switch_flag("--json", "Print name, firstMs and medianMs as JSON", cases.json),
                    switch_flag("--list", "Name the cases and run none", cases.list),
+                   switch_flag("--plans", "Print each case's passes, shaders and texture bytes, and run none",
+                               cases.plans),
                    integer_flag("--scale", "About N times the work in each case", cases.scale, 1),
                    text_flag("--model", "FILE.onnx", "Time this model in place of the cases", cases.model),
                    list_flag("--input", "NAME=SHAPE", "The shape of one of the model's inputs", cases.inputs),

@@ -36,7 +36,7 @@ struct PlanMemory {
   std::size_t live_bytes = 0;      ///< The largest set of those tensors that is needed at one time.
 };
 
-/// The passes of one step, in order. Prepares a deferred plan.
+/// The passes of one step, in order. Makes no GL call, so a deferred plan stays uncompiled.
 TESSERA_API std::vector<PassInfo> passes(const Plan& plan);
 TESSERA_API PlanMemory memory(const Plan& plan);
 TESSERA_API Engine engine_of(const Plan& plan);
