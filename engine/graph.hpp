@@ -32,7 +32,8 @@ Tensor generate(const Engine& engine, glsl::Kernel kernel, const Shape& shape, D
 Tensor scalar(const Engine& engine, const glsl::Value& constant, DType dtype);
 
 /// Makes blocking reads of `results`, and of all that is then computed from them, throw `error` if `failed`,
-/// a bool of rank 0, turns out true. The results are real, pending, and not yet used by any op.
+/// a bool of rank 0, turns out true. The results are real and new, and no op that must see the check has used
+/// them yet.
 void add_check(const std::vector<Tensor>& results, const Tensor& failed, const Error& error);
 
 /// Pairs two float32 tensors of one shape, and takes them apart. No work is done.

@@ -6,6 +6,8 @@
 #include <ranges>
 #include <set>
 
+#include <tessera/ops/elementwise.hpp>
+#include <tessera/ops/reduce.hpp>
 #include <tessera/unstable/kernel.hpp>
 
 #include "engine/graph.hpp"
@@ -216,6 +218,15 @@ glsl::Traits traits_of(const ops::UserKernel& kernel, const std::vector<Tensor>&
           .runs_on_host = false};
 }
 
+/// An int64 as an `int`. Reads of what is made of it fail if a value does not fit.
+Tensor checked_int32(const Tensor& x, const std::string& kernel, const std::string& input) {
+  Tensor narrowed = cast(x, DType::Int32);
+  const std::string message = fmt::format(
+      "the kernel '{}' takes '{}' as an int, but an int64 value does not fit that", kernel, input);
+  graph::add_check({narrowed}, any(not_equal(x, narrowed)), {ErrorCode::LimitExceeded, message});
+  return narrowed;
+}
+
 /// Makes reads of `results` fail if any element of `overran` is true.
 void check_steps(const KernelDefinition& definition, const std::vector<Tensor>& results,
                  const Tensor& overran) {
@@ -254,6 +265,10 @@ std::vector<Tensor> CustomKernel::operator()(const std::vector<Tensor>& inputs,
   const Shape shape = output_shape(*state_, inputs, call.shape);
   check_indexing(*state_, inputs, shape);
   std::vector<Tensor> operands = inputs;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (inputs[i].dtype() == DType::Int64 && declared.inputs[i].dtype == DType::Int32)
+      operands[i] = checked_int32(inputs[i], declared.name, declared.inputs[i].name);
+  }
   const std::vector<ops::UniformSlot> slots = bind_uniforms(declared, call.uniforms, operands);
   ops::require_same_engine(declared.name, operands);
 

@@ -167,6 +167,17 @@ TEST_CASE("int64 goes whole through reductions, products, sorts and indexing") {
   }
 }
 
+TEST_CASE("a kernel's int takes an int64 only if it fits") {
+  const Engine engine = shared_engine();
+  const auto twice = CustomKernel::parse(
+      "#pragma tessera version 1\n#pragma tessera input int n\n#pragma tessera output int m\n"
+      "void main() { m = 2 * n; }\n",
+      "twice.glsl");
+  CHECK(longs_of(twice({row_of(engine, {1, -2, 3, 4, 5})})[0]) == Longs{2, -4, 6, 8, 10});
+  CHECK_ERROR(twice({row_of(engine, {1, 2, two_to_32, 4, 5})})[0].read<Long>(), LimitExceeded, "twice",
+              "'n'");
+}
+
 TEST_CASE("sums of bytes do not wrap") {
   const Engine engine = shared_engine();
   const Tensor white = full(engine, {3000, 3000, 3}, 255, DType::UInt8);
