@@ -32,8 +32,8 @@ public_includes = include_directories('tex_util/include', 'engine/include', 'ops
 # The shared and the static library are made from the same objects.
 installed_library = {
   'gnu_symbol_visibility': 'inlineshidden',
-  'link_args': '-Wl,--version-script=' + meson.current_source_dir() / 'packaging/exports.map',
-  'link_depends': files('packaging/exports.map'),
+  'link_args': '-Wl,--version-script=' + meson.current_source_dir() / 'tools/packaging/exports.map',
+  'link_depends': files('tools/packaging/exports.map'),
   'version': meson.project_version(),
   # Raised in each release in which a public struct grows.
   'soversion': 1,
@@ -59,7 +59,7 @@ meson.override_dependency('tessera', tessera_dep)
 
 subdir('ops/io')
 subdir('ops/onnx')
-subdir('packaging')
+subdir('tools/packaging')
 
 # A project that embeds Tessera wants the libraries alone.
 if meson.is_subproject()

@@ -1,31 +1,4 @@
+subdir('graph')
+subdir('plan')
 subdir('gl')
-
-core_sources += files(
-  'compiled_plan.cpp',
-  'core.cpp',
-  'engine.cpp',
-  'evaluate.cpp',
-  'executor.cpp',
-  'faults.cpp',
-  'fusion.cpp',
-  'graph.cpp',
-  'half_range.cpp',
-  'host_queries.cpp',
-  'host_views.cpp',
-  'inspect.cpp',
-  'layouts.cpp',
-  'node.cpp',
-  'one_off_run.cpp',
-  'pipeline_state.cpp',
-  'plan_run.cpp',
-  'plan_textures.cpp',
-  'planner.cpp',
-  'readback.cpp',
-  'scheduler.cpp',
-  'shader_cache.cpp',
-  'slots.cpp',
-  'tensor.cpp',
-  'texture_pool.cpp',
-  'transfers.cpp',
-  'variant_table.cpp',
-)
+subdir('run')

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <array>
+#include <bit>
 #include <cstdint>
 #include <functional>
-#include <optional>
+#include <memory>
 #include <span>
 #include <string>
 #include <type_traits>
@@ -65,9 +67,6 @@ struct Traits {
   double cost = 1;
   /// How many elements of an input are read for one output element.
   double reads = 1;
-  /// Set if the output is just the input's elements in row-major order from this one on, and so can share
-  /// them.
-  std::optional<std::int64_t> contiguous_from;
   bool runs_on_host = true;
   /// Keeps float results in float32 even at float16 precision, as partial sums and coordinates need.
   bool keeps_float32 = false;
@@ -85,11 +84,11 @@ using BlockFunction = std::function<Values(Invocation&, const Block&)>;
 /// Optional advice on how to run a kernel fast.
 struct Tuning {
   /// Schedules that beat one texel an invocation, best first. One named "plain" marks where that ranks.
-  std::function<std::vector<Schedule>(const Device&)> schedules;
-  std::vector<Wish> inputs;
-  /// If it insists, no reader's wish overrides it: the schedules may count on a block not spanning other
-  /// axes.
-  Wish output;
+  std::vector<Schedule> schedules;
+  std::vector<PreferredLayout> inputs;
+  /// If it insists, no reader's preference overrides it: the schedules may count on a block not spanning
+  /// other axes.
+  PreferredLayout output;
 };
 
 struct Kernel {
@@ -104,11 +103,21 @@ struct Kernel {
 
 std::uint64_t hash_bytes(std::span<const std::byte> bytes, std::uint64_t seed = 0);
 
+/// Whether its bytes are all of its value: it holds no pointer or reference, at any depth. Those are what a
+/// constant expression cannot make of bytes. Nor can it make a union, or a class with no constexpr
+/// constructor.
+template <class T>
+concept PlainValue = std::is_trivially_copyable_v<T> && requires {
+  typename std::bool_constant<(std::bit_cast<T>(std::array<unsigned char, sizeof(T)>{}), true)>;
+};
+
 /// A kernel's key is its lambda: the type, and the bytes that it captured. So nothing that changes the source
-/// can be left out, provided that it captures plain values, by value.
+/// can be left out.
 template <class Lambda>
 std::uint64_t key_of(Lambda lambda) {
-  static_assert(std::is_trivially_copyable_v<Lambda>, "capture numbers, shapes and arrays, not containers");
+  static_assert(
+      PlainValue<Lambda>,
+      "capture numbers, shapes and plain structs by value: no reference, pointer, container or optional");
   static char type_tag = 0;
   const auto seed = reinterpret_cast<std::uintptr_t>(&type_tag);
   if constexpr (std::is_empty_v<Lambda>) return hash_bytes({}, seed);

@@ -56,8 +56,7 @@ struct Pass {
   std::optional<Surface> surface;  ///< Instead of outputs.
   Schedule schedule;
   Dialect dialect = Dialect::Es;
-  /// NVIDIA 580 drops samplers whose values cancel when it links, but uses them in the fragment shader that
-  /// it runs.
+  /// A fragment shader uses each of its samplers in a way that cannot be optimised away.
   bool keeps_samplers = false;
 };
 

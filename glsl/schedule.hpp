@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include <tessera/shape.hpp>
 #include <tessera/unstable/texture_layout.hpp>
@@ -14,19 +13,6 @@ namespace tessera::glsl {
 using unstable::Packing;
 
 enum class ShaderStage : std::uint8_t { Fragment, Compute };
-
-/// The rows of the tables that choose schedules.
-enum class DeviceClass : std::uint8_t {
-  Software,  ///< Fetches are dear, and shared memory is dearer.
-  Nvidia,    ///< Data-centre cards give fragment work a sliver of the chip.
-  OtherGpu,
-};
-
-struct Device {
-  DeviceClass kind = DeviceClass::OtherGpu;
-  int group_invocations = 0;
-  int shared_memory_bytes = 0;
-};
 
 /// One way to spread a kernel's output over invocations. The default is one texel each.
 struct Schedule {
@@ -57,7 +43,7 @@ struct Schedule {
 };
 
 /// The packing in which a kernel would like to read or write a tensor.
-struct Wish {
+struct PreferredLayout {
   std::optional<Packing> packing;
   /// Worth a conversion pass if the input already lies in another.
   bool insists = false;

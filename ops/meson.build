@@ -1,48 +1,8 @@
-core_sources += files(
-  'activations.cpp',
-  'arguments.cpp',
-  'creation.cpp',
-  'cumsum.cpp',
-  'einsum.cpp',
-  'elementwise.cpp',
-  'indexing.cpp',
-  'movement.cpp',
-  'normalization.cpp',
-  'reshape.cpp',
-  'scalar_math.cpp',
-  'top_k.cpp',
-)
-core_sources += files(
-  'alpha.cpp',
-  'blur.cpp',
-  'custom/constants.cpp',
-  'custom/expansion.cpp',
-  'custom/file.cpp',
-  'custom/kernel.cpp',
-  'custom/loop_guards.cpp',
-  'custom/lowering.cpp',
-  'custom/scopes.cpp',
-  'custom/source.cpp',
-  'custom/step_bound.cpp',
-  'custom/tokens.cpp',
-  'draw.cpp',
-  'grid_sample.cpp',
-  'image.cpp',
-  'picture.cpp',
-  'resize.cpp',
-  'yuv.cpp',
-)
-
-# Block kernels, with the tables that schedule them.
-core_sources += files(
-  'conv.cpp',
-  'conv_kernel.cpp',
-  'conv_schedules.cpp',
-  'matmul.cpp',
-  'pool.cpp',
-  'reduce.cpp',
-  'reduction.cpp',
-  'softmax.cpp',
-  'transpose.cpp',
-  'window.cpp',
-)
+subdir('support')
+subdir('elementwise')
+subdir('movement')
+subdir('reduce')
+subdir('linalg')
+subdir('nn')
+subdir('image')
+subdir('custom')

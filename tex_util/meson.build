@@ -2,6 +2,7 @@ core_sources += files(
   'array.cpp',
   'codec.cpp',
   'dtype.cpp',
+  'output_file.cpp',
   'placement.cpp',
   'shape.cpp',
   'tex_util.cpp',

@@ -8,16 +8,17 @@
 #include <cstring>
 #include <filesystem>
 #include <fstream>
-#include <random>
 #include <utility>
 #include <vector>
+
+#include <tessera/error.hpp>
+#include <tessera/unstable/output_file.hpp>
 
 namespace tessera::gl {
 namespace {
 
 namespace fs = std::filesystem;
 
-/// Also ends the name of a file that is being written, so that those left by a crash age out too.
 constexpr std::string_view extension = ".tessera-program";
 
 /// In this machine's byte order, as the binary that follows it is.
@@ -87,13 +88,12 @@ void BinaryStore::store(const BinaryKey& key, const Binary& binary) {
   }
   room_bytes_ -= file.size();
 
-  // Others see the whole file or none of it.
-  const std::string partial = fmt::format("{}.{:08x}{}", path_of(key), std::random_device()(), extension);
-  std::ofstream stream(partial, std::ios::binary);
-  stream << file;
-  stream.close();
-  if (stream) fs::rename(partial, path_of(key), error);
-  if (!stream || error) fs::remove(partial, error);
+  try {
+    unstable::write_file(path_of(key), std::as_bytes(std::span(file)), unstable::Durability::Cached);
+  } catch (const Error&) {
+    // A cache that cannot be written only costs time.
+    room_bytes_ += file.size();
+  }
 }
 
 void BinaryStore::shrink_to(std::uintmax_t size_bytes) const {
@@ -105,7 +105,9 @@ void BinaryStore::shrink_to(std::uintmax_t size_bytes) const {
   std::vector<File> files;
   std::error_code error;
   for (fs::directory_iterator entry(folder_, error), end; !error && entry != end; entry.increment(error)) {
-    if (entry->path().extension() != extension) continue;
+    // What a killed writer left ages out too.
+    const std::string name = entry->path().filename();
+    if (!name.ends_with(extension) && !(name.starts_with(".tessera-") && name.ends_with(".part"))) continue;
     std::error_code vanished;
     File file{entry->last_write_time(vanished), entry->file_size(vanished), entry->path()};
     if (!vanished) files.push_back(std::move(file));

@@ -113,6 +113,24 @@ bool has_timestamps(const Functions& gl) {
   return bits > 0;
 }
 
+Features find_features(const Functions& gl) {
+  return {
+      .parallel_compile = gl.KHR_parallel_shader_compile != 0 || gl.ARB_parallel_shader_compile != 0,
+      .program_binaries = gl.ProgramBinary != nullptr && get_integer(gl, GL_NUM_PROGRAM_BINARY_FORMATS) > 0,
+      .timestamps = has_timestamps(gl),
+      .texture_level_query = gl.GetTexLevelParameteriv != nullptr,
+      .immutable_textures = gl.TexStorage2D != nullptr,
+      .fragment_images = has_compute(gl) ? get_integer(gl, GL_MAX_FRAGMENT_IMAGE_UNIFORMS) : 0,
+      .raw_srgb_writes = is_desktop(gl) || gl.EXT_sRGB_write_control != 0,
+  };
+}
+
+bool names_any(std::string_view text, std::initializer_list<std::string_view> names) {
+  return std::ranges::any_of(names, [&](std::string_view name) { return text.find(name) != text.npos; });
+}
+
+bool is_nvidia(std::string_view vendor) { return vendor.starts_with("NVIDIA"); }
+
 }  // namespace
 
 void require_workable(const Limits& caps) {
@@ -136,25 +154,31 @@ DeviceInfo describe_device(Context& context, const EngineOptions& options) {
       .software = is_software_renderer(get_string(gl, GL_RENDERER)),
       .limits = find_limits(context, options.limits),
   };
+  device.device_class = options.device_class.value_or(class_of(device.vendor, device.renderer));
   require_able(device, options);
   return device;
 }
 
-Features find_features(const Functions& gl) {
-  return {
-      .parallel_compile = gl.KHR_parallel_shader_compile != 0 || gl.ARB_parallel_shader_compile != 0,
-      .program_binaries = gl.ProgramBinary != nullptr && get_integer(gl, GL_NUM_PROGRAM_BINARY_FORMATS) > 0,
-      .timestamps = has_timestamps(gl),
-      .texture_level_query = gl.GetTexLevelParameteriv != nullptr,
-      .immutable_textures = gl.TexStorage2D != nullptr,
-      .fragment_images = has_compute(gl) ? get_integer(gl, GL_MAX_FRAGMENT_IMAGE_UNIFORMS) : 0,
-      .raw_srgb_writes = is_desktop(gl) || gl.EXT_sRGB_write_control != 0,
-  };
+DeviceProfile profile_of(const Functions& gl, const DeviceInfo& device, const EngineOptions& options) {
+  return {.kind = device.device_class,
+          .limits = device.limits,
+          .dialect = device.api == Api::Gles ? glsl::Dialect::Es : glsl::Dialect::Desktop,
+          .features = find_features(gl),
+          // These follow the driver, whatever class it is planned as.
+          .quirks = {.drops_cancelled_samplers = is_nvidia(device.vendor),
+                     .stamps_time_when_queued = device.software},
+          .choices = choices_of(options)};
+}
+
+DeviceClass class_of(std::string_view vendor, std::string_view renderer) {
+  if (is_software_renderer(renderer)) return DeviceClass::Software;
+  if (is_nvidia(vendor)) return DeviceClass::Discrete;
+  const bool is_tiled = names_any(renderer, {"Mali", "Adreno", "PowerVR", "VideoCore", "V3D", "Apple"});
+  return is_tiled ? DeviceClass::Tiled : DeviceClass::Integrated;
 }
 
 bool is_software_renderer(std::string_view renderer) {
-  constexpr std::array names{"llvmpipe", "softpipe", "SwiftShader"};
-  return std::ranges::any_of(names, [&](const char* name) { return renderer.find(name) != renderer.npos; });
+  return names_any(renderer, {"llvmpipe", "softpipe", "SwiftShader"});
 }
 
 }  // namespace tessera::gl

@@ -1,5 +1,7 @@
 #pragma once
 
+// What a context offers, and the only place that reads anything into its driver's names.
+
 #include <string_view>
 
 #include "engine/gl/context.hpp"
@@ -13,8 +15,9 @@ void require_workable(const Limits& caps);
 /// inside `Context::call`.
 DeviceInfo describe_device(Context& context, const EngineOptions& options);
 
-Features find_features(const Functions& gl);
+DeviceProfile profile_of(const Functions& gl, const DeviceInfo& device, const EngineOptions& options);
 
+DeviceClass class_of(std::string_view vendor, std::string_view renderer);
 bool is_software_renderer(std::string_view renderer);
 
 }  // namespace tessera::gl

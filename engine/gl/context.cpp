@@ -102,7 +102,7 @@ struct Context::State {
   Functions gl{};
   HostState host_state{gl};
   DeviceInfo info;
-  Features features;
+  DeviceProfile profile;
 
   std::string debug_error;
   bool is_in_call = false;
@@ -151,13 +151,13 @@ std::unique_ptr<Context> Context::attach(const EngineOptions& options, const Hos
 
 void Context::describe(const EngineOptions& options) {
   state_->host_state.survey();
-  state_->features = find_features(state_->gl);
   state_->info = describe_device(*this, options);
+  state_->profile = profile_of(state_->gl, state_->info, options);
 }
 
 const Functions& Context::functions() const { return state_->gl; }
 const DeviceInfo& Context::info() const { return state_->info; }
-const Features& Context::features() const { return state_->features; }
+const DeviceProfile& Context::profile() const { return state_->profile; }
 bool Context::is_attached() const { return state_->egl == nullptr; }
 
 void Context::call(const std::function<void()>& work) {

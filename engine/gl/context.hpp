@@ -6,19 +6,9 @@
 #include <tessera/options.hpp>
 
 #include "engine/gl/functions.hpp"
+#include "engine/plan/profile.hpp"
 
 namespace tessera::gl {
-
-/// Optional abilities that only the engine's inside cares about.
-struct Features {
-  bool parallel_compile = false;  ///< KHR_parallel_shader_compile.
-  bool program_binaries = false;  ///< At least one binary format.
-  bool timestamps = false;        ///< `QueryCounter` and `GetQueryObjectui64v`, also under their EXT names.
-  bool texture_level_query = false;  ///< `GetTexLevelParameteriv`.
-  bool immutable_textures = false;   ///< `TexStorage2D` and `TexStorage3D`.
-  int fragment_images = 0;           ///< How many a fragment shader may use.
-  bool raw_srgb_writes = false;      ///< sRGB encoding on write can be, and while drawing is, switched off.
-};
 
 /// A GL context, the engine's own or its host's: the function table, the limits, and the state around each
 /// call.
@@ -33,7 +23,8 @@ class Context {
 
   [[nodiscard]] const Functions& functions() const;
   [[nodiscard]] const DeviceInfo& info() const;
-  [[nodiscard]] const Features& features() const;
+  [[nodiscard]] const DeviceProfile& profile() const;
+  [[nodiscard]] const Features& features() const { return profile().features; }
   [[nodiscard]] bool is_attached() const;
 
   /// Runs `work` with the context current, and then restores the host's state, also if it throws. Calls nest,

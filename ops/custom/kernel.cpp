@@ -10,10 +10,9 @@
 #include <tessera/ops/reduce.hpp>
 #include <tessera/unstable/kernel.hpp>
 
-#include "engine/graph.hpp"
-#include "ops/arguments.hpp"
 #include "ops/custom/lowering.hpp"
-#include "ops/reduction.hpp"
+#include "ops/reduce/fold.hpp"
+#include "ops/support/arguments.hpp"
 
 namespace tessera {
 

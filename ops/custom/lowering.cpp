@@ -5,7 +5,7 @@
 
 #include <limits>
 
-#include "ops/picture.hpp"
+#include "ops/image/picture.hpp"
 #include "tex_util/require.hpp"
 
 namespace tessera::ops {
@@ -42,9 +42,9 @@ std::string list(std::size_t count, const Item& item) {
   return text;
 }
 
-class Lowering {
+class Splicer {
  public:
-  Lowering(glsl::Invocation& in, const UserKernel& kernel, const std::vector<UniformSlot>& slots)
+  Splicer(glsl::Invocation& in, const UserKernel& kernel, const std::vector<UniformSlot>& slots)
       : in_(in), definition_(kernel.definition), source_(kernel.source), slots_(slots) {
     // The accessors depend on the ranks, and one shader may hold the same kernel at several.
     std::vector<int> ranks{in.output_shape().rank()};
@@ -298,7 +298,7 @@ class Lowering {
 glsl::Values run_user_kernel(glsl::Invocation& in, const UserKernel& kernel,
                              const std::vector<UniformSlot>& slots, const std::vector<Index>& elements,
                              const std::vector<int>& outputs) {
-  return Lowering(in, kernel, slots).run(elements, outputs);
+  return Splicer(in, kernel, slots).run(elements, outputs);
 }
 
 }  // namespace tessera::ops

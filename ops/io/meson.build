@@ -16,7 +16,8 @@ foreach name, version : image_libraries
 endforeach
 
 io_sources = files('dump.cpp', 'file.cpp', 'image.cpp', 'input_file.cpp', 'npy.cpp', 'recording.cpp')
-io_dependencies = [tessera_dep, fmt_dep, xxhash_dep, dependency('nlohmann_json', include_type: 'system')]
+json_dep = dependency('nlohmann_json', include_type: 'system')
+io_dependencies = [tessera_dep, fmt_dep, xxhash_dep, json_dep]
 if have_images
   io_sources += files(
     'codecs/exr.cpp',

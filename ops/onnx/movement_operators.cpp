@@ -144,6 +144,17 @@ Results split_axis(const Call& call) {
   return split(call[0], sizes, axis);
 }
 
+/// The amounts of a Pad node, for each axis of its input.
+std::vector<Padding> padding_of(const Call& call) {
+  const int rank = call[0].rank();
+  const Integers amounts = call.integers("pads", 1);
+  const Axes axes = call.has(3) ? checked_axes(call.integers("axes", 3), rank) : axis_range(0, rank);
+  require(amounts.size() == 2 * axes.size(), "there are {} pads for {} axes", amounts.size(), axes.size());
+  std::vector<Padding> padding(static_cast<std::size_t>(rank));
+  for (std::size_t i = 0; i < axes.size(); ++i) padding[axes[i]] = {amounts[i], amounts[axes.size() + i]};
+  return padding;
+}
+
 Results pad_axes(const Call& call) {
   const auto mode = call.choice<PadMode>("mode", {{"constant", PadMode::Constant},
                                                   {"reflect", PadMode::Reflect},
@@ -221,16 +232,6 @@ constexpr auto movement_table = std::to_array<Operator>({
 });
 
 }  // namespace
-
-std::vector<Padding> padding_of(const Call& call) {
-  const int rank = call[0].rank();
-  const Integers amounts = call.integers("pads", 1);
-  const Axes axes = call.has(3) ? checked_axes(call.integers("axes", 3), rank) : axis_range(0, rank);
-  require(amounts.size() == 2 * axes.size(), "there are {} pads for {} axes", amounts.size(), axes.size());
-  std::vector<Padding> padding(static_cast<std::size_t>(rank));
-  for (std::size_t i = 0; i < axes.size(); ++i) padding[axes[i]] = {amounts[i], amounts[axes.size() + i]};
-  return padding;
-}
 
 std::span<const Operator> movement_operators() { return movement_table; }
 

@@ -144,21 +144,4 @@ bool is_in(std::span<const Operator> family, const Node& node);
 /// What `simplify` makes of BatchNormalization with constant statistics: `x * scale + shift`.
 extern const Operator channel_affine;
 
-/// How a convolution or a pooling slides over each spatial axis, with `auto_pad` worked out.
-struct Window {
-  Integers kernel;
-  Integers stride;
-  Integers dilation;
-  std::vector<Padding> padding;
-  Integers output_padding;  ///< Of ConvTranspose.
-
-  [[nodiscard]] std::int64_t extent(std::size_t axis) const {
-    return (kernel[axis] - 1) * dilation[axis] + 1;
-  }
-};
-Window window_of(const Call& call);
-
-/// The amounts of a Pad node, for each axis of its input.
-std::vector<Padding> padding_of(const Call& call);
-
 }  // namespace tessera::onnx::detail

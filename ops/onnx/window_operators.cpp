@@ -32,6 +32,65 @@ Padding halves(std::int64_t total, bool larger_half_last) {
   return {before, total - before};
 }
 
+/// How a convolution or a pooling slides over each spatial axis, with `auto_pad` worked out.
+struct Window {
+  Integers kernel;
+  Integers stride;
+  Integers dilation;
+  std::vector<Padding> padding;
+  Integers output_padding;  ///< Of ConvTranspose.
+
+  [[nodiscard]] std::int64_t extent(std::size_t axis) const {
+    return (kernel[axis] - 1) * dilation[axis] + 1;
+  }
+};
+
+Window window_of(const Call& call) {
+  const Shape& input = call[0].shape();
+  require(input.rank() > 2, "the input {} has no spatial axis", input);
+  const auto axes = static_cast<std::size_t>(input.rank() - 2);
+  Window window{.stride = spatial_list(call, "strides", axes, 1),
+                .dilation = spatial_list(call, "dilations", axes, 1),
+                .output_padding = spatial_list(call, "output_padding", axes, 0)};
+  if (call.node().type.starts_with("Conv")) {
+    const Shape& weights = call[1].shape();
+    require(weights.rank() == input.rank() && weights.elements() > 0,
+            "the weights {} do not suit the input {}", weights, input);
+    window.kernel.assign(weights.begin() + 2, weights.end());
+  } else {
+    require(call.has("kernel_shape"), "the attribute 'kernel_shape' is missing");
+    window.kernel = spatial_list(call, "kernel_shape", axes, 1);
+  }
+
+  const auto auto_pad = call.choice<AutoPad>("auto_pad", {{"NOTSET", AutoPad::Explicit},
+                                                          {"VALID", AutoPad::Valid},
+                                                          {"SAME_UPPER", AutoPad::SameUpper},
+                                                          {"SAME_LOWER", AutoPad::SameLower}});
+  const bool same = auto_pad == AutoPad::SameUpper || auto_pad == AutoPad::SameLower;
+  const Integers pads =
+      auto_pad == AutoPad::Explicit ? spatial_list(call, "pads", 2 * axes, 0) : Integers(2 * axes);
+  // Some exporters put the batch and the channels in front of the output's spatial sizes.
+  const std::size_t listed = call.integers("output_shape").size();
+  const Integers output =
+      listed == 0 ? Integers{} : spatial_list(call, "output_shape", listed == axes + 2 ? listed : axes, 0);
+
+  for (std::size_t i = 0; i < axes; ++i) {
+    const std::int64_t size = input[static_cast<int>(i) + 2];
+    const std::int64_t stride = window.stride[i];
+    Padding& padding = window.padding.emplace_back(Padding{pads[i], pads[axes + i]});
+    if (call.node().type == "ConvTranspose" && (same || !output.empty())) {
+      const std::int64_t wanted = output.empty() ? size * stride : output[output.size() - axes + i];
+      const std::int64_t excess = (size - 1) * stride + window.extent(i) + window.output_padding[i] - wanted;
+      padding = halves(std::max<std::int64_t>(excess, 0), auto_pad == AutoPad::SameUpper);
+      window.output_padding[i] -= std::min<std::int64_t>(excess, 0);
+    } else if (same) {
+      const std::int64_t lacking = (ceil_div(size, stride) - 1) * stride + window.extent(i) - size;
+      padding = halves(std::max<std::int64_t>(lacking, 0), auto_pad == AutoPad::SameUpper);
+    }
+  }
+  return window;
+}
+
 Results convolution(const Call& call) {
   const Window window = window_of(call);
   return conv(call[0], call[1],
@@ -96,52 +155,6 @@ constexpr auto window_table = std::to_array<Operator>({
 });
 
 }  // namespace
-
-Window window_of(const Call& call) {
-  const Shape& input = call[0].shape();
-  require(input.rank() > 2, "the input {} has no spatial axis", input);
-  const auto axes = static_cast<std::size_t>(input.rank() - 2);
-  Window window{.stride = spatial_list(call, "strides", axes, 1),
-                .dilation = spatial_list(call, "dilations", axes, 1),
-                .output_padding = spatial_list(call, "output_padding", axes, 0)};
-  if (call.node().type.starts_with("Conv")) {
-    const Shape& weights = call[1].shape();
-    require(weights.rank() == input.rank() && weights.elements() > 0,
-            "the weights {} do not suit the input {}", weights, input);
-    window.kernel.assign(weights.begin() + 2, weights.end());
-  } else {
-    require(call.has("kernel_shape"), "the attribute 'kernel_shape' is missing");
-    window.kernel = spatial_list(call, "kernel_shape", axes, 1);
-  }
-
-  const auto auto_pad = call.choice<AutoPad>("auto_pad", {{"NOTSET", AutoPad::Explicit},
-                                                          {"VALID", AutoPad::Valid},
-                                                          {"SAME_UPPER", AutoPad::SameUpper},
-                                                          {"SAME_LOWER", AutoPad::SameLower}});
-  const bool same = auto_pad == AutoPad::SameUpper || auto_pad == AutoPad::SameLower;
-  const Integers pads =
-      auto_pad == AutoPad::Explicit ? spatial_list(call, "pads", 2 * axes, 0) : Integers(2 * axes);
-  // Some exporters put the batch and the channels in front of the output's spatial sizes.
-  const std::size_t listed = call.integers("output_shape").size();
-  const Integers output =
-      listed == 0 ? Integers{} : spatial_list(call, "output_shape", listed == axes + 2 ? listed : axes, 0);
-
-  for (std::size_t i = 0; i < axes; ++i) {
-    const std::int64_t size = input[static_cast<int>(i) + 2];
-    const std::int64_t stride = window.stride[i];
-    Padding& padding = window.padding.emplace_back(Padding{pads[i], pads[axes + i]});
-    if (call.node().type == "ConvTranspose" && (same || !output.empty())) {
-      const std::int64_t wanted = output.empty() ? size * stride : output[output.size() - axes + i];
-      const std::int64_t excess = (size - 1) * stride + window.extent(i) + window.output_padding[i] - wanted;
-      padding = halves(std::max<std::int64_t>(excess, 0), auto_pad == AutoPad::SameUpper);
-      window.output_padding[i] -= std::min<std::int64_t>(excess, 0);
-    } else if (same) {
-      const std::int64_t lacking = (ceil_div(size, stride) - 1) * stride + window.extent(i) - size;
-      padding = halves(std::max<std::int64_t>(lacking, 0), auto_pad == AutoPad::SameUpper);
-    }
-  }
-  return window;
-}
 
 std::span<const Operator> window_operators() { return window_table; }
 

@@ -1,6 +1,5 @@
 // The manual's shell examples, as they stand in its pages.
 
-#include <cstdlib>
 #include <sstream>
 
 #include "tests/cli/models.hpp"
@@ -68,10 +67,7 @@ TEST_CASE_METHOD(Manual, "the manual's shell examples run") {
 }
 
 TEST_CASE_METHOD(Manual, "the examples with pretrained models run") {
-  if (std::getenv("TESSERA_SHARED_DIR") == nullptr) {
-    WARN("not run: TESSERA_SHARED_DIR does not name the pretrained models");
-    return;
-  }
+  SKIP_UNLESS(!shared_folder().empty(), "TESSERA_SHARED_DIR is not set");
   ok(R"(for folder in "$TESSERA_SHARED_DIR"/models/*/; do ln -s "$folder/model.onnx" "$(basename "$folder").onnx"; done)");
   for (const char* name : {"astronaut.png", "chelsea.png", "coffee.png", "dark.png", "digit.png"})
     write(name, noise({32, 32, 3}));

@@ -11,9 +11,18 @@ cli_test_sources = files(
   'steps_test.cpp',
   'video_test.cpp',
 )
-cli_test_dependencies = [cli_dep, dependency('nlohmann_json', include_type: 'system')]
+cli_test_dependencies = [cli_dep, json_dep]
+first_host = []
+host_args = []
 if have_onnx
-  cli_test_sources += files('alpha_test.cpp', 'manual_test.cpp', 'model_test.cpp')
+  first_host = executable(
+    'first_host',
+    '../release-1/host.cpp',
+    dependencies: [tessera_io_dep, tessera_onnx_dep, dependency('egl'), dependency('glesv2')],
+    override_options: test_options,
+  )
+  host_args = '-DTESSERA_FIRST_HOST="@0@"'.format(first_host.full_path())
+  cli_test_sources += files('alpha_test.cpp', 'manual_test.cpp', 'model_test.cpp', 'release_test.cpp')
   # libonnx has the parser of the text syntax.
   cli_test_dependencies += [onnx_messages_dep, cpp.find_library('onnx')]
 endif
@@ -48,7 +57,8 @@ test_programs += {
     '-DTESSERA_LOSING_DRIVER="@0@"'.format(losing_driver.full_path()),
     '-DTESSERA_TEST_SANITIZED=@0@'.format((get_option('b_sanitize') != 'none').to_int()),
     viewer_args,
+    host_args,
   ],
   'env': get_option('b_sanitize') == 'thread' ? {'LD_PRELOAD': glib_locks.full_path()} : {},
-  'depends': [tessera_cli, get_variable('tessera_view', []), losing_driver, glib_locks],
+  'depends': [tessera_cli, get_variable('tessera_view', []), losing_driver, glib_locks, first_host],
 }

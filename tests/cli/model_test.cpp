@@ -1,7 +1,5 @@
 // What needs models: patches, colour and boxes.
 
-#include <cstdlib>
-
 #include "tests/cli/models.hpp"
 
 namespace tessera::testing {
@@ -136,8 +134,8 @@ TEST_CASE_METHOD(Models,
   write("in.png", Array::zeros({50, 200, 3}, DType::UInt8));
   const std::string command = "tessera run in.png --model net.onnx --boxes scores,boxes";
   CHECK(ok(command).out == R"({"version":1,"input":"in.png","width":200,"height":50,"boxes":[)"
-                           R"({"class":1,"score":0.8000,"x1":20.0,"y1":10.0,"x2":100.0,"y2":25.0},)"
-                           R"({"class":2,"score":0.7000,"x1":20.0,"y1":10.0,"x2":100.0,"y2":25.0}]})"
+                           R"({"class":1,"score":0.8,"x1":20.0,"y1":10.0,"x2":100.0,"y2":25.0},)"
+                           R"({"class":2,"score":0.7,"x1":20.0,"y1":10.0,"x2":100.0,"y2":25.0}]})"
                            "\n");
   ok(command + " --threshold 0.2 --iou 0.8 -o out");
   CHECK(json_members(text("out/in.jsonl"), "/boxes/2/score").at(0) == "0.6");
@@ -187,10 +185,7 @@ TEST_CASE_METHOD(Models, "boxes are in the original's pixels whatever came befor
 }
 
 TEST_CASE_METHOD(Models, "ultraface finds the one face of the astronaut") {
-  if (std::getenv("TESSERA_SHARED_DIR") == nullptr) {
-    WARN("not run: TESSERA_SHARED_DIR does not name the pretrained models");
-    return;
-  }
+  SKIP_UNLESS(!shared_folder().empty(), "TESSERA_SHARED_DIR is not set");
   const std::string line = ok("cd \"$TESSERA_SHARED_DIR\"; tessera run images/astronaut.png --model "
                               "models/ultraface_rfb320/model.onnx "
                               "--scale 1 --mean 127 --std 128 --boxes scores,boxes")

@@ -4,8 +4,8 @@
 
 #include "tests/cli/shell.hpp"
 #include "tools/cli/jobs.hpp"
+#include "tools/pipeline/op_arguments.hpp"
 #include "tools/pipeline/op_step.hpp"
-#include "tools/pipeline/op_table.hpp"
 
 namespace tessera::testing {
 namespace {
@@ -60,7 +60,7 @@ TEST_CASE_METHOD(Shell, "a picture's conversion does not take the name of the st
   CHECK((names.contains("from_image") && names.contains("relu") && names.contains("mul")));
 }
 
-TEST_CASE("every op in the table can be called") {
+TEST_CASE("every op in the registry is described, and can be called") {
   const Engine engine = shared_engine();
   const Tensor x = engine.input({4, 4, 4, 4}, DType::Float32);
   const Tensor whole = engine.input({4, 4, 4, 4}, DType::Int32);
@@ -91,20 +91,19 @@ TEST_CASE("every op in the table can be called") {
                                                           {"batch_norm", "row,row"},
                                                           {"resize", "3,3"},
                                                           {"grid_sample", "grid"}};
-  for (const OpFamily& family : op_families()) {
-    for (const Op& op : family.ops) {
-      INFO(op.names);
-      std::vector<std::string> twos;
-      for (const std::string& word : split(op.usage, ' ')) {
-        if (word[0] >= 'A' && word[0] <= 'Z') twos.emplace_back("2");
-      }
-      const std::string text = arguments.contains(op.names) ? arguments.at(op.names) : join(twos, ",");
+  for (const unstable::OpFamily& family : unstable::op_families()) {
+    for (const unstable::OpEntry& op : family.ops) {
+      INFO(op.name);
+      CHECK(unstable::find_op(op.name) == &op);
+      CHECK_FALSE(op.summary.empty());
+      const std::vector<std::string> twos(
+          std::ranges::count(op.parameters, unstable::Parameter::Use::Required, &unstable::Parameter::use),
+          "2");
+      const std::string text = arguments.contains(op.name) ? arguments.at(op.name) : join(twos, ",");
       const bool needs_integers =
-          op.names.starts_with("bitwise") || op.names.ends_with("shift") || op.names == "one_hot";
-      const Tensor input = op.names.ends_with("_image") ? engine.input({4, 4, 4})
-                           : needs_integers             ? whole
-                                                        : x;
-      CHECK_NOTHROW(op.apply(input, OpArguments(op.usage, text, load)));
+          op.name.starts_with("bitwise") || op.name.ends_with("shift") || op.name == "one_hot";
+      const Tensor input = op.name.ends_with("_image") ? engine.input({4, 4, 4}) : needs_integers ? whole : x;
+      CHECK_NOTHROW(op.call(input, parse_op_arguments(op, text, load)));
     }
   }
 }

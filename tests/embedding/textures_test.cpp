@@ -334,7 +334,7 @@ TEST_CASE("all 256 sRGB values are read and written exactly", "[float32]") {
 
 TEST_CASE("sRGB values are written exactly where the encoding cannot be switched off") {
   const Host host;
-  if (is_desktop_gl()) return;
+  SKIP_UNLESS(!is_desktop_gl(), "desktop OpenGL always has the switch");
   const auto without_switch = [](GLenum name, GLuint index) {
     const GLubyte* extension = glGetStringi(name, index);
     const bool hide =

@@ -11,3 +11,10 @@ test_programs += {
   },
   'validate_shaders': true,
 }
+
+# With no context.
+test_programs += {
+  'name': 'planning',
+  'sources': files('barriers_test.cpp', 'planner_test.cpp'),
+  'dependencies': tessera_static_dep,
+}

@@ -238,18 +238,22 @@ TEST_CASE("weights that are reshaped for each plan are uploaded once") {
 }
 
 TEST_CASE("a reader's wish for four channels a texel breaks no variant of the pass before it") {
-  const Engine engine = make_engine();
-  const Tensor weights = filled(engine, {4, 4, 1, 1}, 1);
-  unstable::force_variant(engine, "*", "tiles-4x4");
-  const Tensor product = matmul(filled(engine, {1, 4, 64, 16}, 1), filled(engine, {16, 64}, 1));
-  CHECK(values_of(conv(product, weights)) == Values(std::size_t{4} * 64 * 64, 64));
-
-  if (!engine.device().limits.compute) return;
   EngineOptions options = engine_options();
-  options.stage = Stage::Compute;
-  const Engine computing = make_engine(options);
-  const Tensor shares = softmax(filled(computing, {1, 4, 2, 4096}, 1));
-  CHECK(values_of(conv(shares, filled(computing, {4, 4, 1, 1}, 1024))) == Values(std::size_t{8} * 4096, 1));
+  options.device_class = DeviceClass::Discrete;
+  const Engine engine = make_engine(options);
+  SKIP_UNLESS(engine.device().limits.compute, "no compute shaders");
+  const auto check = [&](const std::string& variant, const Tensor& x, const Tensor& before,
+                         const Values& want) {
+    unstable::force_variant(engine, "*", variant);
+    const Plan plan = engine.compile({x}, {conv(before, filled(engine, {4, 4, 1, 1}, 1024))});
+    CHECK(std::ranges::count(unstable::passes(plan), variant, &unstable::PassInfo::variant) == 1);
+    CHECK(values_of(plan.run({filled(engine, x.shape(), 1)})[0]) == want);
+  };
+  const Tensor factor = engine.input({1, 4, 64, 16});
+  check("tiles-4x4", factor, matmul(factor, filled(engine, {16, 64}, 1.0 / 1024)),
+        Values(std::size_t{4} * 64 * 64, 64));
+  const Tensor scores = engine.input({1, 4, 2, 4096});
+  check("held", scores, softmax(scores), Values(std::size_t{8} * 4096, 1));
 }
 
 TEST_CASE("states swap") {

@@ -63,7 +63,7 @@ TEST_CASE("every dtype and rank goes into a texture and comes back", "[quick]") 
 }
 
 TEST_CASE("the download through RGBA8 keeps every bit") {
-  if (best_precision() != Precision::Float32) return;
+  SKIP_UNLESS(best_precision() == Precision::Float32, "no float32 targets");
   const std::vector<float> values{-0.0F,    1.0000001F, -3.4028235e38F, 1.17549435e-38F,
                                   INFINITY, 0.1F,       -INFINITY};
   for (const Configuration& configuration : precise_configurations()) {
@@ -102,7 +102,7 @@ TEST_CASE("a tensor tells where and how it lies") {
 }
 
 TEST_CASE("a packed texture holds what the codec would write") {
-  if (best_precision() != Precision::Float32) return;
+  SKIP_UNLESS(best_precision() == Precision::Float32, "no float32 targets");
   const Tensor x = counting(shared_engine(), {2, 4}, 1) + 0;
   const Array texels{{8}, DType::Float32, unstable::read_texels(x)};
   CHECK(texels.values<double>() == Values{1, 2, 5, 6, 3, 4, 7, 8});

@@ -4,7 +4,7 @@
 #include <fstream>
 
 #include "engine/gl/binary_store.hpp"
-#include "engine/variant_table.hpp"
+#include "engine/plan/variant_table.hpp"
 #include "tests/fuzz/folder.hpp"
 
 namespace {

@@ -8,16 +8,17 @@
 #include <tessera/io.hpp>
 #include <tessera/ops/creation.hpp>
 #include <tessera/ops/movement.hpp>
+#include <tessera/unstable/registry.hpp>
 
 #include "tests/fuzz/folder.hpp"
 #include "tools/pipeline/command_line.hpp"
 #include "tools/pipeline/op_step.hpp"
-#include "tools/pipeline/op_table.hpp"
 
 namespace {
 
 using namespace tessera;
 using pipeline::split;
+using unstable::Parameter;
 
 /// In an argument, @0 and so on name the files that hold these.
 const std::vector<Array>& operands() {
@@ -47,27 +48,24 @@ std::string with_paths(std::string_view text) {
   return expanded;
 }
 
-/// Writes steps as their usage asks, with numbers that are mostly small and otherwise at some edge.
+/// Writes steps as their parameters ask, with numbers that are mostly small and otherwise at some edge.
 class StepWriter {
  public:
   explicit StepWriter(unsigned seed) : random_(seed) {}
 
   std::string step() {
-    const pipeline::Op& op = pick(pick(pipeline::op_families()).ops);
+    const unstable::OpEntry op = pick(pick(unstable::op_families()).ops);
     std::vector<std::string> arguments;
-    for (std::string word : split(op.usage, ' ')) {
-      std::erase_if(word, [](char letter) { return letter == '[' || letter == ']'; });
-      const std::size_t equals = word.find('=');
-      if (equals != std::string::npos) {
-        if (one_in(3)) arguments.push_back(word.substr(0, equals + 1) + list(word.substr(equals + 1)));
-      } else if (word.front() >= 'a' && word.find('|') == std::string::npos) {
-        if (one_in(3)) arguments.push_back(word);
-      } else {
-        const std::size_t count = word.ends_with("...") ? random_() % 5 : 1;
-        for (std::size_t i = 0; i < count; ++i) arguments.push_back(value(word.substr(0, word.find('.'))));
+    for (const Parameter& parameter : op.parameters) {
+      const std::string name(parameter.name);
+      if (parameter.use != Parameter::Use::Named) {
+        const std::size_t count = parameter.is_list ? random_() % 5 : 1;
+        for (std::size_t i = 0; i < count; ++i) arguments.push_back(value(parameter));
+      } else if (one_in(3)) {
+        arguments.push_back(parameter.kind == Parameter::Kind::Switch ? name : name + "=" + list(parameter));
       }
     }
-    return fmt::format("{}={}", pick(split(op.names, '|')), pipeline::join(arguments, ","));
+    return fmt::format("{}={}", op.name, pipeline::join(arguments, ","));
   }
 
  private:
@@ -85,16 +83,17 @@ class StepWriter {
               ' '));
   }
 
-  std::string value(const std::string& kind) {
-    if (kind == "FILE" || (kind == "VALUE" && one_in(3)))
+  std::string value(const Parameter& parameter) {
+    using enum Parameter::Kind;
+    if (parameter.kind == File || (parameter.kind == Value && one_in(3)))
       return fmt::format("@{}", random_() % operands().size());
-    if (kind == "RANGE") return fmt::format("{}:{}:{}", number(), number(), number());
-    if (kind == "EQUATION") return pick(split("ijk->kji iij ijk,kl->il ...k,k ijk,ijk,k->", ' '));
-    return kind.find('|') == std::string::npos ? number() : pick(split(kind, '|'));
+    if (parameter.kind == Range) return fmt::format("{}:{}:{}", number(), number(), number());
+    if (parameter.kind == Equation) return pick(split("ijk->kji iij ijk,kl->il ...k,k ijk,ijk,k->", ' '));
+    return parameter.kind == Choice ? std::string(pick(parameter.choices)) : number();
   }
 
-  std::string list(const std::string& kind) {
-    return (kind == "N" || kind == "X") && one_in(4) ? value(kind) + "x" + list(kind) : value(kind);
+  std::string list(const Parameter& parameter) {
+    return parameter.is_list && one_in(4) ? value(parameter) + "x" + list(parameter) : value(parameter);
   }
 
   std::minstd_rand random_;

@@ -15,8 +15,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// What ONNX 1.12 has of such cases. Fewer would mean that an operator or a dtype was lost.
-constexpr std::size_t least_cases = 753;
+/// What ONNX 1.12 has of such cases, as docs/onnx.md says. Fewer would mean that an operator or a dtype was
+/// lost.
+constexpr std::size_t least_cases = 814;
 
 /// docs/onnx.md gives the reasons.
 const std::set<std::string_view> excluded_cases{"test_resize_downsample_scales_cubic_align_corners",
@@ -74,6 +75,7 @@ void check_cases(Layout layout, Stage stage) {
 
 TEST_CASE("packed-fragment") { check_cases(Layout::Packed, Stage::Fragment); }
 TEST_CASE("packed-compute") { check_cases(Layout::Packed, Stage::Compute); }
+TEST_CASE("packed-auto") { check_cases(Layout::Packed, Stage::Auto); }
 TEST_CASE("unpacked-fragment") { check_cases(Layout::Unpacked, Stage::Fragment); }
 TEST_CASE("unpacked-compute") { check_cases(Layout::Unpacked, Stage::Compute); }
 

@@ -26,7 +26,7 @@ test_programs += {
   'name': 'pretrained',
   'sources': files('pretrained_test.cpp'),
   'dependencies': onnx_test_dependencies,
-  'profiles': ['es32', 'es30'],
+  'profiles': ['es32', 'es30', 'discrete'],
 }
 
 # One test for each configuration, so that they run side by side.
@@ -37,13 +37,19 @@ conformance = executable(
   dependencies: [test_support_dep, onnx_test_dependencies],
   override_options: test_options,
 )
-foreach configuration : ['packed-fragment', 'packed-compute', 'unpacked-fragment', 'unpacked-compute']
+foreach configuration, profile : {
+  'packed-fragment': 'es32',
+  'packed-compute': 'es32',
+  'unpacked-fragment': 'es32',
+  'unpacked-compute': 'es32',
+  'packed-auto': 'discrete',
+}
   test(
     'conformance-' + configuration,
     conformance,
     args: configuration,
-    env: {'TESSERA_TEST_PROFILE': 'es32'},
-    suite: ['conformance', 'es32'],
+    env: {'TESSERA_TEST_PROFILE': profile},
+    suite: ['conformance', profile],
     timeout: 900,
   )
 endforeach

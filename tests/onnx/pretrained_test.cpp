@@ -1,8 +1,6 @@
 // Pretrained models against ONNX Runtime's outputs. They are in $TESSERA_SHARED_DIR/models, where that is
 // set.
 
-#include <cstdlib>
-
 #include <tessera/unstable/inspect.hpp>
 #include <tessera/unstable/onnx.hpp>
 
@@ -13,15 +11,11 @@ namespace tessera::testing {
 namespace {
 
 TEST_CASE("pretrained models match their references, within the bound on memory") {
-  const char* const shared = std::getenv("TESSERA_SHARED_DIR");
-  if (shared == nullptr || *shared == '\0') {
-    WARN("TESSERA_SHARED_DIR is not set, so no pretrained model is run");
-    return;
-  }
+  SKIP_UNLESS(!shared_folder().empty(), "TESSERA_SHARED_DIR is not set");
   const std::string name = GENERATE("espcn_x3", "lyt_net_lowlight", "mnist", "realesr_animevideov3_x4",
                                     "sinet_portrait", "tcmonodepth_small", "ultraface_rfb320", "yunet_n");
   INFO(name);
-  const std::string folder = std::string(shared) + "/models/" + name;
+  const std::string folder = shared_folder() + "/models/" + name;
   const auto data = [&](const std::string& file) {
     return unstable::load_onnx_tensor(folder + "/test_data_set_0/" + file + ".pb");
   };

@@ -140,7 +140,7 @@ TEST_CASE("tensors fold, and spill into layers", "[quick]") {
 }
 
 TEST_CASE("loops are not cut short") {
-  if (best_precision() != Precision::Float32) return;
+  SKIP_UNLESS(best_precision() == Precision::Float32, "no float32 targets");
   const Engine engine = shared_engine(GENERATE(from_range(precise_configurations())));
   CHECK(computed(sum(filled(engine, {100000}, 1))) == Values{100000});
   CHECK(computed(matmul(filled(engine, {2, 140000}, 1), filled(engine, {140000, 2}, 1))) ==

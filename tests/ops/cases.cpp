@@ -185,11 +185,11 @@ void check_cases(const std::vector<Case>& cases) {
   }
 }
 
-int check_variants(const std::vector<Case>& cases) {
+std::set<std::string> check_variants(const std::vector<Case>& cases) {
   // With the stage left open, passes offer the variants of both stages.
   std::vector<Configuration> configurations{Configuration{}};
   if (exhaustive()) std::ranges::copy(all_configurations(), std::back_inserter(configurations));
-  int tried = 0;
+  std::set<std::string> tried;
   for (const Configuration& configuration : configurations) {
     const Engine engine = make_engine(configuration);
     for (const Case& test : cases) {
@@ -205,7 +205,7 @@ int check_variants(const std::vector<Case>& cases) {
         const Plan plan = trial.compile(engine);
         CHECK(std::ranges::count(unstable::passes(plan), variant, &unstable::PassInfo::variant) > 0);
         trial.check_plan(engine, plan);
-        ++tried;
+        tried.insert(variant);
       }
       unstable::force_variant(engine, "*", "");
     }

@@ -3,6 +3,7 @@
 // A case is an expression and its operands. The library's result must be the reference's.
 
 #include <limits>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -69,8 +70,8 @@ struct Case {
 void check_cases(const std::vector<Case>& cases);
 /// The same on the GPU alone, for work that the host would take long over.
 void check_large_cases(const std::vector<Case>& cases);
-/// Compiles each case with every variant that its passes offer, and checks each. Returns how many were tried.
-int check_variants(const std::vector<Case>& cases);
+/// Compiles each case with every variant that its passes offer, and checks each. Returns their names.
+std::set<std::string> check_variants(const std::vector<Case>& cases);
 
 }  // namespace tessera::testing
 

@@ -26,9 +26,10 @@ test_programs += {
     'movement_test.cpp',
     'nn_test.cpp',
     'reduce_test.cpp',
+    'rewrite_test.cpp',
   ),
   'dependencies': [reference_dep, cpp.find_library('rapidcheck')],
-  'profiles': driver_profiles + ['softpipe'],
+  'profiles': driver_profiles + ['discrete', 'softpipe'],
   'filters': {'softpipe': '[quick]'},
   'validate_shaders': true,
 }
@@ -39,7 +40,7 @@ random_graphs = executable(
   dependencies: [test_support_dep, reference_dep],
   override_options: test_options,
 )
-foreach profile, first_seed : {'es32': '0', 'es30': '100', 'half': '200', 'gl33': '300'}
+foreach profile, first_seed : {'es32': '0', 'es30': '100', 'half': '200', 'gl33': '300', 'discrete': '400'}
   test(
     'random_graphs-' + profile,
     random_graphs,

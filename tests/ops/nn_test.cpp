@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "tests/ops/cases.hpp"
 #include "tests/support/support.hpp"
 
@@ -147,47 +149,61 @@ TEST_CASE("normalisation") {
   });
 }
 
+/// Some variant of each family must have run. All but "targets" need compute shaders.
+void check_families(const std::set<std::string>& tried, const std::vector<std::string>& families) {
+  CHECK_FALSE(tried.empty());
+  for (const std::string& family : families) {
+    if (family != "targets" && !shared_engine().device().limits.compute) continue;
+    CAPTURE(family, tried);
+    CHECK(std::ranges::any_of(tried, [&](const std::string& name) { return name.starts_with(family); }));
+  }
+}
+
 // Shapes that are large enough for the tuned variants, and that none of their blocks divides.
 
 TEST_CASE("every variant of matmul", "[variants]") {
-  CHECK(check_variants({
-            {OP(matmul(a, b)), Summed, {floats({259, 133}), floats({133, 261})}},
-            {OP(relu(matmul(a, b, {.transpose_b = true}) + c)),
-             Summed,
-             {floats({2, 131, 67}), floats({135, 67}), floats({135})}},
-            {OP(matmul(a, b)), Summed, {floats({1, 1031}), floats({1031, 259})}},
-        }) > 3);
+  const auto tried = check_variants({
+      {OP(matmul(a, b)), Summed, {floats({259, 133}), floats({133, 261})}},
+      {OP(relu(matmul(a, b, {.transpose_b = true}) + c)),
+       Summed,
+       {floats({2, 131, 67}), floats({135, 67}), floats({135})}},
+      {OP(matmul(a, b)), Summed, {floats({1, 1031}), floats({1031, 259})}},
+  });
+  check_families(tried, {"tiles", "targets"});
 }
 
 TEST_CASE("every variant of convolution", "[variants]") {
-  CHECK(check_variants({
-            {OP(relu(conv(a, b, {.bias = c, .padding = {{1, 1}}}))),
-             Summed,
-             {floats({1, 7, 67, 69}), weights({18, 7, 3, 3}), floats({18})}},
-            {OP(conv(a, b, {.stride = {2}})), Summed, {floats({2, 37, 41, 43}), weights({35, 37, 1, 1})}},
-            {OP(conv(a, b, {.padding = {{1, 1}}, .groups = 10})),
-             Summed,
-             {floats({1, 10, 67, 69}), weights({10, 1, 3, 3})}},
-        }) > 3);
+  const auto tried = check_variants({
+      {OP(relu(conv(a, b, {.bias = c, .padding = {{1, 1}}}))),
+       Summed,
+       {floats({1, 7, 67, 69}), weights({18, 7, 3, 3}), floats({18})}},
+      {OP(conv(a, b, {.stride = {2}})), Summed, {floats({2, 37, 41, 43}), weights({35, 37, 1, 1})}},
+      {OP(conv(a, b, {.padding = {{1, 1}}, .groups = 10})),
+       Summed,
+       {floats({1, 10, 67, 69}), weights({10, 1, 3, 3})}},
+  });
+  check_families(tried, {"team", "shared", "winograd", "targets"});
 }
 
 TEST_CASE("every variant of convolution is exact on integers", "[variants]") {
-  CHECK(check_variants({
-            {OP(conv(cast(a, DType::Float32), b, {.bias = c, .padding = {{1, 1}}})),
-             Exact,
-             {integers({1, 4, 8, 9}), integers({4, 4, 3, 3}, -3, 3), integers({4})}},
-        }) > 1);
+  const auto tried = check_variants({
+      {OP(conv(cast(a, DType::Float32), b, {.bias = c, .padding = {{1, 1}}})),
+       Exact,
+       {integers({1, 4, 8, 9}), integers({4, 4, 3, 3}, -3, 3), integers({4})}},
+  });
+  check_families(tried, {"shared", "winograd"});
 }
 
 TEST_CASE("every variant of reductions, softmax and transpose", "[variants]") {
-  CHECK(check_variants({
-            {OP(sum(a, {1})), Summed, {floats({67, 2051})}},
-            {OP(max(a, {0})), Exact, {floats({2051, 67}, -9, -1)}},
-            {OP(argmax(a, -1)), Exact, {integers({35, 2051}, 0, 500)}},
-            {OP(softmax(a)), Relative, {floats({131, 1001})}},
-            {OP(transpose(a)), Exact, {floats({515, 259})}},
-            {OP(transpose(a, {0, 3, 1, 2})), Exact, {floats({1, 131, 133, 3})}},
-        }) >= 6);
+  const auto tried = check_variants({
+      {OP(sum(a, {1})), Summed, {floats({67, 2051})}},
+      {OP(max(a, {0})), Exact, {floats({2051, 67}, -9, -1)}},
+      {OP(argmax(a, -1)), Exact, {integers({35, 2051}, 0, 500)}},
+      {OP(softmax(a)), Relative, {floats({131, 1001})}},
+      {OP(transpose(a)), Exact, {floats({515, 259})}},
+      {OP(transpose(a, {0, 3, 1, 2})), Exact, {floats({1, 131, 133, 3})}},
+  });
+  check_families(tried, {"team", "tiles", "targets"});
 }
 
 }  // namespace

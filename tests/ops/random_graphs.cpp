@@ -117,8 +117,14 @@ class Graph {
       return engine.compile(inputs, {outputs[0], outputs[1]}, {.fuse = way != Way::Unfused});
     };
     unstable::force_variant(engine, "*", "");
-    if (way == Way::Variant) unstable::force_variant(engine, "*", some_variant(compile()));
-    return compile().run(arguments);
+    if (way != Way::Variant) return compile().run(arguments);
+    const std::string variant = some_variant(compile());
+    unstable::force_variant(engine, "*", variant);
+    const Plan plan = compile();
+    if (!variant.empty() &&
+        std::ranges::count(unstable::passes(plan), variant, &unstable::PassInfo::variant) == 0)
+      throw std::runtime_error("no pass took the variant " + variant);
+    return plan.run(arguments);
   }
 
   [[nodiscard]] std::string difference_from_reference(const std::vector<Tensor>& results) const {

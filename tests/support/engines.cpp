@@ -22,6 +22,7 @@ constexpr std::array profiles{
     Profile{.name = "es32", .mesa_version = 32},
     Profile{.name = "es30", .mesa_version = 30, .limits = Limits::minimum()},
     Profile{.name = "half", .mesa_version = 32, .limits = half_targets},
+    Profile{.name = "discrete", .mesa_version = 32, .device_class = DeviceClass::Discrete},
     Profile{.name = "gl33", .api = Api::DesktopGl, .mesa_version = 33},
     Profile{.name = "softpipe", .mesa_version = 31, .mesa_driver = "softpipe"},
 };
@@ -79,6 +80,8 @@ void select_driver() {
 
 bool exhaustive() { return environment("TESSERA_TEST_EXHAUSTIVE", "0") != "0"; }
 
+std::string shared_folder() { return environment("TESSERA_SHARED_DIR"); }
+
 Precision best_precision() {
   return profile().limits.float32_targets ? Precision::Float32 : Precision::Float16;
 }
@@ -115,6 +118,8 @@ std::vector<Configuration> rotated_configurations(std::string_view name) {
   const bool es30 = profile().name == "es30";
   const unsigned bits = stable_hash(std::string(name).append(es32 || es30 ? "" : profile().name));
   const bool packed = ((bits & 1U) != 0) != es30;
+  // A class shows in the stage that it picks for each pass.
+  if (profile().device_class) return {{.layout = packed ? Layout::Packed : Layout::Unpacked}};
   const bool compute = has_compute() && (es32 || (bits & 2U) != 0);
   return {{.layout = packed ? Layout::Packed : Layout::Unpacked,
            .stage = compute ? Stage::Compute : Stage::Fragment}};
@@ -125,7 +130,8 @@ EngineOptions engine_options(const Configuration& configuration) {
           .precision = configuration.precision,
           .stage = configuration.stage,
           .host_threshold = 0,
-          .limits = profile().limits};
+          .limits = profile().limits,
+          .device_class = profile().device_class};
 }
 
 HeadlessOptions headless_options() {

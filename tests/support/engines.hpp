@@ -6,8 +6,11 @@
 //   TESSERA_TEST_DEVICE      as `HeadlessOptions::device`
 //   TESSERA_TEST_EXHAUSTIVE  1 runs every case in every configuration
 //   TESSERA_TEST_SHARD       such as 0/4: the first quarter of the test cases
+//   TESSERA_SHARED_DIR       the pretrained models and photographs
 
 #include <iosfwd>
+#include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -23,12 +26,15 @@ struct Profile {
   int mesa_version = 0;
   std::string_view mesa_driver = "llvmpipe";
   Limits limits;
+  std::optional<DeviceClass> device_class;
 };
 
 const Profile& profile();
 /// Sets Mesa's environment for the profile, which child processes inherit. Must precede any use of EGL.
 void select_driver();
 bool exhaustive();
+/// Holds `models/` and `images/`. Empty if there is none.
+std::string shared_folder();
 
 /// Float32, unless the profile has only half-float targets.
 Precision best_precision();

@@ -1,24 +1,25 @@
 #include <cstdlib>
 #include <iostream>
+#include <map>
 #include <sstream>
 #include <string>
 #include <vector>
 
-#if __has_include(<catch2/catch_session.hpp>)
-#include <catch2/catch_session.hpp>
-#else
 #define CATCH_CONFIG_RUNNER
-#include <catch2/catch.hpp>
-#endif
-
+#include "tests/support/catch.hpp"
 #include "tests/support/engines.hpp"
 
 namespace {
 
+/// The reasons, by case.
+std::map<std::string, std::string>& skipped_cases() {
+  static std::map<std::string, std::string> cases;
+  return cases;
+}
+
 /// Narrows the chosen test cases to one of `count` shares.
 void keep_shard(Catch::Session& session, unsigned index, unsigned count) {
   Catch::ConfigData data = session.configData();
-#ifdef CATCH_CONFIG_RUNNER
   const Catch::Config& config = session.config();
   const auto chosen = Catch::filterTests(Catch::getAllTestCasesSorted(config), config.testSpec(), config);
   if (index >= chosen.size())
@@ -32,21 +33,22 @@ void keep_shard(Catch::Session& session, unsigned index, unsigned count) {
     }
   }
   data.testsOrTags = {names};
-#else
-  data.shardIndex = index;
-  data.shardCount = count;
-#endif
   session.useConfigData(data);
 }
 
 }  // namespace
 
+void tessera::testing::note_skipped(const std::string& reason) {
+  skipped_cases()[Catch::getResultCapture().getCurrentTestName()] = reason;
+  SUCCEED(reason);
+}
+
 int main(int argc, char** argv) try {
   tessera::testing::select_driver();
   Catch::Session session;
-#ifdef CATCH_CONFIG_RUNNER
-  session.configData().warnings = Catch::WarnAbout::NoTests;  // Fails a run of nothing, as Catch2 3 does.
-#endif
+  // Fails a run of no case, and a case that checks nothing.
+  session.configData().warnings =
+      Catch::WarnAbout::What(Catch::WarnAbout::NoTests | Catch::WarnAbout::NoAssertions);
   if (const int status = session.applyCommandLine(argc, argv); status != 0) return status;
   if (const char* shard = std::getenv("TESSERA_TEST_SHARD")) {
     unsigned index = 0;
@@ -57,6 +59,8 @@ int main(int argc, char** argv) try {
     keep_shard(session, index, count);
   }
   const int failures = session.run();
+  for (const auto& [name, reason] : skipped_cases())
+    std::cout << "Skipped: " << name << " (" << reason << ")\n";
   tessera::testing::close_shared_engines();
   // Catch2 returns the count of failures, and meson would take 77 of them for a skipped test.
   return failures == 0 ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -1,4 +1,4 @@
-catch_dep = dependency('catch2', include_type: 'system')
+catch_dep = dependency('catch2', version: ['>=2.13', '<3'], include_type: 'system')
 
 # Tests spend their time in the driver, so optimising them would only slow the build.
 test_options = ['optimization=0']

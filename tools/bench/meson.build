@@ -2,7 +2,7 @@ bench_dependencies = [
   tessera_dep,
   tessera_onnx_dep,
   fmt_dep,
-  dependency('nlohmann_json', include_type: 'system'),
+  json_dep,
   dependency('dl'),
 ]
 # EGL and GL are loaded at run time, so only their headers are needed.

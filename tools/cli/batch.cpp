@@ -8,7 +8,6 @@
 #include "tools/cli/boxes.hpp"
 #include "tools/cli/conveyor.hpp"
 #include "tools/cli/jobs.hpp"
-#include "tools/cli/json.hpp"
 #include "tools/cli/patches.hpp"
 #include "tools/cli/pipeline_record.hpp"
 #include "tools/cli/pixels.hpp"
@@ -198,7 +197,7 @@ class Batch::File : public Item {
   void encode() override {
     std::vector<Product> products;
     if (options_.detects()) {
-      box_line_ = boxes_line("\"input\":" + json_string(job_.input), results_, size_, options_.boxes);
+      box_line_ = boxes_line(job_.input, results_, size_, options_.boxes);
       const auto bytes = std::as_bytes(std::span(box_line_));
       products.push_back({".jsonl", {bytes.begin(), bytes.end()}});
     } else {

@@ -5,6 +5,8 @@
 
 #include <tessera/ops.hpp>
 
+#include "tools/cli/json.hpp"
+
 namespace tessera::cli {
 namespace {
 
@@ -88,27 +90,35 @@ std::vector<Result> detector_results(const Pipeline& steps, const Graph& graph, 
            .tensor = cast(reshape(boxes, {count, 4}), DType::Float32)}};
 }
 
-std::string boxes_line(const std::string& subject, const std::vector<Result>& results, Size image,
-                       const BoxOptions& options) {
+std::string boxes_line(const std::variant<std::string, std::int64_t>& subject,
+                       const std::vector<Result>& results, Size image, const BoxOptions& options) {
   const auto to_pixels = [&](float x, float y) {
-    const auto [row, column] = results[1].placement.origin_of(
-        {y / static_cast<double>(options.span.height), x / static_cast<double>(options.span.width)});
+    const auto [row, column] = origin_of(results[1].placement, {y / static_cast<double>(options.span.height),
+                                                                x / static_cast<double>(options.span.width)});
     return std::pair(std::clamp(column, 0.0, static_cast<double>(image.width)),
                      std::clamp(row, 0.0, static_cast<double>(image.height)));
   };
-  std::vector<std::string> entries;
+  Json boxes = Json::array();
   for (const Box& box :
        suppress_overlaps(candidates(results[0].values, results[1].values, options), options.iou)) {
     // A flip swaps the corners, and a box in the padding has nothing left.
     const auto [x1, y1] = to_pixels(box.left, box.top);
     const auto [x2, y2] = to_pixels(box.right, box.bottom);
     if (x1 == x2 || y1 == y2) continue;
-    entries.push_back(fmt::format(
-        R"({{"class":{},"score":{:.4f},"x1":{:.1f},"y1":{:.1f},"x2":{:.1f},"y2":{:.1f}}})", box.label,
-        box.score, std::min(x1, x2), std::min(y1, y2), std::max(x1, x2), std::max(y1, y2)));
+    boxes.push_back({{"class", box.label},
+                     {"score", rounded(box.score, 4)},
+                     {"x1", rounded(std::min(x1, x2), 1)},
+                     {"y1", rounded(std::min(y1, y2), 1)},
+                     {"x2", rounded(std::max(x1, x2), 1)},
+                     {"y2", rounded(std::max(y1, y2), 1)}});
   }
-  return fmt::format("{{\"version\":1,{},\"width\":{},\"height\":{},\"boxes\":[{}]}}\n", subject, image.width,
-                     image.height, join(entries, ","));
+  Json line{{"version", 1}};
+  if (const std::string* input = std::get_if<std::string>(&subject)) line["input"] = *input;
+  if (const std::int64_t* frame = std::get_if<std::int64_t>(&subject)) line["frame"] = *frame;
+  line["width"] = image.width;
+  line["height"] = image.height;
+  line["boxes"] = std::move(boxes);
+  return json_text(line) + "\n";
 }
 
 }  // namespace tessera::cli

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "tools/cli/run_options.hpp"
@@ -12,8 +14,8 @@ namespace tessera::cli {
 std::vector<Result> detector_results(const Pipeline& steps, const Graph& graph, const BoxOptions& options);
 
 /// Suppresses overlaps, and gives one JSON line with the boxes in the pixels of `image`, best first.
-/// `subject` is the member that tells what the line is about, such as `"frame":3`.
-std::string boxes_line(const std::string& subject, const std::vector<Result>& results, Size image,
-                       const BoxOptions& options);
+/// `subject` is what the line is about: the name of an input, or the number of a frame.
+std::string boxes_line(const std::variant<std::string, std::int64_t>& subject,
+                       const std::vector<Result>& results, Size image, const BoxOptions& options);
 
 }  // namespace tessera::cli

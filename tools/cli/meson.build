@@ -6,7 +6,6 @@ cli_lib = static_library(
     'boxes.cpp',
     'conveyor.cpp',
     'jobs.cpp',
-    'json.cpp',
     'patches.cpp',
     'pipeline_record.cpp',
     'pixels.cpp',
@@ -23,13 +22,13 @@ cli_lib = static_library(
     'y4m.cpp',
     'y4m_frame.cpp',
   ),
-  dependencies: [pipeline_dep, threads_dep, xxhash_dep, dependency('nlohmann_json')],
+  dependencies: [pipeline_dep, threads_dep, xxhash_dep, json_dep],
 )
 cli_dep = declare_dependency(link_with: cli_lib, dependencies: pipeline_dep)
 
 tessera_cli = executable(
   'tessera',
   files('bench.cpp', 'check.cpp', 'info.cpp', 'main.cpp', 'measuring.cpp', 'profile.cpp', 'tune.cpp'),
-  dependencies: [cli_dep, tessera_bench_dep],
+  dependencies: [cli_dep, tessera_bench_dep, json_dep],
   install: true,
 )

@@ -27,14 +27,14 @@ std::string without_folders(std::string word, std::vector<std::string> paths) {
 std::vector<std::string> describe_pipeline(const RunOptions& options, const Pipeline& steps) {
   std::vector<std::string> lines{std::string(record_heading)};
   for (const std::string& word : options.recipe.words)
-    lines.push_back(json_string(without_folders(word, steps.files())));
+    lines.push_back(json_text(without_folders(word, steps.files())));
   for (const std::string& path : steps.files()) {
     // A pipe has been read, and cannot be again.
     if (!std::filesystem::is_regular_file(path)) {
       if (options.resume) fail_usage("--resume cannot tell whether {} has changed; save it as a file", path);
       continue;
     }
-    lines.push_back(fmt::format("{} with the hash {:016x}", json_string(file_name(path)),
+    lines.push_back(fmt::format("{} with the hash {:016x}", json_text(file_name(path)),
                                 hash_of(unstable::read_file(path))));
   }
   lines.push_back(
@@ -54,7 +54,7 @@ std::vector<std::string> describe_pipeline(const RunOptions& options, const Pipe
     const BoxOptions& boxes = options.boxes;
     lines.push_back(
         fmt::format("--boxes {} --threshold {} --iou {} --box-format {} --box-size {}x{} --no-background {}",
-                    json_string(join(boxes.outputs, ",")), boxes.threshold, boxes.iou,
+                    json_text(join(boxes.outputs, ",")), boxes.threshold, boxes.iou,
                     static_cast<int>(boxes.format), boxes.span.width, boxes.span.height, !boxes.background));
   }
   return lines;

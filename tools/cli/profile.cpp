@@ -52,22 +52,29 @@ void print_passes(const std::vector<PassInfo>& passes, const std::vector<double>
 /// In the Trace Event format, with the passes end to end.
 std::string perfetto_trace(const DeviceInfo& device, const std::vector<PassInfo>& passes,
                            const std::vector<double>& times) {
-  std::vector<std::string> events{
-      fmt::format(R"({{"ph":"M","name":"thread_name","pid":1,"tid":1,"args":{{"name":{}}}}})",
-                  json_string(device.renderer))};
+  Json events = Json::array();
+  events.push_back(
+      {{"ph", "M"}, {"name", "thread_name"}, {"pid", 1}, {"tid", 1}, {"args", {{"name", device.renderer}}}});
   std::int64_t start_ns = 0;
   for (std::size_t i = 0; i < passes.size(); ++i) {
     const PassInfo& pass = passes[i];
     const auto duration_ns = static_cast<std::int64_t>(times[i] * 1e6);
-    events.push_back(
-        fmt::format(R"({{"ph":"X","name":{},"cat":"{}","pid":1,"tid":1,"ts":{:.3f},"dur":{:.3f},)"
-                    R"("args":{{"ops":{},"shape":"{}","variant":{},"bytes":{},"flops":{}}}}})",
-                    json_string(pass.name), stage_name(pass), static_cast<double>(start_ns) / 1000,
-                    static_cast<double>(duration_ns) / 1000, json_string(join(pass.ops, " ")),
-                    to_string(pass.shape), json_string(pass.variant), pass.bytes, pass.flops));
+    events.push_back({{"ph", "X"},
+                      {"name", pass.name},
+                      {"cat", stage_name(pass)},
+                      {"pid", 1},
+                      {"tid", 1},
+                      {"ts", static_cast<double>(start_ns) / 1000},
+                      {"dur", static_cast<double>(duration_ns) / 1000},
+                      {"args",
+                       {{"ops", join(pass.ops, " ")},
+                        {"shape", to_string(pass.shape)},
+                        {"variant", pass.variant},
+                        {"bytes", pass.bytes},
+                        {"flops", pass.flops}}}});
     start_ns += duration_ns;
   }
-  return "{\"traceEvents\":[\n" + join(events, ",\n") + "\n]}\n";
+  return json_text({{"traceEvents", std::move(events)}}) + "\n";
 }
 
 int profile(const ProfileOptions& options) {

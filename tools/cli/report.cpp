@@ -29,18 +29,17 @@ Report::Report(const std::string& path, std::string renderer) : renderer_(std::m
 
 void Report::add(const Outcome& outcome) const {
   if (!file_) return;
-  std::vector<std::string> outputs;
-  outputs.reserve(outcome.outputs.size());
-  for (const std::string& path : outcome.outputs) outputs.push_back(json_string(path));
-  std::string line = fmt::format(R"({{"version":1,"input":{},"status":"{}","outputs":[{}])",
-                                 json_string(outcome.input), outcome.status, pipeline::join(outputs, ","));
-  if (!outcome.error.empty()) line += R"(,"error":)" + json_string(outcome.error);
-  if (outcome.frames) line += fmt::format(R"(,"frames":{})", *outcome.frames);
+  Json line{
+      {"version", 1}, {"input", outcome.input}, {"status", outcome.status}, {"outputs", outcome.outputs}};
+  if (!outcome.error.empty()) line["error"] = outcome.error;
+  if (outcome.frames) line["frames"] = *outcome.frames;
   if (outcome.times) {
-    line += fmt::format(R"(,"decodeMs":{:.3f},"gpuMs":{:.3f},"encodeMs":{:.3f})", outcome.times->decode_ms,
-                        outcome.times->gpu_ms, outcome.times->encode_ms);
+    line["decodeMs"] = rounded(outcome.times->decode_ms, 3);
+    line["gpuMs"] = rounded(outcome.times->gpu_ms, 3);
+    line["encodeMs"] = rounded(outcome.times->encode_ms, 3);
   }
-  file_->add(line + R"(,"renderer":)" + json_string(renderer_) + "}");
+  line["renderer"] = renderer_;
+  file_->add(json_text(line));
 }
 
 }  // namespace tessera::cli

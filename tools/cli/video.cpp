@@ -243,7 +243,7 @@ class Video::Frame : public Item {
     if (error) std::rethrow_exception(error);
     if (video_.frames_written_ == 0) video_.tell_assumed_matrix();
     if (video_.options_.detects()) {
-      video_.output_->write(boxes_line(fmt::format("\"frame\":{}", video_.frames_written_), results_,
+      video_.output_->write(boxes_line(video_.frames_written_, results_,
                                        {video_.header_.width, video_.header_.height}, video_.options_.boxes));
     } else {
       video_.write_frame(results_);

@@ -92,7 +92,7 @@ std::string aspect_after(const std::string& aspect, const Placement& sides) {
   std::array<std::int64_t, 2> pixel{};  // Its height and width.
   char colon = 0;
   std::istringstream(aspect) >> pixel[1] >> colon >> pixel[0];
-  if (!sides.keeps_sides() || pixel[0] <= 0 || pixel[1] <= 0) return std::string(unknown_aspect);
+  if (!keeps_sides(sides) || pixel[0] <= 0 || pixel[1] <= 0) return std::string(unknown_aspect);
   const auto length = [&](const Placement::Axis& axis) {
     return static_cast<double>(pixel[axis.from]) * std::abs(axis.scale / axis.rounding);
   };

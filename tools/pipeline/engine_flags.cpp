@@ -15,6 +15,7 @@ std::string default_cache_dir() {
 }
 
 FlagGroup engine_flags(EngineSettings& settings) {
+  static constexpr const char* device_classes = "software|tiled|integrated|discrete";
   EngineOptions& options = settings.options;
   return {
       "Engine",
@@ -25,6 +26,10 @@ FlagGroup engine_flags(EngineSettings& settings) {
           choice_flag("--layout", "packed|unpacked", "How tensors lie in textures (packed)", options.layout),
           choice_flag("--precision", "f32|f16", "How floats are stored (f32)", options.precision),
           choice_flag("--stage", "auto|fragment|compute", "The kind of shader (auto)", options.stage),
+          {"--device-class", device_classes, "Plan as for this kind of device (its own)",
+           [&](const std::string& text) {
+             options.device_class = static_cast<DeviceClass>(parse_choice(text, device_classes));
+           }},
           text_flag("--variant", "NAME", "Force this kernel variant on every pass that has it",
                     settings.variant),
           {"--memory-budget", "SIZE", "The most that textures may take, such as 512M (4G)",

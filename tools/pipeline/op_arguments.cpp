@@ -1,6 +1,7 @@
 #include "tools/pipeline/op_arguments.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <limits>
 
 #include "tools/pipeline/command_line.hpp"
@@ -8,31 +9,8 @@
 namespace tessera::pipeline {
 namespace {
 
-struct Usage {
-  std::vector<std::string> positional;  ///< Their kinds.
-  std::size_t required = 0;
-  bool last_repeats = false;
-  std::map<std::string, std::string> options;  ///< A switch has no kind.
-};
-
-Usage parse_usage(std::string_view text) {
-  Usage usage;
-  for (std::string word : split(text, ' ')) {
-    const bool optional = word.starts_with('[');
-    if (optional) word = word.substr(1, word.size() - 2);
-    if (word.find('=') != std::string::npos) {
-      auto [name, kind] = parse_assignment(word);
-      usage.options[name] = std::move(kind);
-    } else if (word.front() >= 'a' && word.find('|') == std::string::npos) {
-      usage.options[word] = "";
-    } else {
-      usage.last_repeats = word.ends_with("...");
-      usage.positional.push_back(word.substr(0, word.find('.')));
-      if (!optional) ++usage.required;
-    }
-  }
-  return usage;
-}
+using unstable::OpArguments;
+using unstable::Parameter;
 
 int parse_int(std::string_view text) {
   return static_cast<int>(
@@ -70,109 +48,100 @@ void rejoin_equation(std::vector<std::string>& words) {
   }
 }
 
+std::string choices_of(const Parameter& parameter) {
+  return join({parameter.choices.begin(), parameter.choices.end()}, "|");
+}
+
+/// What stands for one of its values.
+std::string placeholder_of(const Parameter& parameter) {
+  using enum Parameter::Kind;
+  if (parameter.kind == File) return "FILE";
+  if (parameter.kind == Value) return "VALUE";
+  if (parameter.kind == Choice) return choices_of(parameter);
+  if (parameter.use == Parameter::Use::Named) return parameter.kind == Integer ? "N" : "X";
+  std::string name(parameter.name);
+  for (char& letter : name) letter = static_cast<char>(std::toupper(letter));
+  return name;
+}
+
+OpArguments::Item parse_item(const Parameter& parameter, const std::string& text, const TensorLoader& load) {
+  using enum Parameter::Kind;
+  if (text.empty()) fail_usage("an argument is empty");
+  if (parameter.kind == File || ((parameter.kind == Value || parameter.kind == Count) && !is_number(text)))
+    return load(text);
+  if (parameter.kind == Choice) return Number(parse_choice(text, choices_of(parameter)));
+  if (parameter.kind == Range) return parse_range(text);
+  if (parameter.kind == Equation) return text;
+  if (!is_number(text)) fail_usage("'{}' is not a number", text);
+  if (parameter.kind == Integer || parameter.kind == Count) return Number(parse_int(text));
+  // An integer keeps an integer tensor exact.
+  if (text.find_first_not_of("+-0123456789") != std::string::npos) return Number(parse_number(text));
+  return Number(parse_integer(text, std::numeric_limits<std::int64_t>::min(),
+                              std::numeric_limits<std::int64_t>::max()));
+}
+
+/// `word` starts with the parameter's name.
+std::vector<OpArguments::Item> parse_named(const Parameter& parameter, const std::string& word,
+                                           const TensorLoader& load) {
+  const bool is_switch = parameter.kind == Parameter::Kind::Switch;
+  if (is_switch != (word.find('=') == std::string::npos))
+    fail_usage("'{}' {} value", parameter.name, is_switch ? "takes no" : "needs a");
+  std::vector<OpArguments::Item> items;
+  if (is_switch) return items;
+  const std::string value = parse_assignment(word).value;
+  for (const std::string& part : parameter.is_list && !value.empty() ? split(value, 'x') : std::vector{value})
+    items.push_back(parse_item(parameter, part, load));
+  return items;
+}
+
 }  // namespace
 
-OpArguments::OpArguments(std::string_view usage_text, std::string_view text, const Loader& load) {
-  const Usage usage = parse_usage(usage_text);
+OpArguments parse_op_arguments(const unstable::OpEntry& op, std::string_view text, const TensorLoader& load) {
+  const std::vector<Parameter>& parameters = op.parameters;
   std::vector<std::string> words = split(text, ',');
-  if (usage_text.starts_with("EQUATION")) rejoin_equation(words);
+  if (!parameters.empty() && parameters.front().kind == Parameter::Kind::Equation) rejoin_equation(words);
 
+  OpArguments arguments;
+  auto next = parameters.begin();
+  std::vector<OpArguments::Item> listed;
   for (const std::string& word : words) {
     const std::size_t equals = word.find('=');
-    const auto option = usage.options.find(std::string(trim(std::string_view(word).substr(0, equals))));
-    if (option != usage.options.end()) {
-      const auto& [name, kind] = *option;
-      if (kind.empty() != (equals == std::string::npos)) {
-        fail_usage("'{}' {} value", name, kind.empty() ? "takes no" : "needs a");
-      }
-      options_[name] = kind.empty() ? Given{} : check(kind, parse_assignment(word).value, load);
+    const auto named =
+        std::ranges::find(parameters, trim(std::string_view(word).substr(0, equals)), &Parameter::name);
+    if (named != parameters.end() && named->use == Parameter::Use::Named) {
+      arguments.set(named->name, parse_named(*named, word, load));
     } else if (equals != std::string::npos && word.find('/') > equals) {
       fail_usage("there is no option '{}'", word.substr(0, equals));
-    } else if (count() < usage.positional.size() || usage.last_repeats) {
-      positional_.push_back(
-          check(usage.positional[std::min(count(), usage.positional.size() - 1)], word, load));
-    } else {
+    } else if (next == parameters.end() || next->use == Parameter::Use::Named) {
       fail_usage("'{}' is one argument too many", word);
+    } else if (next->is_list) {
+      listed.push_back(parse_item(*next, word, load));
+    } else {
+      arguments.set(next->name, {parse_item(*next, word, load)});
+      ++next;
     }
   }
-  if (count() < usage.required) fail_usage("{} is missing", usage.positional[count()]);
-}
-
-OpArguments::Given OpArguments::check(std::string_view kind, const std::string& text, const Loader& load) {
-  if (text.empty()) fail_usage("an argument is empty");
-  Given given{text};
-  if (kind == "FILE" || (kind == "VALUE" && !is_number(text))) {
-    given.tensor = load(text);
-    files_.push_back(text);
-  } else if (kind.find('|') != std::string_view::npos) {
-    given.choice = parse_choice(text, kind);
-  } else if (kind == "RANGE") {
-    parse_range(text);
-  } else if (kind != "EQUATION" && !std::ranges::all_of(split(text, 'x'), is_number)) {
-    fail_usage("'{}' is not a number", text);
+  if (!listed.empty()) arguments.set(next->name, std::move(listed));
+  for (const Parameter& parameter : parameters) {
+    if (parameter.use == Parameter::Use::Required && !arguments.has(parameter.name))
+      fail_usage("{} is missing", placeholder_of(parameter));
   }
-  return given;
-}
-
-OpArguments OpArguments::with_default(const std::string& name, int value) const {
-  OpArguments arguments = *this;
-  arguments.options_.emplace(name, Given{std::to_string(value)});
   return arguments;
 }
 
-Operand OpArguments::Given::operand() const {
-  if (tensor) return tensor;
-  // An integer keeps an integer tensor exact.
-  if (text.find_first_not_of("+-0123456789") != std::string::npos) return parse_number(text);
-  return parse_integer(text, std::numeric_limits<std::int64_t>::min(),
-                       std::numeric_limits<std::int64_t>::max());
-}
-
-Operand OpArguments::operand(const std::string& name, Number otherwise) const {
-  return has(name) ? options_.at(name).operand() : otherwise;
-}
-
-Tensor OpArguments::tensor(const std::string& name) const {
-  return has(name) ? options_.at(name).tensor : Tensor();
-}
-
-float OpArguments::number(std::size_t index, float otherwise) const {
-  return index < count() ? static_cast<float>(parse_number(text(index))) : otherwise;
-}
-
-float OpArguments::number(const std::string& name, float otherwise) const {
-  return has(name) ? static_cast<float>(parse_number(options_.at(name).text)) : otherwise;
-}
-
-std::vector<float> OpArguments::numbers(const std::string& name) const {
-  return has(name) ? parse_numbers(join(split(options_.at(name).text, 'x'), ",")) : std::vector<float>();
-}
-
-int OpArguments::integer(std::size_t index, int otherwise) const {
-  return index < count() ? parse_int(text(index)) : otherwise;
-}
-
-int OpArguments::integer(const std::string& name, int otherwise) const {
-  return has(name) ? parse_int(options_.at(name).text) : otherwise;
-}
-
-std::vector<std::int64_t> OpArguments::integers() const {
-  std::vector<std::int64_t> values(count());
-  std::ranges::transform(positional_, values.begin(), parse_int, &Given::text);
-  return values;
-}
-
-std::vector<std::int64_t> OpArguments::integers(const std::string& name) const {
-  const std::vector<std::string> parts = split(has(name) ? options_.at(name).text : "", 'x');
-  std::vector<std::int64_t> values(parts.size());
-  std::ranges::transform(parts, values.begin(), parse_int);
-  return values;
-}
-
-std::vector<Slice> OpArguments::ranges() const {
-  std::vector<Slice> values(count());
-  std::ranges::transform(positional_, values.begin(), parse_range, &Given::text);
-  return values;
+std::string synopsis_of(const unstable::OpEntry& op) {
+  std::string text;
+  for (const Parameter& parameter : op.parameters) {
+    text += text.empty() ? '=' : ',';
+    if (parameter.use == Parameter::Use::Named) {
+      text += parameter.name;
+      if (parameter.kind != Parameter::Kind::Switch) text += "=" + placeholder_of(parameter);
+    } else {
+      const std::string values = placeholder_of(parameter) + (parameter.is_list ? "..." : "");
+      text += parameter.use == Parameter::Use::Optional ? "[" + values + "]" : values;
+    }
+  }
+  return text;
 }
 
 }  // namespace tessera::pipeline

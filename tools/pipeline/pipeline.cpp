@@ -206,7 +206,7 @@ Placement Pipeline::placement(const Shape& picture) const {
     if (left % 2 == 1) whole = whole.then(round);
     round = round.then(round);
   }
-  return whole.of_sides(value.tensor.shape());
+  return sides_of(whole, value.tensor.shape());
 }
 
 bool Pipeline::only_resamples() const {
@@ -236,8 +236,8 @@ Placement Pipeline::detector_placement(const Shape& picture) const {
     value = result;
   }
   const Shape& seen = value.tensor.shape();
-  const Placement sides = whole.of_sides(seen);
-  if (!sides.keeps_sides()) refuse(*steps_[detector - 1]);
+  const Placement sides = sides_of(whole, seen);
+  if (!keeps_sides(sides)) refuse(*steps_[detector - 1]);
   const int rows = *row_axis_of(seen);
   return sides.then(stretched({seen[rows], seen[rows + 1]}, {1, 1}));
 }

@@ -42,6 +42,14 @@ struct Limits {
 /// The kind of a GL context.
 enum class Api { Gles, DesktopGl };
 
+/// What kind of device plans are made for. A plan for any class runs rightly on any device.
+enum class DeviceClass {
+  Software,    ///< A renderer on the CPU. Fetches and compiles are dear, and shared memory is dearer.
+  Tiled,       ///< The GPUs of phones and boards.
+  Integrated,  ///< A laptop's GPU, and any that is not recognised.
+  Discrete,    ///< NVIDIA's cards. Those for data centres give fragment work a sliver of the chip.
+};
+
 /// The context that an engine runs on.
 struct DeviceInfo {
   std::string vendor;
@@ -50,8 +58,9 @@ struct DeviceInfo {
   Api api = Api::Gles;
   int major_version = 0;
   int minor_version = 0;
-  bool software = false;  ///< The renderer runs on the CPU.
-  Limits limits;          ///< After the caps in the engine's options.
+  bool software = false;                               ///< The renderer runs on the CPU.
+  Limits limits;                                       ///< After the caps in the engine's options.
+  DeviceClass device_class = DeviceClass::Integrated;  ///< Its own, unless the engine's options give another.
 };
 
 /// A device that a headless engine can open.

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -37,6 +38,8 @@ struct EngineOptions {
   /// Gets what is not the engine's error to throw, such as the host's pending GL errors. Called inside the
   /// engine's calls, on their thread, so it must not call the engine. The message is only valid for the call.
   std::function<void(std::string_view message)> log;
+  /// Plans as for this class of device. By default the driver's names decide.
+  std::optional<DeviceClass> device_class;
 };
 
 struct HeadlessOptions {

@@ -1,0 +1,9 @@
+core_sources += files(
+  'faults.cpp',
+  'graph.cpp',
+  'host_evaluation.cpp',
+  'node.cpp',
+  'placement.cpp',
+  'rewrite.cpp',
+  'trace.cpp',
+)

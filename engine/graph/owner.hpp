@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include <tessera/engine.hpp>
+
+#include "engine/graph/faults.hpp"
+
+namespace tessera::detail {
+
+/// What the graph knows of the engine that a tensor belongs to.
+class Owner : public std::enable_shared_from_this<Owner> {
+ public:
+  Owner() = default;
+  Owner(const Owner&) = delete;
+  Owner& operator=(const Owner&) = delete;
+  virtual ~Owner() = default;
+
+  /// Throws `EngineClosed` if it has.
+  virtual void require_open() const = 0;
+  [[nodiscard]] virtual const EngineOptions& options() const = 0;
+  [[nodiscard]] virtual const DeviceProfile& profile() const = 0;
+  [[nodiscard]] FaultMessages& fault_messages() { return fault_messages_; }
+
+ private:
+  FaultMessages fault_messages_;
+};
+
+}  // namespace tessera::detail

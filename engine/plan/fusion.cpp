@@ -1,0 +1,240 @@
+#include "engine/plan/fusion.hpp"
+
+#include <algorithm>
+
+namespace tessera::detail {
+namespace {
+
+// Costs are in multiply-adds for one element.
+constexpr double fetch_cost = 4;
+/// About what it costs to write a tensor and read it again.
+constexpr double affordable_repetition = 24;
+/// A block kernel that reads an element more often than this would redo index arithmetic in its loop.
+constexpr double most_repeats_in_a_loop = 4;
+/// Work behind a tensor that is worth keeping once it turns out to be needed twice.
+constexpr double worth_keeping = 16;
+
+// Sizes are in simple ops written out.
+constexpr double largest_pass = 160;
+/// An epilogue is written out for each element of a block.
+constexpr double largest_epilogue = 40;
+constexpr double most_copies_for_one_read = 16;
+constexpr std::int64_t most_uniform_words = 192;
+
+/// Elementwise maps of one shape evaluate their inputs at one and the same index. Such a run is a path, and
+/// an input that is reached twice on it is computed once.
+constexpr int result_path = 0;
+
+struct Use {
+  int group = 0;
+  int path = result_path;
+  double evaluations = 0;  ///< In the whole pass.
+  double copies = 1;       ///< In the shader's text.
+  bool is_in_loop = false;
+  bool needs_texture = false;
+};
+
+/// What is known of a vertex from its inputs.
+struct Upstream {
+  double cost = 0;     ///< Of it and the maps behind it, were they all inlined.
+  double backlog = 0;  ///< The same for all that is pending, with no op counted as free.
+  bool could_be_epilogue = false;
+  bool joins = false;  ///< It is a join, or has one among those maps.
+};
+
+/// What a pass holds so far.
+struct Load {
+  double size = 0;
+  std::vector<int> textures;
+  std::int64_t uniform_words = 0;
+  bool takes_block = true;
+  bool has_join = false;
+  bool varies = true;
+};
+
+class Fuser {
+ public:
+  Fuser(const KernelGraph& graph, const DeviceProfile& device)
+      : graph_(graph), vertices_(graph.vertices), device_(device), uses_(vertices_.size()) {}
+
+  std::vector<Group> run() && {
+    upstream_.reserve(vertices_.size());
+    for (const Vertex& v : vertices_) upstream_.push_back(v.kernel ? upstream_of(v) : Upstream{});
+    for (int drawing = static_cast<int>(graph_.drawings.size()) - 1; drawing >= 0; --drawing)
+      start_drawing(drawing);
+    // Users come first, so that each vertex knows all the passes that want it.
+    for (int id = static_cast<int>(vertices_.size()) - 1; id >= 0; --id) {
+      if (vertices_[id].kernel && vertices_[id].first_output == id) place(id);
+      uses_[id] = {};
+    }
+    std::ranges::reverse(groups_);
+    for (Group& group : groups_) std::ranges::reverse(group.members);
+    return std::move(groups_);
+  }
+
+ private:
+  /// A map that picks between textures, as concat does, and so fetches from them all.
+  bool is_join(const Vertex& v) {
+    const auto is_texture = [&](int input) { return !vertices_[input].is_uniform(); };
+    const glsl::Kernel& kernel = *v.kernel;
+    return !kernel.block && !kernel.traits.elementwise && std::ranges::count_if(v.inputs, is_texture) > 1;
+  }
+
+  Upstream upstream_of(const Vertex& v) {
+    const glsl::Kernel& kernel = *v.kernel;
+    if (kernel.block) return {.backlog = worth_keeping + 1, .could_be_epilogue = v.output_count == 1};
+    Upstream result{.cost = kernel.traits.cost, .backlog = std::max(1.0, kernel.traits.cost)};
+    double fetches = 0;
+    for (const int input : v.inputs) {
+      const Vertex& source = vertices_[input];
+      result.cost += kernel.traits.reads * upstream_[input].cost;
+      result.backlog += upstream_[input].backlog;
+      fetches += source.is_uniform() ? 0 : kernel.traits.reads;
+      result.joins |= upstream_[input].joins;
+      result.could_be_epilogue |=
+          kernel.traits.elementwise && source.shape == v.shape && upstream_[input].could_be_epilogue;
+    }
+    result.cost += fetch_cost * std::max(0.0, fetches - 1);
+    result.joins |= is_join(v);
+    return result;
+  }
+
+  int start_group(Group group, Load load) {
+    groups_.push_back(std::move(group));
+    loads_.push_back(std::move(load));
+    return static_cast<int>(loads_.size()) - 1;
+  }
+
+  void start_drawing(int index) {
+    const KernelGraph::Picture& drawing = graph_.drawings[index];
+    const int id = drawing.vertex;
+    const int group = start_group({.result = id, .drawing = index}, {.textures = {id}, .takes_block = false});
+    const double taps = drawing.filter == Filter::Linear ? 4 : 1;
+    uses_[id].push_back({group, ++paths_, taps * static_cast<double>(vertices_[id].shape.elements()), taps});
+  }
+
+  /// Leaves one use for each path, with those of a group together.
+  static void merge_paths(std::vector<Use>& uses) {
+    if (uses.size() < 2) return;
+    const auto path = [](const Use& use) { return std::pair(use.group, use.path); };
+    std::ranges::stable_sort(uses, {}, path);
+    uses.erase(std::ranges::unique(uses, {}, path).begin(), uses.end());
+  }
+
+  void place(int id) {
+    const Vertex& v = vertices_[id];
+    merge_paths(uses_[id]);
+    const int outputs = v.output_count;
+    const bool comes_again = !graph_.is_replayed && v.was_fused && upstream_[id].backlog > worth_keeping;
+    const bool may_fuse = graph_.fuses && outputs == 1 && !v.is_wanted && !comes_again;
+    if (may_fuse && (v.kernel->block ? takes_epilogue(id) : is_worth_inlining(id)) && has_room(id)) {
+      for (const Use& use : uses_[id]) join(id, use);
+      return;
+    }
+    Group group{.result = id};
+    for (int output = id; output < id + outputs; ++output) group.outputs.push_back(output);
+    const int started = start_group(std::move(group), {.varies = v.varies});
+    join(id, {started, result_path, static_cast<double>(v.shape.elements())});
+  }
+
+  bool takes_epilogue(int id) {
+    if (uses_[id].size() != 1 || uses_[id][0].path != result_path) return false;
+    const Load& load = loads_[uses_[id][0].group];
+    return load.takes_block && load.size <= largest_epilogue && load.varies == vertices_[id].varies;
+  }
+
+  bool is_worth_inlining(int id) {
+    const Vertex& v = vertices_[id];
+    const Upstream& upstream = upstream_[id];
+    const auto elements = static_cast<double>(v.shape.elements());
+    if (v.is_delicate && !device_.limits.float32_targets)
+      return std::ranges::none_of(uses_[id], &Use::needs_texture);
+    double repeats = 0;
+    for (const Use& use : uses_[id]) {
+      repeats += use.evaluations / elements;
+      if (use.needs_texture || (use.is_in_loop && use.evaluations > most_repeats_in_a_loop * elements))
+        return false;
+      if (loads_[use.group].varies && !v.varies && graph_.is_replayed &&
+          (upstream.cost > 1 || upstream.could_be_epilogue))
+        return false;
+    }
+    if (repeats <= 1) return true;
+    // A software renderer compiles slowly. Joins that nest, as a network's channel shuffles do, give another
+    // and larger program at each depth.
+    const auto has_join = [&](const Use& use) { return loads_[use.group].has_join; };
+    if (device_.is_software() && upstream.joins && std::ranges::any_of(uses_[id], has_join)) return false;
+    return !upstream.could_be_epilogue && (repeats - 1) * upstream.cost <= affordable_repetition;
+  }
+
+  static double size_of(const Vertex& v) { return 1 + (v.kernel->block ? 0 : v.kernel->traits.cost / 4); }
+
+  /// The load of a group after a vertex has joined it.
+  Load joined(Load load, int id, double copies) {
+    load.size += copies * size_of(vertices_[id]);
+    std::erase(load.textures, id);
+    for (const int input : vertices_[id].inputs) {
+      const Vertex& source = vertices_[input];
+      if (source.is_uniform()) {
+        load.uniform_words += source.shape.elements() * word_count(glsl::type_of(source.dtype));
+      } else if (std::ranges::find(load.textures, input) == load.textures.end()) {
+        load.textures.push_back(input);
+      }
+    }
+    return load;
+  }
+
+  bool has_room(int id) {
+    for (auto use = uses_[id].begin(); use != uses_[id].end();) {
+      const int group = use->group;
+      double copies = 0;
+      for (; use != uses_[id].end() && use->group == group; ++use) copies += use->copies;
+      const Load load = joined(loads_[group], id, copies);
+      if (load.size > largest_pass || std::ssize(load.textures) > device_.limits.texture_units ||
+          load.uniform_words > most_uniform_words)
+        return false;
+    }
+    return true;
+  }
+
+  void join(int id, const Use& use) {
+    const Vertex& v = vertices_[id];
+    const glsl::Kernel& kernel = *v.kernel;
+    Group& group = groups_[use.group];
+    Load& load = loads_[use.group];
+    load = joined(std::move(load), id, use.copies);
+    if (group.members.empty() || group.members.back() != id) group.members.push_back(id);
+    if (kernel.block || (kernel.tuning && use.path == result_path && !group.lead)) group.lead = id;
+    if (kernel.block) load.takes_block = false;
+    load.has_join |= is_join(v);
+
+    for (std::size_t position = 0; position < v.inputs.size(); ++position) {
+      const int input = v.inputs[position];
+      Use next = use;
+      if (!kernel.traits.elementwise || vertices_[input].shape != v.shape) next.path = ++paths_;
+      next.evaluations *= kernel.traits.reads;
+      next.copies *= std::clamp(kernel.traits.reads, 1.0,
+                                kernel.block ? most_repeats_in_a_loop : most_copies_for_one_read);
+      next.is_in_loop = use.is_in_loop || kernel.block;
+      next.needs_texture =
+          kernel.tuning && position < kernel.tuning->inputs.size() && kernel.tuning->inputs[position].insists;
+      if (vertices_[input].kernel) uses_[input].push_back(next);
+    }
+  }
+
+  const KernelGraph& graph_;
+  const std::vector<Vertex>& vertices_;
+  const DeviceProfile& device_;
+  std::vector<Group> groups_;
+  std::vector<Upstream> upstream_;
+  std::vector<std::vector<Use>> uses_;
+  std::vector<Load> loads_;
+  int paths_ = result_path;
+};
+
+}  // namespace
+
+std::vector<Group> fuse(const KernelGraph& graph, const DeviceProfile& device) {
+  return Fuser(graph, device).run();
+}
+
+}  // namespace tessera::detail

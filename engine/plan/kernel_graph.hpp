@@ -1,0 +1,80 @@
+#pragma once
+
+// What the planner is given: kernels and the tensors between them, as plain data.
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/graph/node.hpp"
+#include "engine/plan/profile.hpp"
+
+namespace tessera::detail {
+
+/// A real tensor: a leaf, or an output of a kernel.
+struct Vertex {
+  Shape shape;
+  DType dtype = DType::Float32;
+  std::string name;
+
+  std::shared_ptr<const glsl::Kernel> kernel;
+  std::vector<int> inputs;
+  int first_output = 0;  ///< The outputs of one kernel are `output_count` vertices, from this one on.
+  int output_count = 1;
+  std::optional<std::int64_t> view_start;  ///< See op.hpp.
+
+  // A leaf has values on the host, or textures, or both; or it is a placeholder.
+  std::shared_ptr<const Array> values;
+  std::vector<TextureLayout> stored;
+  std::optional<Placeholder::Kind> placeholder;
+  PixelFormat format = PixelFormat::Rgba8;  ///< Of an image placeholder.
+
+  bool is_shared = false;  ///< Something outside this planning can ask for it later.
+  bool was_fused = false;  ///< An earlier planning computed it inside a pass, and did not keep it.
+
+  // `complete` works these out.
+  bool is_wanted = false;      ///< As a result.
+  bool varies = false;         ///< Between the runs of a plan.
+  bool fits_one_word = false;  ///< Of an int64: every element is known to fit an int32, as indices do.
+  bool is_delicate = false;    ///< See half_range.hpp.
+
+  [[nodiscard]] bool is_empty() const { return shape.elements() == 0; }
+  [[nodiscard]] bool needs_two_words() const { return dtype == DType::Int64 && !fits_one_word; }
+  /// Whether shaders get it as uniforms rather than from a texture.
+  [[nodiscard]] bool is_uniform() const;
+};
+
+/// The layout in which a result is wanted.
+enum class Form : std::uint8_t {
+  Any,       ///< As it lies or, if it has to be made, in the result packing.
+  Standard,  ///< Exactly `standard_layout`.
+  Lent,      ///< Exactly `lent_layout`.
+  State,     ///< The standard layout, in a buffer that every step writes.
+  Words,     ///< For the RGBA8 download.
+};
+
+struct KernelGraph {
+  struct Result {
+    int vertex = 0;  ///< Not empty.
+    Form form = Form::Any;
+  };
+  struct Picture {
+    int vertex = 0;  ///< Float [H, W, 4].
+    PixelFormat format = PixelFormat::Rgba8;
+    Filter filter = Filter::Nearest;
+  };
+
+  std::vector<Vertex> vertices;  ///< Each after its inputs.
+  std::vector<Result> results;
+  std::vector<Picture> drawings;
+  bool fuses = true;
+  /// For a compiled plan, in which work that does not vary is done once.
+  bool is_replayed = false;
+};
+
+/// Works out what follows for each vertex from its inputs, and adds a copy for each result that needs a pass
+/// of its own.
+void complete(KernelGraph& graph, const DeviceProfile& device);
+
+}  // namespace tessera::detail

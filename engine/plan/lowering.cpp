@@ -1,0 +1,171 @@
+#include "engine/plan/lowering.hpp"
+
+#include "engine/graph/rewrite.hpp"
+
+namespace tessera::detail {
+namespace {
+
+class Lowerer {
+ public:
+  Lowerer(const Request& request, const std::unordered_set<const Node*>& shared, const DeviceProfile& device)
+      : request_(request), shared_(shared), device_(device) {}
+
+  LoweredGraph run() && {
+    KernelGraph& graph = lowered_.graph;
+    graph.fuses = request_.fuses;
+    graph.is_replayed = request_.is_replayed;
+    for (const auto& [node, form] : request_.wanted) graph.results.push_back({vertex_for(node), form});
+    for (const auto& [rgba, format, filter] : request_.drawings)
+      graph.drawings.push_back({vertex_for(Access::node(rgba)), format, filter});
+    replace_unreached_siblings();
+    complete(graph, device_);
+    return std::move(lowered_);
+  }
+
+ private:
+  /// A pending node, which waits for the inputs of its kernel or else for its replacement.
+  struct Visit {
+    NodePtr node;
+    const std::string* name = nullptr;  ///< Its own, or that of the node that it helps to replace.
+    std::shared_ptr<const glsl::Kernel> kernel;
+    NodePtr replacement;
+    std::size_t next_input = 0;
+  };
+
+  [[nodiscard]] bool has_vertex(const Node& node) const { return lowered_.vertex_of.contains(&node); }
+
+  /// Without recursion, since a chain of ops has no limit.
+  int vertex_for(const NodePtr& root) {
+    enter(root, &root->name, true);
+    while (!stack_.empty()) {
+      Visit& visit = stack_.back();
+      const graph::Tensors& inputs = visit.node->operation->inputs;
+      if (visit.kernel && visit.next_input < inputs.size()) {
+        enter(Access::node(inputs[visit.next_input++]), visit.name, true);
+      } else if (visit.kernel) {
+        add_kernel(visit);
+        stack_.pop_back();
+      } else if (!has_vertex(*visit.replacement)) {
+        enter(visit.replacement, visit.name, false);
+      } else {
+        replace(visit.node, lowered_.vertex_of.at(visit.replacement.get()));
+        stack_.pop_back();
+      }
+    }
+    return lowered_.vertex_of.at(root.get());
+  }
+
+  void enter(const NodePtr& node, const std::string* name, bool may_rewrite) {
+    if (has_vertex(*node)) return;
+    if (!node->operation) return add_leaf(node);
+    Visit visit{node, node->name.empty() ? name : &node->name};
+    if (auto storage = node->viewed_storage()) {
+      // Its source has got a texture since the op was called.
+      visit.replacement = make_node(node->owner, node->shape, node->dtype);
+      visit.replacement->keep(std::move(*storage));
+    } else if (may_rewrite && request_.fuses) {
+      visit.replacement = Access::node(graph::rewritten(Access::tensor(node)));
+    }
+    if (!visit.replacement || visit.replacement == node) lower_op(visit);
+    stack_.push_back(std::move(visit));
+  }
+
+  void lower_op(Visit& visit) {
+    const std::shared_ptr<Operation>& operation = visit.node->operation;
+    if (const auto earlier = definitions_.find(operation); earlier != definitions_.end()) {
+      visit.replacement = Access::node(earlier->second[visit.node->result]);
+      return;
+    }
+    graph::Lowered lowered = operation->op->lower({{operation->inputs, operation->results}, device_});
+    visit.kernel = std::move(lowered.kernel);
+    if (visit.kernel) return;
+    visit.replacement = Access::node(lowered.results[visit.node->result]);
+    if (lowered.results.size() > 1) definitions_.emplace(operation, std::move(lowered.results));
+  }
+
+  Vertex& add_vertex(const NodePtr& node, const std::string& name) {
+    const auto id = static_cast<int>(lowered_.nodes.size());
+    lowered_.nodes.push_back(node);
+    lowered_.vertex_of.emplace(node.get(), id);
+    return lowered_.graph.vertices.emplace_back(Vertex{.shape = node->shape,
+                                                       .dtype = node->dtype,
+                                                       .name = node->name.empty() ? name : node->name,
+                                                       .first_output = id,
+                                                       .is_shared = shared_.contains(node.get()),
+                                                       .was_fused = node->was_fused});
+  }
+
+  void add_leaf(const NodePtr& node) {
+    Vertex& leaf = add_vertex(node, {});
+    leaf.values = node->host;
+    for (const Storage& storage : node->storages) leaf.stored.push_back(storage.layout);
+    if (!node->placeholder) return;
+    leaf.placeholder = node->placeholder->kind;
+    leaf.format = node->placeholder->format;
+  }
+
+  /// A kernel writes all of its outputs, also those that were dropped or computed before.
+  void add_kernel(const Visit& visit) {
+    const Operation& operation = *visit.node->operation;
+    const auto first = static_cast<int>(lowered_.nodes.size());
+    for (std::size_t result = 0; result < operation.results.size(); ++result) {
+      NodePtr node = operation.siblings.empty() ? visit.node : operation.siblings[result].lock();
+      if (!node || !node->operation)
+        node = make_node(visit.node->owner, operation.results[result].shape, operation.results[result].dtype);
+      Vertex& output = add_vertex(node, node == visit.node ? *visit.name : node->name);
+      output.kernel = visit.kernel;
+      output.inputs.reserve(operation.inputs.size());
+      for (const Tensor& input : operation.inputs)
+        output.inputs.push_back(lowered_.vertex_of.at(Access::node(input).get()));
+      output.first_output = first;
+      output.output_count = static_cast<int>(operation.results.size());
+      output.view_start = operation.op->view_start(operation.inputs);
+    }
+  }
+
+  void replace(const NodePtr& node, int id) {
+    lowered_.replaced.emplace_back(id, node);
+    lowered_.vertex_of.emplace(node.get(), id);
+    Vertex& vertex = lowered_.graph.vertices[id];
+    vertex.is_shared |= shared_.contains(node.get());
+    vertex.was_fused |= node->was_fused;
+    if (vertex.name.empty() && !vertex.placeholder) vertex.name = node->name;
+  }
+
+  /// So that the indices of a `top_k` are kept when its values are computed.
+  void replace_unreached_siblings() {
+    for (const auto& [operation, results] : definitions_) {
+      for (std::size_t result = 0; result < results.size(); ++result) {
+        const NodePtr sibling = operation->siblings[result].lock();
+        const auto computed = lowered_.vertex_of.find(Access::node(results[result]).get());
+        if (sibling && !has_vertex(*sibling) && computed != lowered_.vertex_of.end())
+          replace(sibling, computed->second);
+      }
+    }
+  }
+
+  const Request& request_;
+  const std::unordered_set<const Node*>& shared_;
+  const DeviceProfile& device_;
+  LoweredGraph lowered_;
+  std::vector<Visit> stack_;
+  /// Of the ops that have several results.
+  std::unordered_map<std::shared_ptr<Operation>, graph::Tensors> definitions_;
+};
+
+}  // namespace
+
+std::vector<NodePtr> Request::roots() const {
+  std::vector<NodePtr> nodes;
+  nodes.reserve(wanted.size() + drawings.size());
+  for (const Wanted& each : wanted) nodes.push_back(each.node);
+  for (const DrawRequest& drawing : drawings) nodes.push_back(Access::node(drawing.rgba));
+  return nodes;
+}
+
+LoweredGraph lower(const Request& request, const std::unordered_set<const Node*>& shared,
+                   const DeviceProfile& device) {
+  return Lowerer(request, shared, device).run();
+}
+
+}  // namespace tessera::detail

@@ -1,0 +1,150 @@
+#include "engine/plan/replay_plan.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "engine/plan/live_ranges.hpp"
+
+namespace tessera::detail {
+namespace {
+
+constexpr int no_slot = -1;
+
+void find_states(ReplayPlan& plan, const ReplayRequest& request) {
+  const Steps& steps = plan.steps;
+  std::size_t result = request.outputs;
+  for (const std::optional<int>& vertex : request.states) {
+    StateBuffers state{.next = steps.results[result], .initial = steps.results[result + 1]};
+    if (vertex && steps.given.contains(*vertex)) state.present = steps.given.at(*vertex);
+    plan.states.push_back(state);
+    result += 2;
+  }
+}
+
+void sort_steps(ReplayPlan& plan) {
+  const Steps& steps = plan.steps;
+  for (int step = 0; step < std::ssize(steps.steps); ++step)
+    (steps.steps[step].varies ? plan.replayed_steps : plan.constant_steps).push_back(step);
+  std::vector<bool> is_needed(steps.buffers.size());
+  for (const StateBuffers& state : plan.states) is_needed[state.next] = true;
+  plan.feeds_state.resize(plan.replayed_steps.size());
+  for (std::size_t position = plan.replayed_steps.size(); position-- > 0;) {
+    const Step& step = steps.steps[plan.replayed_steps[position]];
+    plan.feeds_state[position] =
+        std::ranges::any_of(step.outputs, [&](int output) { return is_needed[output]; });
+    if (!plan.feeds_state[position]) continue;
+    for (const int buffer : steps.buffers_of(step)) is_needed[buffer] = true;
+  }
+}
+
+/// By buffer. Inputs arrive before step 0, and last throughout if there is state, since steps are then
+/// repeated.
+std::map<int, LiveRange> live_ranges(const ReplayPlan& plan, std::size_t outputs) {
+  const Steps& steps = plan.steps;
+  const auto end = static_cast<int>(plan.replayed_steps.size());
+  std::map<int, LiveRange> ranges;
+  const auto use = [&](int buffer, int step) -> LiveRange& {
+    const bool is_given = steps.buffers[buffer].origin == Buffer::Origin::Given;
+    const LiveRange first_use{TextureSpec::of(steps.buffers[buffer].layout), is_given ? -1 : step};
+    LiveRange& range = ranges.try_emplace(buffer, first_use).first->second;
+    range.last_step = is_given && !plan.states.empty() ? end : step;
+    return range;
+  };
+  for (int position = 0; position < end; ++position) {
+    const Step& step = steps.steps[plan.replayed_steps[position]];
+    for (const int buffer : steps.buffers_of(step)) use(buffer, position);
+    // The outputs of one pass have one size.
+    if (step.outputs.size() != 1) continue;
+    const TextureLayout& layout = step.pass.outputs.front();
+    if (layout.size.layers == layout.planes.elements())
+      ranges.at(step.outputs.front()).foldable_texels = layout.grid().elements();
+  }
+  for (const int result : std::span(steps.results).first(outputs))
+    use(steps.buffers[result].base, end).needs_exact_size = true;
+  return ranges;
+}
+
+int add_slot(ReplayPlan& plan, const std::optional<TextureSpec>& spec) {
+  plan.slots.push_back(spec);
+  if (spec) plan.memory.working_bytes += spec->bytes();
+  return static_cast<int>(plan.slots.size()) - 1;
+}
+
+/// Returns the buffers that only fit their slots once they are folded, each with its width.
+std::map<int, std::int64_t> assign_textures(ReplayPlan& plan, std::size_t outputs) {
+  const std::vector<Buffer>& buffers = plan.steps.buffers;
+  plan.slot_of.assign(buffers.size(), no_slot);
+  std::map<int, LiveRange> all = live_ranges(plan, outputs);
+  for (StateBuffers& state : plan.states) {
+    const TextureSpec spec = TextureSpec::of(buffers[state.next].layout);
+    state.first_slot = add_slot(plan, spec);
+    add_slot(plan, spec);
+    plan.memory.live_bytes += 2 * spec.bytes();
+    all.erase(state.next);
+    if (state.present) all.erase(*state.present);
+    all.try_emplace(buffers[state.initial].base);
+  }
+
+  std::vector<int> temporaries;
+  std::vector<LiveRange> ranges;
+  for (const auto& [buffer, range] : all) {
+    if (buffers[buffer].varies) {
+      temporaries.push_back(buffer);
+      ranges.push_back(range);
+    } else {
+      plan.constants.push_back(buffer);
+      plan.slot_of[buffer] = add_slot(plan, std::nullopt);
+      plan.memory.constant_bytes += buffers[buffer].layout.bytes();
+    }
+  }
+  const SlotAssignment assignment = assign_slots(ranges);
+  for (std::size_t i = 0; i < temporaries.size(); ++i)
+    plan.slot_of[temporaries[i]] = static_cast<int>(plan.slots.size()) + assignment.slot_of[i];
+  for (const TextureSpec& spec : assignment.slots) add_slot(plan, spec);
+  plan.memory.live_bytes += assignment.live_bytes;
+  std::map<int, std::int64_t> widths;
+  for (const auto& [range, width] : assignment.widths) widths[temporaries[range]] = width;
+  return widths;
+}
+
+/// A plan whose steps do not know yet which of their outputs are folded.
+struct Draft {
+  ReplayPlan plan;
+  Economy economy;
+
+  [[nodiscard]] std::size_t bytes() const { return plan.memory.working_bytes; }
+  [[nodiscard]] bool is_compact() const { return detail::is_compact(bytes(), plan.memory.live_bytes); }
+  [[nodiscard]] bool has_planes() const {
+    return std::ranges::any_of(plan.steps.buffers,
+                               [](const Buffer& buffer) { return buffer.layout.planes.elements() > 1; });
+  }
+};
+
+}  // namespace
+
+ReplayPlan plan_replay(const KernelGraph& graph, const ReplayRequest& request, const DeviceProfile& device,
+                       const VariantTable& variants) {
+  const std::vector<Group> groups = fuse(graph, device);
+  const auto draft_with = [&](Planes planes) {
+    Draft draft{{plan_steps(graph, groups, device, variants, {planes})}, {planes}};
+    find_states(draft.plan, request);
+    sort_steps(draft.plan);
+    draft.economy.widths = assign_textures(draft.plan, request.outputs);
+    return draft;
+  };
+
+  // Temporaries with planes are array textures, and cannot take turns with those that have none. If the
+  // mixture wastes memory, all get planes, and failing that none, which is the slowest.
+  Draft best = draft_with(Planes::WhereFaster);
+  for (const Planes planes : {Planes::Everywhere, Planes::Nowhere}) {
+    if (best.is_compact() || !best.has_planes()) break;
+    Draft other = draft_with(planes);
+    if (other.is_compact() || other.bytes() < best.bytes()) best = std::move(other);
+  }
+  // Folding changes shaders, but no step's buffers.
+  if (!best.economy.widths.empty())
+    best.plan.steps = plan_steps(graph, groups, device, variants, best.economy);
+  return std::move(best.plan);
+}
+
+}  // namespace tessera::detail

@@ -1,0 +1,105 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "engine/run/one_off_run.hpp"
+#include "engine/run/plan_textures.hpp"
+
+namespace tessera::detail {
+
+/// What a `Plan` is. compiled_plan.cpp builds and prepares it; plan_run.cpp replays it.
+class CompiledPlan {
+ public:
+  /// Called before the last step and after each of its passes, with the number that are done.
+  using Observer = std::function<void(std::size_t done)>;
+
+  /// Plans, with no GL call.
+  CompiledPlan(Core& core, const std::vector<Tensor>& inputs, const std::vector<PlanOutput>& outputs,
+               const PlanOptions& options);
+  CompiledPlan(const CompiledPlan&) = delete;
+  CompiledPlan& operator=(const CompiledPlan&) = delete;
+  ~CompiledPlan() = default;
+
+  /// Without a slice, to the end.
+  bool prepare(std::optional<std::chrono::microseconds> slice = std::nullopt);
+  std::vector<Tensor> run(const std::vector<Argument>& arguments, const std::vector<Target>& targets,
+                          std::int64_t steps, const Observer& observer = {});
+  [[nodiscard]] Tensor state(const Tensor& state);
+  void reset();
+
+  [[nodiscard]] Core& core() const { return *core_; }
+  [[nodiscard]] std::size_t pass_count() const { return plan_.replayed_steps.size(); }
+  [[nodiscard]] const Step& pass(std::size_t position) const {
+    return plan_.steps.steps[plan_.replayed_steps[position]];
+  }
+  /// Written now if the plan has not been prepared.
+  [[nodiscard]] glsl::ShaderText shader_text(std::size_t position) const;
+  [[nodiscard]] const unstable::PlanMemory& memory() const { return plan_.memory; }
+  /// A buffer's present contents.
+  [[nodiscard]] NodePtr node_for(int buffer) const;
+
+ private:
+  /// A real part of a result. An empty one has no place among the steps' results.
+  struct Part {
+    Shape shape;
+    DType dtype = DType::Float32;
+    std::optional<std::size_t> result;
+    std::optional<std::size_t> fault;
+  };
+
+  struct Picture {
+    Shape shape;
+    PixelFormat format = PixelFormat::Rgba8;
+  };
+
+  void declare_inputs(const std::vector<Tensor>& inputs);
+  /// The same updates and, if a state can take in a fault, one that keeps it from step to step.
+  std::vector<StateUpdate> with_state_fault(std::vector<StateUpdate> updates);
+  void declare_outputs(const std::vector<PlanOutput>& outputs, Request& request);
+  void declare_states(const std::vector<StateUpdate>& updates, Request& request);
+  /// Also finds their vertices.
+  void check_placeholders();
+  /// Of a real input or state, if the plan reads it.
+  [[nodiscard]] std::optional<int> vertex_of(const Node& placeholder) const;
+  /// Does the next piece of preparation. Returns false if the driver has to be waited for.
+  bool prepare_next(Gpu& gpu, bool may_block);
+  void finish_preparing(Gpu& gpu);
+
+  [[nodiscard]] std::vector<const Argument*> match(const std::vector<Argument>& arguments) const;
+  void bind_tensor(Gpu& gpu, const NodePtr& input, const NodePtr& given);
+  void bind(Gpu& gpu, const NodePtr& input, const Argument::Value& value, Frame& frame);
+  Frame make_frame(Gpu& gpu, const std::vector<Argument>& arguments, const std::vector<Target>& targets);
+  void check_finite(std::size_t position) const;
+  /// Takes on the faults of a run's tensor arguments.
+  void inherit_faults(const std::vector<Argument>& arguments);
+  [[nodiscard]] std::vector<Tensor> results() const;
+  /// Without its fault.
+  [[nodiscard]] NodePtr state_node(const NodePtr& state) const;
+
+  std::shared_ptr<Core> core_;
+  bool checks_finite_;
+  std::vector<NodePtr> inputs_;
+  std::vector<NodePtr> states_;  ///< Real and not empty.
+  std::vector<std::vector<Part>> outputs_;
+  std::vector<Picture> pictures_;
+  NodePtr state_fault_;  ///< One of the states, or null.
+  /// Of the last run's arguments or, where states remember those, of all since the last reset.
+  NodePtr argument_fault_;
+
+  std::unordered_map<const Node*, int> placeholder_vertices_;
+  LoweredGraph lowered_;  ///< Until it is prepared.
+  ReplayPlan plan_;
+  std::vector<StepPrograms> programs_;  ///< By step, as far as they have been requested.
+  std::unique_ptr<PlanTextures> textures_;
+  std::int64_t steps_since_reset_ = 0;
+
+  std::size_t linked_ = 0;
+  std::unique_ptr<OneOffRun> constant_run_;
+  bool is_ready_ = false;
+};
+
+}  // namespace tessera::detail

@@ -1,0 +1,163 @@
+#include <tessera/unstable/inspect.hpp>
+
+#include <chrono>
+
+#include "engine/run/compiled_plan.hpp"
+#include "engine/run/evaluate.hpp"
+#include "tex_util/require.hpp"
+
+namespace tessera::unstable {
+namespace {
+
+using detail::Access;
+using detail::CompiledPlan;
+using detail::Gpu;
+
+PassInfo describe(const detail::Step& step, const glsl::ShaderText& text) {
+  const detail::StepDescription& description = step.description;
+  PassInfo info{.name = description.name,
+                .ops = description.ops,
+                .names = description.names,
+                .stage = text.stage == glsl::ShaderStage::Compute ? Stage::Compute : Stage::Fragment,
+                .glsl = text.source,
+                .shape = step.pass.terms.back().shape,
+                .outputs = step.pass.outputs,
+                .flops = description.flops,
+                .variant = step.wants_compute ? "compute" : step.pass.schedule.name,
+                .variants = description.variants,
+                .tuning_key = description.tuning_key};
+  for (const glsl::Source& source : step.pass.sources) {
+    if (source.kind == glsl::Source::Kind::Texture || source.kind == glsl::Source::Kind::Borrowed)
+      info.inputs.push_back(source.layout);
+  }
+  for (const TextureLayout& layout : info.inputs) info.bytes += layout.bytes();
+  for (const TextureLayout& layout : info.outputs) info.bytes += layout.bytes();
+  return info;
+}
+
+/// Milliseconds at which the GPU reached each mark. A software renderer's timestamps say when work was
+/// queued, so there, and where there are none, each mark waits for the GPU instead.
+class Stopwatch {
+ public:
+  explicit Stopwatch(Gpu& gpu)
+      : gl_(gpu.gl),
+        has_timestamps_(gpu.context->features().timestamps &&
+                        !gpu.context->profile().quirks.stamps_time_when_queued) {
+    gpu.context->claim_transfers();
+  }
+  Stopwatch(const Stopwatch&) = delete;
+  Stopwatch& operator=(const Stopwatch&) = delete;
+  ~Stopwatch() { gl_.DeleteQueries(static_cast<GLsizei>(queries_.size()), queries_.data()); }
+
+  void mark() {
+    if (has_timestamps_) {
+      gl_.GenQueries(1, &queries_.emplace_back());
+      gl_.QueryCounter(queries_.back(), GL_TIMESTAMP);
+    } else {
+      gl_.Finish();
+      times_.push_back(std::chrono::steady_clock::now().time_since_epoch());
+    }
+  }
+
+  std::vector<double> intervals() {
+    for (const GLuint query : queries_) {
+      GLuint64 nanoseconds = 0;
+      gl_.GetQueryObjectui64v(query, GL_QUERY_RESULT, &nanoseconds);
+      times_.emplace_back(nanoseconds);
+    }
+    std::vector<double> milliseconds;
+    for (std::size_t i = 1; i < times_.size(); ++i) {
+      milliseconds.push_back(std::chrono::duration<double, std::milli>(times_[i] - times_[i - 1]).count());
+    }
+    return milliseconds;
+  }
+
+ private:
+  const gl::Functions& gl_;
+  bool has_timestamps_;
+  std::vector<GLuint> queries_;
+  std::vector<std::chrono::nanoseconds> times_;
+};
+
+}  // namespace
+
+std::vector<PassInfo> passes(const Plan& plan) {
+  const CompiledPlan& compiled = Access::compiled(plan);
+  std::vector<PassInfo> infos;
+  infos.reserve(compiled.pass_count());
+  for (std::size_t position = 0; position < compiled.pass_count(); ++position)
+    infos.push_back(describe(compiled.pass(position), compiled.shader_text(position)));
+  return infos;
+}
+
+PlanMemory memory(const Plan& plan) { return Access::compiled(plan).memory(); }
+
+Engine engine_of(const Plan& plan) { return Access::compiled(plan).core().engine(); }
+
+std::vector<double> profile(const Plan& plan, const std::vector<Argument>& arguments,
+                            const std::vector<Target>& targets) {
+  CompiledPlan& compiled = Access::compiled(plan);
+  std::vector<double> milliseconds;
+  compiled.core().call([&](Gpu& gpu) {
+    Stopwatch stopwatch(gpu);
+    compiled.run(arguments, targets, 1, [&](std::size_t) { stopwatch.mark(); });
+    milliseconds = stopwatch.intervals();
+  });
+  return milliseconds;
+}
+
+std::vector<std::vector<Tensor>> capture(const Plan& plan, const std::vector<Argument>& arguments,
+                                         const std::vector<Target>& targets,
+                                         std::vector<double>* milliseconds) {
+  CompiledPlan& compiled = Access::compiled(plan);
+  std::vector<std::vector<Tensor>> captured;
+  compiled.core().call([&](Gpu& gpu) {
+    Stopwatch stopwatch(gpu);
+    compiled.run(arguments, targets, 1, [&](std::size_t done) {
+      if (milliseconds != nullptr) stopwatch.mark();
+      if (done == 0) return;
+      std::vector<Tensor>& outputs = captured.emplace_back();
+      for (const int buffer : compiled.pass(done - 1).outputs)
+        outputs.push_back(Access::tensor(compiled.node_for(buffer)));
+    });
+    if (milliseconds != nullptr) *milliseconds = stopwatch.intervals();
+  });
+  return captured;
+}
+
+std::optional<PhysicalTexture> physical_texture(const Tensor& tensor) {
+  const detail::NodePtr node = real_nodes(Access::node(tensor)).front();
+  if (node->storages.empty()) return std::nullopt;
+  const auto& [texture, layout] = node->storages.front();
+  return PhysicalTexture{texture->name, target_of(texture->spec), layout};
+}
+
+std::vector<std::byte> read_texels(const Tensor& tensor) {
+  const detail::NodePtr node = real_nodes(Access::node(tensor.eval())).front();
+  std::vector<std::byte> texels;
+  if (!node->is_empty())
+    core_of(*node).call([&](Gpu& gpu) { texels = gpu.transfers.download_texels(node->storages.front()); });
+  return texels;
+}
+
+Tensor from_texels(const Engine& engine, const TextureLayout& layout, DType dtype,
+                   std::span<const std::byte> texels) {
+  require(texels.size() == layout.bytes(), "from_texels: {} needs {} bytes, but got {}", to_string(layout),
+          layout.bytes(), texels.size());
+  detail::Core& core = Access::core(engine);
+  const detail::NodePtr node = make_node(core.shared_from_this(), layout.shape, dtype);
+  core.call([&](Gpu& gpu) {
+    auto texture = gpu.pool.acquire(detail::TextureSpec::of(layout));
+    gpu.transfers.upload_texels(texels, *texture, layout);
+    node->keep({std::move(texture), layout});
+  });
+  return Access::tensor(node);
+}
+
+void force_variant(const Engine& engine, const std::string& tuning_key, const std::string& variant) {
+  Access::core(engine).variants().force(tuning_key, variant);
+}
+
+std::string save_tuning(const Engine& engine) { return Access::core(engine).variants().save(); }
+
+}  // namespace tessera::unstable

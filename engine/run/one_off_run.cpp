@@ -1,0 +1,97 @@
+#include "engine/run/one_off_run.hpp"
+
+#include <algorithm>
+
+namespace tessera::detail {
+
+OneOffRun::OneOffRun(Gpu& gpu, const LoweredGraph& lowered, const Steps& steps, std::vector<int> chosen,
+                     const std::vector<int>& held)
+    : lowered_(lowered),
+      steps_(steps),
+      chosen_(std::move(chosen)),
+      last_use_(steps.buffers.size()),
+      textures_(steps.buffers.size()) {
+  for (std::size_t position = 0; position < chosen_.size(); ++position) {
+    for (const int buffer : steps.buffers_of(steps.steps[chosen_[position]])) last_use_[buffer] = position;
+  }
+  for (const int buffer : held) held_.push_back(steps.buffers[buffer].base);
+  for (const Buffer& buffer : steps.buffers) {
+    if (buffer.is_kept) held_.push_back(buffer.base);
+  }
+  for (const int buffer : held_) last_use_[buffer] = chosen_.size();
+
+  std::vector<bool> is_counted(steps.buffers.size());
+  std::vector<std::size_t> freed_after(chosen_.size() + 1);
+  std::size_t bytes = 0;
+  std::size_t peak_bytes = 0;
+  for (std::size_t position = 0; position <= chosen_.size(); ++position) {
+    for (const int buffer :
+         position < chosen_.size() ? steps.buffers_of(steps.steps[chosen_[position]]) : held_) {
+      if (is_counted[buffer] || steps.buffers[buffer].origin == Buffer::Origin::Stored) continue;
+      is_counted[buffer] = true;
+      bytes += steps.buffers[buffer].layout.bytes();
+      freed_after[last_use_[buffer]] += steps.buffers[buffer].layout.bytes();
+    }
+    peak_bytes = std::max(peak_bytes, bytes);
+    bytes -= freed_after[position];
+  }
+  gpu.pool.require_room(peak_bytes);
+}
+
+void OneOffRun::provide(Gpu& gpu, int buffer) {
+  const Buffer& described = steps_.buffers[buffer];
+  if (textures_[buffer]) return;
+  // What was to be uploaded may be stored by now, if another plan has been prepared since this one was made.
+  if (described.origin == Buffer::Origin::Stored || described.origin == Buffer::Origin::Uploaded) {
+    textures_[buffer] = lowered_.nodes[described.vertex]->texture_in(described.layout);
+    if (textures_[buffer]) return;
+  }
+  auto texture = gpu.pool.acquire(TextureSpec::of(described.layout));
+  if (described.origin == Buffer::Origin::Uploaded)
+    gpu.transfers.upload(*lowered_.graph.vertices[described.vertex].values, *texture, described.layout);
+  textures_[buffer] = std::move(texture);
+}
+
+bool OneOffRun::advance(Gpu& gpu, const std::vector<StepPrograms>& programs, Frame frame) {
+  if (done_ == chosen_.size()) return false;
+  const Step& step = steps_.steps[chosen_[done_]];
+  const std::vector<int> buffers = steps_.buffers_of(step);
+  finish(gpu, programs[chosen_[done_]]);
+  for (const int buffer : buffers) provide(gpu, buffer);
+  frame.texture_of = [&](int buffer) -> const Texture& { return *textures_[steps_.buffers[buffer].base]; };
+  execute(gpu, step, programs[chosen_[done_]], frame);
+  for (const int buffer : buffers) {
+    if (last_use_[buffer] == done_) textures_[buffer].reset();
+  }
+  ++done_;
+  return true;
+}
+
+void OneOffRun::complete(Gpu& gpu, const std::vector<StepPrograms>& programs, const Frame& frame) {
+  while (advance(gpu, programs, frame)) {
+  }
+  for (const int buffer : held_) provide(gpu, buffer);
+  // A node must never take over a texture that a failed pass has left unwritten.
+  gpu.context->check_errors("running a pass");
+  for (int buffer = 0; buffer < std::ssize(steps_.buffers); ++buffer) {
+    const Buffer& described = steps_.buffers[buffer];
+    if (!described.is_kept) continue;
+    Node& node = *lowered_.nodes[described.vertex];
+    if (auto earlier = node.texture_in(described.layout)) {
+      if (described.base == buffer) textures_[buffer] = std::move(earlier);
+    } else {
+      node.keep(storage(buffer));
+    }
+  }
+  for (const auto& [vertex, node] : lowered_.replaced) {
+    for (const Storage& kept : lowered_.nodes[vertex]->storages) {
+      if (!node->texture_in(kept.layout)) node->keep(kept);
+    }
+  }
+}
+
+Storage OneOffRun::storage(int buffer) const {
+  return {textures_[steps_.buffers[buffer].base], steps_.buffers[buffer].layout};
+}
+
+}  // namespace tessera::detail

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/plan/lowering.hpp"
+#include "engine/run/runner.hpp"
+
+namespace tessera::detail {
+
+/// Runs steps once, with textures taken from the pool as they are needed and given back after their last use.
+/// This is all of an `eval`, and the part of a plan that does not vary. Members are called inside
+/// `Core::call`.
+class OneOffRun {
+ public:
+  /// Runs the steps that `chosen` lists. The buffers in `held` keep their textures to the end, and are
+  /// uploaded or looked up even if no step uses them. Throws if the textures would pass the memory budget.
+  OneOffRun(Gpu& gpu, const LoweredGraph& lowered, const Steps& steps, std::vector<int> chosen,
+            const std::vector<int>& held);
+
+  /// Runs the next step. `programs` has those of all the steps. Returns false if there was none.
+  bool advance(Gpu& gpu, const std::vector<StepPrograms>& programs, Frame frame = {});
+  /// Runs the rest, and hands the kept buffers to their nodes.
+  void complete(Gpu& gpu, const std::vector<StepPrograms>& programs, const Frame& frame = {});
+  /// Of a held buffer, afterwards.
+  [[nodiscard]] Storage storage(int buffer) const;
+
+ private:
+  void provide(Gpu& gpu, int buffer);
+
+  const LoweredGraph& lowered_;
+  const Steps& steps_;
+  std::vector<int> chosen_;
+  std::size_t done_ = 0;
+  std::vector<std::size_t> last_use_;  ///< As a position in `chosen_`, or past its end.
+  std::vector<int> held_;
+  std::vector<std::shared_ptr<Texture>> textures_;
+};
+
+}  // namespace tessera::detail

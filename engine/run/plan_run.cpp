@@ -1,0 +1,248 @@
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "engine/plan/layouts.hpp"
+#include "engine/run/compiled_plan.hpp"
+#include "engine/run/evaluate.hpp"
+#include "glsl/coord.hpp"
+#include "tex_util/require.hpp"
+
+namespace tessera::detail {
+namespace {
+
+using Kind = Placeholder::Kind;
+
+NodePtr node_in(const std::shared_ptr<Core>& core, DType dtype, Storage storage) {
+  NodePtr node = make_node(core, storage.layout.shape, dtype);
+  node->keep(std::move(storage));
+  return node;
+}
+
+Tensor joined(std::vector<NodePtr> parts) {
+  return Access::tensor(parts.size() == 1 ? std::move(parts[0]) : make_complex_node(parts[0], parts[1]));
+}
+
+/// `first_fault`, computed now, so that runs which feed one another build no chain.
+NodePtr first_fault_now(const NodePtr& earlier, const NodePtr& later) {
+  NodePtr fault = first_fault(earlier, later);
+  if (fault && fault->operation) evaluate(core_of(*fault), {{fault}});
+  return fault;
+}
+
+std::vector<std::int32_t> number_words(const Argument::Value& value, std::int64_t count) {
+  const auto* one = std::get_if<float>(&value);
+  const auto* several = std::get_if<std::vector<float>>(&value);
+  require(one != nullptr || several != nullptr, "it takes numbers, not a tensor or a texture");
+  const std::span<const float> numbers = one != nullptr ? std::span(one, 1) : std::span(*several);
+  require(std::ssize(numbers) == count, "it takes {} numbers, but got {}", count, numbers.size());
+  std::vector<std::int32_t> words;
+  for (const float number : numbers) words.push_back(std::bit_cast<std::int32_t>(number));
+  return words;
+}
+
+}  // namespace
+
+std::vector<const Argument*> CompiledPlan::match(const std::vector<Argument>& arguments) const {
+  require(arguments.size() == inputs_.size(), "run: the plan has {} inputs, but got {} arguments",
+          inputs_.size(), arguments.size());
+  std::vector<const Argument*> matched(inputs_.size());
+  for (std::size_t position = 0; position < arguments.size(); ++position) {
+    const Argument& argument = arguments[position];
+    std::size_t input = position;
+    if (!argument.name.empty()) {
+      input = std::ranges::find(inputs_, argument.name, &Node::name) - inputs_.begin();
+      require(input < inputs_.size(), "run: the plan has no input named '{}'", argument.name);
+    }
+    require(matched[input] == nullptr, "run: input {} ('{}') got two arguments", input, inputs_[input]->name);
+    matched[input] = &argument;
+  }
+  return matched;
+}
+
+void CompiledPlan::bind_tensor(Gpu& gpu, const NodePtr& input, const NodePtr& given) {
+  const auto found = plan_.steps.given.find(vertex_of(*input).value_or(-1));
+  if (found == plan_.steps.given.end()) return;
+  const int buffer = found->second;
+  const TextureLayout& layout = plan_.steps.buffers[buffer].layout;
+  if (auto stored = given->texture_in(layout)) {
+    textures_->bind_input(buffer, std::move(stored));
+  } else if (given->host) {
+    gpu.transfers.upload(*given->host, textures_->writable(gpu, buffer), layout);
+  } else {
+    textures_->bind_input(buffer, evaluate(*core_, {{given, Form::Standard}}).front().texture);
+  }
+}
+
+void CompiledPlan::bind(Gpu& gpu, const NodePtr& input, const Argument::Value& value, Frame& frame) {
+  const Kind kind = input->placeholder ? input->placeholder->kind : Kind::Tensor;
+  if (kind == Kind::Numbers) {
+    frame.arguments.push_back(
+        {.vertex = vertex_of(*input).value_or(-1), .words = number_words(value, input->shape.elements())});
+  } else if (kind == Kind::Image) {
+    require(std::holds_alternative<TextureView>(value), "it takes a TextureView");
+    const auto [texture, words] =
+        check_source(gpu, std::get<TextureView>(value), input->shape, input->placeholder->format);
+    frame.arguments.push_back({vertex_of(*input).value_or(-1), texture, {words.begin(), words.end()}});
+  } else {
+    require(std::holds_alternative<Tensor>(value), "it takes a tensor");
+    const NodePtr& given = Access::node(std::get<Tensor>(value));
+    require(given->owner == core_, "the tensor belongs to another engine");
+    require(given->shape == input->shape && given->dtype == input->dtype, "it takes {} {}, but got {} {}",
+            input->dtype, input->shape, given->dtype, given->shape);
+    const std::vector<NodePtr> parts = real_nodes(given);
+    for (std::size_t part = 0; part < parts.size(); ++part)
+      bind_tensor(gpu, real_nodes(input)[part], parts[part]);
+  }
+}
+
+// Everything is checked before the first pass, so that a refused run changes nothing.
+Frame CompiledPlan::make_frame(Gpu& gpu, const std::vector<Argument>& arguments,
+                               const std::vector<Target>& targets) {
+  require(targets.size() == pictures_.size(), "run: the plan draws {} outputs, but got {} targets",
+          pictures_.size(), targets.size());
+  Frame frame{.texture_of = [this](int buffer) -> const Texture& { return *textures_->texture(buffer); }};
+  const std::vector<const Argument*> matched = match(arguments);
+  for (std::size_t input = 0; input < inputs_.size(); ++input) {
+    try {
+      bind(gpu, inputs_[input], matched[input]->value, frame);
+    } catch (const Error& error) {
+      const std::string& name = inputs_[input]->name;
+      fail(error.code(), "run: input {}: {}",
+           name.empty() ? std::to_string(input) : fmt::format("'{}'", name), error.what());
+    }
+  }
+  std::vector<GLuint> sources;
+  for (const BoundArgument& argument : frame.arguments) {
+    if (argument.texture != 0) sources.push_back(argument.texture);
+  }
+  for (std::size_t i = 0; i < targets.size(); ++i) {
+    frame.targets.push_back(check_target(gpu, targets[i], pictures_[i].shape, pictures_[i].format, sources));
+  }
+  return frame;
+}
+
+std::vector<Tensor> CompiledPlan::run(const std::vector<Argument>& arguments,
+                                      const std::vector<Target>& targets, std::int64_t steps,
+                                      const Observer& observer) {
+  require(steps >= 1, "run: the number of steps must be at least 1, not {}", steps);
+  std::vector<Tensor> tensors;
+  core_->call([&](Gpu& gpu) {
+    prepare();
+    const auto forget = [](PlanTextures* textures) { textures->forget_inputs(); };
+    const std::unique_ptr<PlanTextures, decltype(forget)> bound(textures_.get(), forget);
+    const Frame frame = make_frame(gpu, arguments, targets);
+    inherit_faults(arguments);
+    const std::int64_t last_step = states_.empty() ? 1 : steps;
+    for (std::int64_t step = 1; step <= last_step; ++step) {
+      if (observer && step == last_step) observer(0);
+      for (std::size_t position = 0; position < pass_count(); ++position) {
+        if (step < last_step && !plan_.feeds_state[position] && !checks_finite_) continue;
+        for (const int output : pass(position).outputs) textures_->writable(gpu, output);
+        execute(gpu, pass(position), programs_[plan_.replayed_steps[position]], frame);
+        if (checks_finite_) check_finite(position);
+        if (observer && step == last_step) observer(position + 1);
+      }
+      if (step == last_step) tensors = results();
+      textures_->advance_states();
+      ++steps_since_reset_;
+    }
+    if (states_.empty()) argument_fault_.reset();
+  });
+  return tensors;
+}
+
+void CompiledPlan::inherit_faults(const std::vector<Argument>& arguments) {
+  NodePtr fault = states_.empty() ? nullptr : argument_fault_;
+  for (const Argument& argument : arguments) {
+    const auto* tensor = std::get_if<Tensor>(&argument.value);
+    if (tensor == nullptr) continue;
+    for (const NodePtr& part : real_nodes(Access::node(*tensor))) fault = first_fault_now(fault, part->fault);
+  }
+  argument_fault_ = std::move(fault);
+}
+
+void CompiledPlan::check_finite(std::size_t position) const {
+  for (const int output : pass(position).outputs) {
+    if (!is_float(plan_.steps.buffers[output].dtype)) continue;
+    const Tensor tensor = Access::tensor(node_for(output));
+    const std::vector<float> values = tensor.read<float>();
+    const auto bad = std::ranges::find_if_not(values, [](float value) { return std::isfinite(value); });
+    if (bad == values.end()) continue;
+    Shape index;
+    for (const glsl::Coord& coord : glsl::unflatten(bad - values.begin(), tensor.shape()))
+      index.push_back(coord.constant());
+    const std::string step = states_.empty() ? "" : fmt::format("step {}, ", steps_since_reset_ + 1);
+    fail(ErrorCode::NotFinite, "{}pass {} ('{}') gives {} at index {}", step, position,
+         pass(position).description.name, std::isnan(*bad) ? "NaN" : "Inf", index);
+  }
+}
+
+NodePtr CompiledPlan::node_for(int buffer) const {
+  return node_in(core_, plan_.steps.buffers[buffer].dtype,
+                 {textures_->texture(buffer), plan_.steps.buffers[buffer].layout});
+}
+
+std::vector<Tensor> CompiledPlan::results() const {
+  std::vector<Tensor> tensors;
+  for (const std::vector<Part>& parts : outputs_) {
+    std::vector<NodePtr> nodes;
+    nodes.reserve(parts.size());
+    for (const auto& [shape, dtype, result, fault] : parts) {
+      nodes.push_back(result ? node_for(plan_.steps.results[*result])
+                             : make_host_node(core_, Array::zeros(shape, dtype)));
+      if (result)
+        nodes.back()->fault =
+            first_fault_now(argument_fault_, fault ? node_for(plan_.steps.results[*fault]) : nullptr);
+    }
+    tensors.push_back(joined(std::move(nodes)));
+  }
+  return tensors;
+}
+
+NodePtr CompiledPlan::state_node(const NodePtr& state) const {
+  const std::size_t index = std::ranges::find(states_, state) - states_.begin();
+  require(index < states_.size(), "state: this tensor is not one of the plan's states");
+  return node_in(
+      core_, state->dtype,
+      {textures_->state_texture(index), standard_layout(core_->profile(), state->shape, state->dtype)});
+}
+
+Tensor CompiledPlan::state(const Tensor& state) {
+  prepare();
+  std::vector<NodePtr> nodes;
+  for (const NodePtr& part : real_nodes(Access::node(state))) {
+    if (part->is_empty()) {
+      nodes.push_back(make_host_node(core_, Array::zeros(part->shape, part->dtype)));
+      continue;
+    }
+    nodes.push_back(state_node(part));
+    nodes.back()->fault = first_fault(argument_fault_, state_fault_ ? state_node(state_fault_) : nullptr);
+  }
+  return joined(std::move(nodes));
+}
+
+void CompiledPlan::reset() {
+  core_->require_open();
+  textures_->reset_states();
+  argument_fault_.reset();
+  steps_since_reset_ = 0;
+}
+
+}  // namespace tessera::detail
+
+namespace tessera {
+
+using detail::Access;
+
+bool Plan::prepare(std::chrono::microseconds slice) const { return Access::compiled(*this).prepare(slice); }
+
+std::vector<Tensor> Plan::run(const std::vector<Argument>& arguments, const std::vector<Target>& targets,
+                              std::int64_t steps) const {
+  return Access::compiled(*this).run(arguments, targets, steps);
+}
+
+Tensor Plan::state(const Tensor& state) const { return Access::compiled(*this).state(state); }
+void Plan::reset() const { Access::compiled(*this).reset(); }
+
+}  // namespace tessera

@@ -1,0 +1,4 @@
+core_sources += files(
+  'einsum.cpp',
+  'matmul.cpp',
+)

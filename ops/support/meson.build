@@ -1,0 +1,5 @@
+core_sources += files(
+  'arguments.cpp',
+  'registry.cpp',
+  'scalar_math.cpp',
+)

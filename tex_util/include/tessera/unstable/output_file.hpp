@@ -1,0 +1,42 @@
+#pragma once
+
+// How every file is written. Any thread; blocks on the file system. May change in any release.
+
+#include <cstddef>
+#include <span>
+#include <string>
+
+#include <tessera/export.hpp>
+
+namespace tessera::unstable {
+
+/// Whether a write waits for the disk. `Cached` is for files whose damage in a power cut is noticed, and
+/// harmless.
+enum class Durability { OnDisk, Cached };
+
+/// A file that appears whole, at `commit`, or not at all. It grows under a hidden name in the same folder; if
+/// the process is killed, the next writer of the path takes that over. A device or a pipe is written in
+/// place. A link is followed, and a file that is replaced keeps its permissions. One that is write-protected
+/// is refused. Throws `DiskFull` when there is no room.
+class TESSERA_API OutputFile {
+ public:
+  /// Waits for any other writer of the same path.
+  explicit OutputFile(std::string path);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  ~OutputFile();
+
+  void write(std::span<const std::byte> bytes);
+  void commit(Durability durability = Durability::OnDisk);
+
+ private:
+  std::string path_;
+  std::string hidden_path_;
+  int descriptor_ = -1;
+};
+
+/// Writes as `OutputFile` does.
+TESSERA_API void write_file(const std::string& path, std::span<const std::byte> bytes,
+                            Durability durability = Durability::OnDisk);
+
+}  // namespace tessera::unstable
