@@ -86,7 +86,7 @@ TEST_CASE_METHOD(Exrs, "an EXR that is not changed keeps every stored value") {
   CHECK(Imf::owner(header) == "An owner");
   CHECK_FALSE(Imf::hasLatitude(header));
   CHECK(Imf::hasLatitude(stored(image, {.metadata = io::KeptMetadata::All}).first));
-  CHECK_FALSE(Imf::hasOwner(stored(image, {.metadata = io::KeptMetadata::None}).first));
+  CHECK_FALSE(Imf::hasOwner(stored(image, {.metadata = io::KeptMetadata::Nothing}).first));
 }
 
 TEST_CASE_METHOD(Exrs, "an EXR is written premultiplied, and only an EXR's hidden colour glows") {

@@ -146,7 +146,7 @@ Metadata gather_metadata(Metadata found, Tags tags, int orientation) {
 }
 
 Metadata select_metadata(const Image& image, KeptMetadata kept) {
-  if (kept == KeptMetadata::None) return {};
+  if (kept == KeptMetadata::Nothing) return {};
   Metadata selected = kept == KeptMetadata::All ? image.metadata : Metadata{};
   Tags tags = read_exif(image.metadata.exif);
   add_missing_facts(tags, image.metadata);

@@ -79,7 +79,7 @@ enum class KeptMetadata {
   /// show where a picture was taken or what was taken out of it.
   Usual,
   All,
-  None,
+  Nothing,
 };
 
 struct EncodeOptions {
