@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <bit>
 #include <cctype>
 #include <charconv>
-#include <cstdint>
+#include <cmath>
+#include <limits>
 
 namespace tessera::glsl {
 namespace {
@@ -36,6 +36,19 @@ std::size_t token_length(std::string_view text) {
   return std::max<std::size_t>(length, 1);
 }
 
+/// A whole number, scaled by powers of two. Each literal is short and each step exact. Unlike
+/// `uintBitsToFloat`, every compiler takes this for a constant expression.
+std::string exact_product(float number) {
+  constexpr int digits = std::numeric_limits<float>::digits;
+  constexpr int longest_shift = 26;
+  int exponent = 0;
+  std::string text = fmt::format("{:.1f}", std::ldexp(std::frexp(number, &exponent), digits));
+  const char sign = exponent > digits ? '*' : '/';
+  for (int left = std::abs(exponent - digits); left > 0; left -= longest_shift)
+    text += fmt::format(" {} {}.0", sign, 1 << std::min(left, longest_shift));
+  return text;
+}
+
 void append_exactly(std::string& out, std::string_view token) {
   const char* const end =
       token.end() - (std::tolower(static_cast<unsigned char>(token.back())) == 'f' ? 1 : 0);
@@ -48,7 +61,7 @@ void append_exactly(std::string& out, std::string_view token) {
   if (!is_float || (precise == rounded && token.size() <= longest_plain_literal)) {
     out += token;
   } else {
-    out += fmt::format("uintBitsToFloat({:#x}u /* {} */)", std::bit_cast<std::uint32_t>(rounded), token);
+    out += fmt::format("({} /* {} */)", exact_product(rounded), token);
   }
 }
 

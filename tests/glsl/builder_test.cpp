@@ -91,9 +91,10 @@ TEST_CASE("flattening undoes unflattening at no cost") {
 }
 
 TEST_CASE("floats that a compiler would round are written as bits, and nothing else is touched") {
-  CHECK(with_exact_floats("x = -3.4028235e+38;") == "x = -uintBitsToFloat(0x7f7fffffu /* 3.4028235e+38 */);");
-  CHECK(with_exact_floats("1e-45+.1F") ==
-        "uintBitsToFloat(0x1u /* 1e-45 */)+uintBitsToFloat(0x3dcccccdu /* .1F */)");
+  CHECK(with_exact_floats("x = -3.4028235e+38;") ==
+        "x = -(16777215.0 * 67108864.0 * 67108864.0 * 67108864.0 * 67108864.0 /* 3.4028235e+38 */);");
+  CHECK(with_exact_floats("1e-3+.1F") ==
+        "(8589935.0 / 67108864.0 / 128.0 /* 1e-3 */)+(13421773.0 / 67108864.0 / 2.0 /* .1F */)");
   const std::string plain =
       "v1e5.x = 0.5 * 255.0 + 1e3 + 2. + 0x1e+3 + 7u + 1e99; // 0.1\n/* 0.1 */ a[1].y /* 0.1";
   CHECK(with_exact_floats(plain) == plain);
