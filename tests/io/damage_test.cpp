@@ -30,6 +30,14 @@ TEST_CASE_METHOD(Damage, "a file with a piece cut out is refused") {
   }
 }
 
+TEST_CASE_METHOD(Damage, "a JPEG whose download stopped, and left zeros, is refused") {
+  const std::string file = made("a.jpg");
+  for (const std::size_t tenths : {3, 5, 8}) {
+    const std::size_t kept = file.size() * tenths / 10;
+    CHECK_ERROR(decode_text(file.substr(0, kept) + std::string(10 * file.size(), 0)), BadFormat, "damaged");
+  }
+}
+
 TEST_CASE_METHOD(Damage, "an odd JPEG is read, and its warnings hide no loss, on any thread") {
   const std::string clean = made("a.jpg");
   const std::size_t scan = clean.find("\xFF\xDA");

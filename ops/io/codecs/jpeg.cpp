@@ -62,7 +62,7 @@ class JpegReader {
     });
   }
 
-  /// The data of the first such segment, after its prefix. It lasts as long as the reader.
+  /// The data of the first such segment, after its prefix. It lasts until `read`.
   [[nodiscard]] ByteView segment(const SegmentKind& kind) const {
     for (jpeg_saved_marker_ptr saved = info_.marker_list; saved != nullptr; saved = saved->next) {
       const ByteView data = std::as_bytes(std::span(saved->data, saved->data_length));
@@ -91,6 +91,8 @@ class JpegReader {
       auto* row = reinterpret_cast<JSAMPROW>(&raster.samples[start]);
       guarded([&] { jpeg_read_scanlines(&info_, &row, 1); });
     }
+    // Zeros in the place of its end decode without a warning, up to the missing marker.
+    guarded([&] { jpeg_finish_decompress(&info_); });
     // JPEG stores inks inverted.
     if (raster.is_cmyk) std::ranges::transform(raster.samples, raster.samples.begin(), std::bit_not());
     return raster;
