@@ -43,6 +43,51 @@ struct Alpha : Models {
   }
 };
 
+TEST_CASE_METHOD(Alpha, "a model from grey to colour keeps the alpha, and leaves no halo") {
+  write("in.png", cut_out({20, 28, 4}));
+  write_model("tint.onnx", R"((float[1, 1, H, W] x) => (float[] y) {
+    soft = AveragePool<kernel_shape = [3, 3], pads = [1, 1, 1, 1]>(x)
+    y = Concat<axis = 1>(soft, soft, soft) })");
+  ok("tessera run in.png --model tint.onnx -o out.png");
+  const std::vector<int> given = values("in.png").values<int>();
+  const std::vector<int> got = values("out.png").values<int>();
+  REQUIRE(got.size() == given.size());
+  for (std::size_t i = 0; i < got.size(); i += 4) {
+    CHECK(got[i + 3] == given[i + 3]);
+    if (got[i + 3] > 0) CHECK(got[i] == got[0]);
+  }
+}
+
+TEST_CASE_METHOD(Alpha, "a TIFF's fourth band is not taken for alpha") {
+  ok("mkdir in");
+  const Array bands = Array::of<float>({1, 2, 4}, std::vector<float>{100, 100, 100, 7, 300, 300, 300, 0});
+  io::write_image(*this / "in/bands.tif", {.pixels = bands, .bits = 32, .has_fourth_band = true});
+  io::write_image(*this / "in/clear.tif", {.pixels = bands, .bits = 32});
+  ok("tessera run in --op resize=1,1,antialias -o out");
+  CHECK(values("out/bands.tif").values<float>() == std::vector<float>{200, 200, 200, 3.5});
+  CHECK(values("out/clear.tif").values<float>() == std::vector<float>{100, 100, 100, 3.5});
+  CHECK(io::read_image(*this / "out/bands.tif").has_fourth_band);
+  CHECK_FALSE(io::read_image(*this / "out/clear.tif").has_fourth_band);
+  fails("tessera run in/bands.tif -o out.jpg", 1, {"fourth band", "tif"});
+}
+
+TEST_CASE_METHOD(Alpha, "colours that were filled in do not glow in an EXR") {
+  // ffmpeg stores the hidden colours as they are, which makes them light.
+  write("in.png", cut_out({20, 28, 4}));
+  write_upscaler("up.onnx", "1, 3, H, W");
+  ok("ffmpeg -i in.png -pix_fmt gbrapf32le in.exr; tessera run in.exr --model up.onnx -o out.exr");
+  const std::vector<float> got = values("out.exr").values<float>();
+  int hidden = 0;
+  float light = 0;
+  for (std::size_t i = 0; i < got.size(); i += 4) {
+    if (got[i + 3] != 0) continue;
+    ++hidden;
+    light += got[i] + got[i + 1] + got[i + 2];
+  }
+  CHECK(hidden > 0);
+  CHECK(light == 0);
+}
+
 TEST_CASE_METHOD(Alpha, "no op that mixes pixels leaves a halo") {
   write("in.png", cut_out({20, 28, 4}));
   write("box.npy", Array::of<float>({4, 1, 3, 3}, std::vector(36, 1.0F / 9)));

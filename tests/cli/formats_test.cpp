@@ -33,6 +33,13 @@ TEST_CASE_METHOD(Formats, "a batch writes float pictures in a format that holds 
   fails("tessera run in/floats.tif -o out --report out/floats.tif", 2, {"also an output"});
 }
 
+TEST_CASE_METHOD(Formats, "an array of floats keeps its range in a TIFF") {
+  write("heights.npy", heights);
+  ok("tessera run heights.npy -o out.tif; tessera run heights.npy -o out.png");
+  CHECK(difference(values("out.tif"), heights) == 0);
+  CHECK(values("out.png").dtype == DType::UInt8);
+}
+
 TEST_CASE_METHOD(Formats, "without steps an EXR passes unchanged, at any precision") {
   // ffmpeg stores the colours as they are, so most exceed their alpha.
   write("a.png", noise({9, 9, 4}));

@@ -50,7 +50,7 @@ TEST_CASE_METHOD(Shell, "a picture's conversion does not take the name of the st
   write("mask.png", noise({4, 4, 3}));
   const Engine engine = shared_engine();
   const Pipeline steps(engine, {.steps = {{.argument = "relu"}, {.argument = "mul=" + *this / "mask.png"}}});
-  Graph graph = steps.build(engine.tensor(noise({4, 4, 3})), true);
+  Graph graph = steps.build(engine.tensor(noise({4, 4, 3})), pipeline::Input{.picture = true});
   graph.options.fuse = false;
   std::set<std::string> names;
   for (const unstable::PassInfo& pass : unstable::passes(graph.compile())) {

@@ -90,7 +90,7 @@ TEST_CASE("flattening undoes unflattening at no cost") {
   CHECK(flatten({2, 3, 4}, shape).constant() == 95);
 }
 
-TEST_CASE("floats that a compiler would round are written as bits, and nothing else is touched") {
+TEST_CASE("floats that a compiler would round are written as exact products, and nothing else is touched") {
   CHECK(with_exact_floats("x = -3.4028235e+38;") ==
         "x = -(16777215.0 * 67108864.0 * 67108864.0 * 67108864.0 * 67108864.0 /* 3.4028235e+38 */);");
   CHECK(with_exact_floats("1e-3+.1F") ==

@@ -25,6 +25,7 @@ struct StoredPage {
   bool is_float;
   std::vector<std::pair<int, int>> tags;
   io::Bytes bytes;  ///< In the order of the file's strips or tiles.
+  std::string description;
 };
 
 struct Tiffs : Files {
@@ -38,6 +39,7 @@ struct Tiffs : Files {
       TIFFSetField(tiff, TIFFTAG_SAMPLEFORMAT, page.is_float ? SAMPLEFORMAT_IEEEFP : SAMPLEFORMAT_UINT);
       TIFFSetField(tiff, TIFFTAG_PHOTOMETRIC, page.shape[2] < 3 ? PHOTOMETRIC_MINISBLACK : PHOTOMETRIC_RGB);
       TIFFSetField(tiff, TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG);
+      if (!page.description.empty()) TIFFSetField(tiff, TIFFTAG_IMAGEDESCRIPTION, page.description.c_str());
       for (const auto& [tag, value] : page.tags) {
         const auto kind = static_cast<std::uint16_t>(value);
         REQUIRE((tag == TIFFTAG_EXTRASAMPLES ? TIFFSetField(tiff, tag, 1, &kind)
@@ -77,6 +79,24 @@ TEST_CASE_METHOD(Tiffs, "a TIFF's associated alpha is divided out at every depth
   CHECK(read() == Floats{255, 128, 2, 128});
   write({{{1, 1, 2}, Words{13107, 13107}, {associated}}});
   CHECK(read() == Floats{1, 1, 1, 0.2F});
+}
+
+TEST_CASE_METHOD(Tiffs, "an extra sample is alpha unless the TIFF says otherwise") {
+  const auto has_band = [&](std::vector<std::pair<int, int>> tags) {
+    write({{{1, 1, 4}, Octets{1, 2, 3, 4}, std::move(tags)}});
+    return io::read_image(*this / "a.tif").has_fourth_band;
+  };
+  CHECK(has_band({{TIFFTAG_EXTRASAMPLES, EXTRASAMPLE_UNSPECIFIED}}));
+  CHECK_FALSE(has_band({{TIFFTAG_EXTRASAMPLES, EXTRASAMPLE_UNASSALPHA}}));
+  CHECK_FALSE(has_band({}));
+}
+
+TEST_CASE_METHOD(Tiffs, "an ImageJ stack in one page is not taken for its first slice") {
+  StoredPage page{{1, 2, 1}, Octets{1, 2}};
+  page.description = "ImageJ=1.53\nimages=5\nslices=5\n";
+  write({page});
+  CHECK_ERROR(read(), Unsupported, "5 slices", "--page 0");
+  CHECK(read(0) == Floats{1, 2});
 }
 
 TEST_CASE_METHOD(Tiffs, "a TIFF's depth is read, or named") {

@@ -60,8 +60,8 @@ class Batch {
         steps_(open_engine(options.engine), options.recipe),
         list_(options, steps_.files()),
         runner_(steps_, options.engine.variant,
-                {[](const Tensor& data, const Input& input) { return to_value(data, input.picture); },
-                 [this](const Graph& graph, const Input& input) { return finish(graph, input); }}) {}
+                {to_value, [this](const Graph& graph, const Input& input) { return finish(graph, input); }}) {
+  }
 
   int run() {
     const bool is_single = !list_.writes_folder() && list_.jobs().size() == 1;
@@ -110,14 +110,16 @@ class Batch {
   }
 
   [[nodiscard]] int depth_for(const Input& input) const {
-    return options_.depth == 0 ? input.bits : options_.depth;
+    if (options_.depth != 0) return options_.depth;
+    // An array's floats can have any range.
+    return !input.picture && input.bits == 32 && !list_.format().starts_with("tif") ? 8 : input.bits;
   }
 
   [[nodiscard]] Result prepare(const Value& output, const Input& input) const {
     const Shape& shape = output.tensor.shape();
     const bool looks_like_picture =
         output.picture || (input.picture && shape.rank() == 2 && shape[0] > 1 && shape[1] > 1);
-    Result result{output.name, list_.format()};
+    Result result{.name = output.name, .format = list_.format(), .is_filled = output.is_filled};
     // The default for a picture is left open, since inputs of several formats share a plan.
     if (result.format.empty() && !looks_like_picture) result.format = "npy";
     if (result.format == "npy") {
@@ -264,7 +266,7 @@ class Batch::File : public Item {
   /// By default, one that holds the input's values.
   [[nodiscard]] std::string picture_format() const {
     if (!batch_.list_.format().empty()) return batch_.list_.format();
-    if (input_.bits < 32 || !options_.keeps_floats()) return "png";
+    if (!input_.picture || input_.bits < 32 || !options_.keeps_floats()) return "png";
     return input_.source.exr_source ? "exr" : "tif";
   }
 
@@ -276,6 +278,8 @@ class Batch::File : public Item {
   io::Bytes encode_result(Result& result) const {
     if (result.format == "npy") return io::encode_npy(result.values);
     keep_channels(result.values, result.channels);
+    // In an EXR they would be light.
+    if (result.is_filled && result.format == "exr") clear_hidden_colours(result.values);
     io::Image image = input_.source;
     image.pixels = std::move(result.values);
     image.bits = batch_.depth_for(input_);

@@ -33,7 +33,7 @@ PlanCase load_case(const Engine& engine, const MeasureOptions& options) {
   const Pipeline steps(engine, options.recipe);
   Input input = load_input(options.inputs[0], options.decode);
   const Tensor data = engine.tensor(std::move(input.values));
-  const Graph graph = steps.build(data, input.picture);
+  const Graph graph = steps.build(data, input);
   return {options.inputs[0], [graph] { return graph.compile(); }, graph.arguments(data.eval())};
 }
 

@@ -60,7 +60,10 @@ void copy_pixels(const Array& from, Span rows, Span columns, Array& to, std::int
 }
 
 Input blank_like(const Input& input, std::int64_t height, std::int64_t width) {
-  return {Array::zeros({height, width, input.values.shape[2]}, input.values.dtype), true, input.bits};
+  return {Array::zeros({height, width, input.values.shape[2]}, input.values.dtype),
+          true,
+          input.bits,
+          {.has_fourth_band = input.source.has_fourth_band}};
 }
 
 /// For the picture's own size, unless that is too large for a tensor inside a model.

@@ -1,5 +1,7 @@
 #include "tools/cli/pixels.hpp"
 
+#include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include <tessera/ops.hpp>
@@ -36,6 +38,13 @@ void keep_channels(Array& pixels, int channels) {
   }
   pixels.shape[2] = channels;
   pixels.bytes.resize(count * static_cast<std::size_t>(channels));
+}
+
+void clear_hidden_colours(Array& pixels) {
+  const std::span values(reinterpret_cast<float*>(pixels.bytes.data()), pixels.bytes.size() / sizeof(float));
+  for (std::size_t i = 0; pixels.shape[2] == 4 && i < values.size(); i += 4) {
+    if (!std::isnormal(values[i + 3])) std::ranges::fill(values.subspan(i, 3), 0.0F);
+  }
 }
 
 Array pad_to_texels(const Array& pixels) {

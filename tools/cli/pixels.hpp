@@ -8,6 +8,9 @@ namespace tessera::cli {
 /// integers 0..255. Throws if it is no picture.
 Tensor as_picture(const Tensor& result);
 
+/// Makes the transparent pixels of float [H, W, C] black.
+void clear_hidden_colours(Array& pixels);
+
 /// Keeps the first 1, 3 or 4 channels of uint8 [H, W, 4]. Leaves an array alone that has no more than that.
 void keep_channels(Array& pixels, int channels);
 /// From uint8 [H, W, 3] to [H, W, 4], which a texture takes as it is. The fourth channel means nothing.

@@ -38,7 +38,10 @@ std::vector<Result> Runner::start(Input& input) {
 }
 
 Plan Runner::plan_for(const Input& input) {
-  return compiled_for({input.values.shape, input.values.dtype, input.picture, input.bits}, input).plan;
+  return compiled_for({input.values.shape, input.values.dtype, input.picture, input.bits,
+                       input.source.has_fourth_band},
+                      input)
+      .plan;
 }
 
 Graph Runner::build(const Tensor& data, const Input& input) const {
@@ -72,7 +75,8 @@ const Runner::Compiled& Runner::compiled_for(const Kind& kind, const Input& inpu
 std::vector<Result> Runner::run(const Tensor& data, const Input& input) {
   std::vector<Result> results;
   if (steps_.recipe().repeat == 1) {
-    const Compiled& compiled = compiled_for({data.shape(), data.dtype(), input.picture, input.bits}, input);
+    const Compiled& compiled = compiled_for(
+        {data.shape(), data.dtype(), input.picture, input.bits, input.source.has_fourth_band}, input);
     const std::vector<Tensor> tensors = compiled.plan.run({data});
     results = compiled.results;
     for (std::size_t i = 0; i < results.size(); ++i) results[i].tensor = tensors[i];

@@ -23,13 +23,14 @@ struct Result {
   Tensor tensor;
   Readback download;
   Array values;
+  bool is_filled = false;  ///< As in `Value`.
 };
 
 /// Waits for the downloads, and puts them in the memory that `values` have, if any. Calls GL.
 void collect_values(std::vector<Result>& results);
 
-/// What goes before and after the steps, in the same plan. Of the input, they may use all but its values and
-/// its source.
+/// What goes before and after the steps, in the same plan. Of the input, they may use only what
+/// `Runner::Kind` has.
 struct Adapters {
   std::function<Value(const Tensor& data, const Input& input)> decode;
   std::function<std::vector<Result>(const Graph& graph, const Input& input)> finish;
@@ -53,6 +54,7 @@ class Runner {
     DType dtype;
     bool picture;
     int bits;
+    bool has_fourth_band;
     bool operator==(const Kind&) const = default;
   };
   struct Compiled {

@@ -49,21 +49,28 @@ Tensor with_channels(const Tensor& picture, int channels) {
   return channels == 3 ? to_rgb(colour) : pad(to_rgb(colour), {0, 0, {0, 1}}, {.value = 1});
 }
 
-Tensor with_unseen_channels(const Value& result, const Tensor& picture, int channels,
+bool takes_unseen_channels(const Value& result, int channels) {
+  return result.picture &&
+         (result.tensor.shape()[2] == channels || (channels == 1 && result.tensor.shape()[2] == 3));
+}
+
+Tensor with_unseen_channels(const Value& result, const Value& input, int channels,
                             const std::function<Placement()>& placement) {
+  const Tensor& picture = input.tensor;
   const std::int64_t given = picture.shape()[2];
   Tensor tensor = result.tensor;
-  if (given == channels || !result.picture || tensor.shape()[2] != channels) return tensor;
+  if (given == channels || !takes_unseen_channels(result, channels)) return tensor;
   const auto fitted = [&](const Tensor& part) {
     return laid_under(part, result.tensor.shape(), placement());
   };
   const Tensor alpha = given == 4 ? slice(picture, 2, {.start = 3}) : Tensor();
 
   // Only an upscaler's result is luma for certain. Another grey picture may be a mask or a depth map.
-  if (channels == 1 && result.upscaled) {
+  if (tensor.shape()[2] == 1 && result.upscaled) {
     // What colour has beyond its luma is its chroma.
     const Tensor chroma = with_channels(picture, 3) - with_channels(picture, 1);
-    tensor = tensor + (alpha ? first_channels(fitted(concat({chroma, alpha}, 2)), 3) : fitted(chroma));
+    tensor = tensor +
+             (input.alpha_axis() ? first_channels(fitted(concat({chroma, alpha}, 2)), 3) : fitted(chroma));
   }
   return alpha ? concat({to_rgb(tensor), fitted(alpha)}, 2) : tensor;
 }

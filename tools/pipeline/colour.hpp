@@ -11,10 +11,12 @@ namespace tessera::pipeline {
 /// Float [H, W, channels]: grey is repeated, colour becomes luma, a missing alpha is 1.
 Tensor with_channels(const Tensor& picture, int channels);
 
-/// Puts back on a result what the model could not see of `picture`: the colour, when it made a larger grey
-/// picture from the luma; and the alpha, when it made a picture of the kind that it took. If there is any, it
-/// asks for the result's `placement`.
-Tensor with_unseen_channels(const Value& result, const Tensor& picture, int channels,
+/// Whether a result is a picture of the kind that the model took, or in colour. Any other may be a mask.
+bool takes_unseen_channels(const Value& result, int channels);
+
+/// Puts back on such a result what the model could not see of `input`: its fourth channel; and the colour,
+/// when it made a larger grey picture from the luma. If there is any, it asks for the result's `placement`.
+Tensor with_unseen_channels(const Value& result, const Value& input, int channels,
                             const std::function<Placement()>& placement);
 
 }  // namespace tessera::pipeline

@@ -29,7 +29,9 @@ Input decode_input(std::span<const std::byte> bytes, const std::string& name,
     // By its name, so that an archive is told what is wrong with it.
     if (io::is_npy(bytes) || name.ends_with(".npz")) {
       if (options.page > 0) throw Error(ErrorCode::InvalidArgument, "an array has no pages; use --op slice");
-      return {.values = io::decode_npy(bytes)};
+      Array values = io::decode_npy(bytes);
+      const int bits = is_float(values.dtype) ? 32 : 8;
+      return {.values = std::move(values), .bits = bits};
     }
     Input input{.picture = true, .source = io::decode_image(bytes, options)};
     input.values = std::exchange(input.source.pixels, {});
@@ -52,13 +54,15 @@ Input load_input(const std::string& path, const io::DecodeOptions& options) {
   return decode_input(read_input_bytes(path, options), path, options);
 }
 
-Value to_value(const Tensor& data, bool picture) {
-  return {picture && data.dtype() == DType::UInt8 ? from_image(data) : data, picture};
+Value to_value(const Tensor& data, const Input& input) {
+  return {.tensor = input.picture && data.dtype() == DType::UInt8 ? from_image(data) : data,
+          .picture = input.picture,
+          .has_fourth_band = input.source.has_fourth_band};
 }
 
 Tensor load_tensor(const Engine& engine, const std::string& path) {
   Input input = load_input(path);
-  return to_value(engine.tensor(std::move(input.values)), input.picture).tensor.named(file_name(path));
+  return to_value(engine.tensor(std::exchange(input.values, {})), input).tensor.named(file_name(path));
 }
 
 }  // namespace tessera::pipeline

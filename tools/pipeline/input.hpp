@@ -29,8 +29,8 @@ Input decode_input(std::span<const std::byte> bytes, const std::string& name,
 io::Bytes read_input_bytes(const std::string& path, const io::DecodeOptions& options);
 Input load_input(const std::string& path, const io::DecodeOptions& options = {});
 
-/// An input's data as steps take it: a picture becomes float in 0..1.
-Value to_value(const Tensor& data, bool picture);
+/// An input's data as steps take it: a picture becomes float in 0..1. The input's own values are not used.
+Value to_value(const Tensor& data, const Input& input);
 /// A file as a constant, such as the second operand of an op.
 Tensor load_tensor(const Engine& engine, const std::string& path);
 

@@ -101,10 +101,11 @@ PicturePort picture_port(const onnx::Port& port) {
                   to_string(port)));
 }
 
-Tensor sized_for(const Tensor& picture, const PicturePort& port, const ModelOptions& options) {
+Tensor sized_for(const Value& input, const PicturePort& port, const ModelOptions& options) {
+  const Tensor& picture = input.tensor;
   if (options.keep_size) return picture;
   return resized(picture, port.height.value_or(picture.shape()[0]), port.width.value_or(picture.shape()[1]),
-                 true);
+                 !input.has_fourth_band);
 }
 
 Tensor to_model(const Tensor& picture, const PicturePort& port, const ModelOptions& options) {

@@ -28,13 +28,13 @@ struct PicturePort {
 PicturePort picture_port(const onnx::Port& port);
 
 /// The picture at the size that the model takes.
-Tensor sized_for(const Tensor& picture, const PicturePort& port, const ModelOptions& options);
+Tensor sized_for(const Value& input, const PicturePort& port, const ModelOptions& options);
 
 /// What the model takes for a picture that has the port's size and number of channels.
 Tensor to_model(const Tensor& picture, const PicturePort& port, const ModelOptions& options);
 
 /// An output as [H, W, C] if it is like an image, and otherwise as it is. The model was given `fed`, which
-/// was made from a picture of the shape `original`.
+/// was made from a picture of the shape `original`. Without its channels, that had no alpha.
 Value from_model(const Tensor& output, const PicturePort& port, const Shape& fed, const Shape& original,
                  const ModelOptions& options);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include <tessera/ops.hpp>
 #include <tessera/unstable/onnx.hpp>
@@ -67,37 +68,11 @@ class ModelStep : public Step {
   [[nodiscard]] std::string name() const override { return file_name(path_); }
 
   [[nodiscard]] std::vector<Value> apply(const Value& input) const override {
-    if (!input.picture) {
-      const bool gives_picture = options_.channel || options_.auto_range || !options_.out_range.empty();
-      if (!is_given_picture_ && (options_.normalises() || (options_.bgr && !gives_picture))) {
-        fail_usage(
-            "--scale, --mean, --std and --bgr are for pictures, but {} gets an array; use --op on that",
-            name());
-      }
-      // Steps may have given a picture the model's layout.
-      const std::optional<int> alpha = input.tensor.rank() >= 3 ? input.alpha_axis() : std::nullopt;
-      const Tensor fed = alpha ? fill_transparent(input.tensor, {.alpha_axis = *alpha}) : input.tensor;
-      if (!gives_picture) return results(fed);
-      return pictures(fed, picture_port(inputs()[piped_]), {});
-    }
-    const PicturePort port = picture_port(inputs()[piped_]);
-    const auto run = [&](const Tensor& picture) {
-      return pictures(to_model(with_channels(picture, port.channels), port, options_), port,
-                      input.tensor.shape());
-    };
-    const Tensor sized = sized_for(input.tensor, port, options_);
-    std::vector<Value> values = run(sized);
-    if (const std::optional<std::int64_t> reach = hidden_reach(input); reach != 0) {
-      // Colours that are spread under transparent pixels suit a result that hides them again.
-      const bool has_alpha = std::ranges::any_of(values, [&](const Value& value) {
-        return value.alpha_axis() || (value.picture && value.tensor.shape()[2] == port.channels);
-      });
-      values = run(has_alpha ? fill_transparent(sized, {.reach = reach}) : without_hidden_colours(sized));
-    }
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      const Shape shape = values[i].tensor.shape();
-      values[i].tensor = with_unseen_channels(values[i], input.tensor, port.channels,
-                                              [&] { return placement_of(input, shape, i); });
+    std::vector<Value> values = input.picture ? apply_to_picture(input) : apply_to_array(input);
+    const bool fills = input.alpha_axis() && (!input.picture || hidden_reach(input) != 0);
+    for (Value& value : values) {
+      value.has_fourth_band = input.has_fourth_band;
+      value.is_filled = input.is_filled || fills;
     }
     return values;
   }
@@ -140,12 +115,49 @@ class ModelStep : public Step {
   [[nodiscard]] const std::vector<onnx::Port>& inputs() const { return network_.model().inputs(); }
   [[nodiscard]] const std::vector<onnx::Port>& outputs() const { return network_.model().outputs(); }
 
+  [[nodiscard]] std::vector<Value> apply_to_array(const Value& input) const {
+    const bool gives_picture = options_.channel || options_.auto_range || !options_.out_range.empty();
+    if (!is_given_picture_ && (options_.normalises() || (options_.bgr && !gives_picture))) {
+      fail_usage("--scale, --mean, --std and --bgr are for pictures, but {} gets an array; use --op on that",
+                 name());
+    }
+    // Steps may have given a picture the model's layout.
+    const std::optional<int> alpha = input.tensor.rank() >= 3 ? input.alpha_axis() : std::nullopt;
+    const Tensor fed = alpha ? fill_transparent(input.tensor, {.alpha_axis = *alpha}) : input.tensor;
+    if (!gives_picture) return results(fed);
+    return pictures(fed, picture_port(inputs()[piped_]), {});
+  }
+
+  [[nodiscard]] std::vector<Value> apply_to_picture(const Value& input) const {
+    const PicturePort port = picture_port(inputs()[piped_]);
+    Shape original = input.tensor.shape();
+    if (input.has_fourth_band) original = {original[0], original[1]};
+    const auto run = [&](const Tensor& picture) {
+      return pictures(to_model(with_channels(picture, port.channels), port, options_), port, original);
+    };
+    const Tensor sized = sized_for(input, port, options_);
+    std::vector<Value> values = run(sized);
+    if (const std::optional<std::int64_t> reach = hidden_reach(input); reach != 0) {
+      // Colours that are spread under transparent pixels suit a result that hides them again.
+      const bool has_alpha = std::ranges::any_of(values, [&](const Value& value) {
+        return value.alpha_axis() || takes_unseen_channels(value, port.channels);
+      });
+      values = run(has_alpha ? fill_transparent(sized, {.reach = reach}) : without_hidden_colours(sized));
+    }
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      const Shape shape = values[i].tensor.shape();
+      values[i].tensor = with_unseen_channels(values[i], input, port.channels,
+                                              [&] { return placement_of(input, shape, i); });
+    }
+    return values;
+  }
+
   /// Of one of the chosen outputs, for a picture like `input` but of this size.
   [[nodiscard]] unstable::ReceptiveField field_for(const Value& input, std::int64_t height,
                                                    std::int64_t width, std::size_t output = 0) const {
     const PicturePort port = picture_port(inputs()[piped_]);
     const Tensor picture =
-        sized_for(input.tensor.engine().input({height, width, port.channels}), port, options_);
+        sized_for({input.tensor.engine().input({height, width, port.channels})}, port, options_);
     return unstable::receptive_field(network_, to_model(picture, port, options_).shape(), port.row_axis(),
                                      port.row_axis() + 1, static_cast<int>(chosen_[output]));
   }
@@ -170,7 +182,7 @@ class ModelStep : public Step {
   [[nodiscard]] std::optional<std::int64_t> hidden_reach(const Value& input) const {
     if (!input.alpha_axis()) return 0;
     const Shape& shape = input.tensor.shape();
-    if (sized_for(input.tensor, picture_port(inputs()[piped_]), options_).shape() != shape) return {};
+    if (sized_for(input, picture_port(inputs()[piped_]), options_).shape() != shape) return {};
     std::int64_t reach = 0;
     for (std::size_t i = 0; i < chosen_.size(); ++i) {
       const auto [obstacle, rows, columns] = field_for(input, shape[0], shape[1], i);
@@ -190,7 +202,7 @@ class ModelStep : public Step {
     const Shape& shape = input.tensor.shape();
     if (!input.picture || result.rank() < 2 || result.rank() > 4)
       return shape.rank() == result.rank() ? inexact(stretched(shape, result)) : guessed(shape, result);
-    const Shape fed = sized_for(input.tensor, picture_port(inputs()[piped_]), options_).shape();
+    const Shape fed = sized_for(input, picture_port(inputs()[piped_]), options_).shape();
     const auto [obstacle, rows, columns] = field_for(input, shape[0], shape[1], output);
     const bool is_followed = rows.output_axis != columns.output_axis && !options_.resize_back;
     const bool turns = rows.output_axis > columns.output_axis;
@@ -216,11 +228,11 @@ class ModelStep : public Step {
 
   [[nodiscard]] Tensor load(const Engine& engine, const std::string& file, const onnx::Port& input) {
     Input loaded = load_input(file);
-    const Value value = to_value(engine.tensor(std::move(loaded.values)), loaded.picture);
+    const Value value = to_value(engine.tensor(std::exchange(loaded.values, {})), loaded);
     if (!value.picture) return value.tensor;
     is_given_picture_ = true;
     const PicturePort port = picture_port(input);
-    const Tensor sized = sized_for(value.tensor, port, options_);
+    const Tensor sized = sized_for(value, port, options_);
     return to_model(with_channels(value.alpha_axis() ? fill_transparent(sized) : sized, port.channels), port,
                     options_);
   }

@@ -46,9 +46,11 @@ class OpStep : public Step {
     const OpResults results = results_for(input);
     std::vector<Value> values;
     values.reserve(results.tensors.size());
-    for (std::size_t i = 0; i < results.tensors.size(); ++i)
-      values.push_back(
-          derive(input, results.tensors[i], traced(input.tensor, results.tensors[i]), results.names[i]));
+    for (std::size_t i = 0; i < results.tensors.size(); ++i) {
+      const Placement placement = traced(input.tensor, results.tensors[i]);
+      values.push_back(derive(input, results.tensors[i], placement, results.names[i]));
+      values.back().is_filled |= op_.effect == Effect::Filters && input.alpha_axis() && has_window(placement);
+    }
     return values;
   }
 

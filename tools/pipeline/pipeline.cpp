@@ -129,8 +129,8 @@ Pipeline::Pipeline(Engine engine, Recipe recipe) : engine_(std::move(engine)), r
   refuse_unused(shared, "no kernel has a");
 }
 
-Graph Pipeline::build(const Tensor& data, bool picture) const {
-  return build(data, [picture](const Tensor& stored) { return to_value(stored, picture); });
+Graph Pipeline::build(const Tensor& data, const Input& input) const {
+  return build(data, [&](const Tensor& stored) { return to_value(stored, input); });
 }
 
 Graph Pipeline::build(const Tensor& data, const std::function<Value(const Tensor&)>& decode) const {

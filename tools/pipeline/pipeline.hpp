@@ -5,7 +5,7 @@
 //   const Pipeline steps(engine, recipe);
 //   Input input = load_input(path);
 //   const Tensor data = engine.tensor(std::move(input.values));
-//   const Graph graph = steps.build(data, input.picture);
+//   const Graph graph = steps.build(data, input);
 //   const Plan plan = graph.compile();
 //   std::vector<Tensor> results = plan.run(graph.arguments(data), {}, graph.steps);
 
@@ -17,6 +17,7 @@
 #include <vector>
 
 #include "tools/pipeline/command_line.hpp"
+#include "tools/pipeline/input.hpp"
 #include "tools/pipeline/model_step.hpp"
 #include "tools/pipeline/paths.hpp"
 #include "tools/pipeline/step.hpp"
@@ -76,7 +77,7 @@ class Pipeline {
   Pipeline(Engine engine, Recipe recipe);
 
   /// The graph for inputs with the shape and dtype of `data`. Makes no GL call.
-  [[nodiscard]] Graph build(const Tensor& data, bool picture) const;
+  [[nodiscard]] Graph build(const Tensor& data, const Input& input) const;
   /// The same, where `decode` turns the data into what the first step gets.
   [[nodiscard]] Graph build(const Tensor& data, const std::function<Value(const Tensor&)>& decode) const;
 

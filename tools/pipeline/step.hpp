@@ -23,11 +23,15 @@ struct Value {
   bool upscaled = false;
   /// Where a picture's channels went, after steps that gave it another form, such as a batch axis.
   std::optional<int> channel_axis;
+  /// A fourth channel is not alpha; see `io::Image`.
+  bool has_fourth_band = false;
+  /// The colours under its transparent pixels were made up by a step.
+  bool is_filled = false;
 
   /// The axis of the channels, if they are a picture's colours and its straight alpha.
   [[nodiscard]] std::optional<int> alpha_axis() const {
     const std::optional<int> axis = picture && !channel_axis ? 2 : channel_axis;
-    return axis && tensor.shape()[*axis] == 4 ? axis : std::nullopt;
+    return axis && !has_fourth_band && tensor.shape()[*axis] == 4 ? axis : std::nullopt;
   }
 };
 
@@ -39,7 +43,9 @@ inline Value derive(const Value& input, const Tensor& result, const Placement& p
   return {.tensor = result,
           .picture = picture,
           .name = std::move(name),
-          .channel_axis = input.picture || input.channel_axis ? placement.axis_from(channels) : std::nullopt};
+          .channel_axis = input.picture || input.channel_axis ? placement.axis_from(channels) : std::nullopt,
+          .has_fourth_band = input.has_fourth_band,
+          .is_filled = input.is_filled};
 }
 
 /// How far a step looks around each pixel, so that a large picture can be cut into patches.

@@ -18,7 +18,7 @@ Run Run::of_pipeline(const Engine& engine, const std::string& input, const pipel
   const Tensor data = engine.tensor(std::move(loaded.values));
   Run run;
   run.input_name_ = short_name(input);
-  run.graph_ = steps.build(data, loaded.picture);
+  run.graph_ = steps.build(data, loaded);
   run.graph_.options.fuse = fuse;
   run.graph_.options.deferred = true;
   run.graph_.options.check_finite = false;  // It would throw away the very step that is worth seeing.

@@ -113,7 +113,8 @@ Image decode_image(std::span<const std::byte> bytes, const DecodeOptions& option
   Image image{.pixels = take_pixels(raster),
               .bits = raster.bits,
               .profile = describes(raster.profile, "RGB ") ? raster.profile : Bytes(),
-              .metadata = gather_metadata(std::move(raster.metadata), std::move(raster.tags), orientation)};
+              .metadata = gather_metadata(std::move(raster.metadata), std::move(raster.tags), orientation),
+              .has_fourth_band = raster.has_extra_band && raster.channels == 4};
   image.pixels.validate();
   return image;
 }
@@ -122,6 +123,12 @@ Bytes encode_image(const Image& image, std::string_view format, const EncodeOpti
   check_image(image, options);
   std::string extension(format);
   for (char& letter : extension) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  const bool has_band = image.has_fourth_band && image.pixels.shape[2] == 4;
+  const bool is_tiff = extension.starts_with("tif");
+  require(!has_band || is_tiff || extension == "png",
+          "the image's fourth band is not alpha, and {} would take it for that; write tif or png, or slice "
+          "it off",
+          extension);
   if (extension == "exr") return encode_exr(image, options.metadata);
   const auto* writer = std::ranges::find(writers, extension, &Writer::extension);
   require(writer != writers.end(), "'{}' is not an image format; use png, jpg, webp, tif or exr", format);
@@ -132,8 +139,9 @@ Bytes encode_image(const Image& image, std::string_view format, const EncodeOpti
          shape[0], writer->max_side, extension);
   }
   const std::string saver = fmt::format(fmt::runtime(writer->saver), options.quality);
-  return writer->label(save_pixels(image, std::min(image.bits, writer->max_bits), saver),
-                       select_metadata(image, options.metadata));
+  const auto label = has_band && is_tiff ? label_tiff_of_bands : writer->label;
+  return label(save_pixels(image, std::min(image.bits, writer->max_bits), saver),
+               select_metadata(image, options.metadata));
 }
 
 }  // namespace tessera::io

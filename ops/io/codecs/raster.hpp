@@ -17,6 +17,7 @@ struct Raster {
   int channels = 0;  ///< Grey, RGB or inks, and then perhaps alpha.
   int bits = 8;      ///< 8 or 16 of an unsigned integer, or 32 of a float.
   bool is_cmyk = false;
+  bool has_extra_band = false;  ///< In the place of alpha.
   Bytes samples;
   Bytes profile;
   Tags tags;
@@ -63,6 +64,7 @@ int check_tiff_header(const std::string& path, const DecodeOptions& options);
 // These take a file that libvips wrote, and give it this metadata in place of what libvips made up.
 Bytes label_jpeg(Bytes file, const Metadata& metadata);
 Bytes label_tiff(Bytes file, const Metadata& metadata);
+Bytes label_tiff_of_bands(Bytes file, const Metadata& metadata);
 Bytes label_png(Bytes file, const Metadata& metadata);
 Bytes label_webp(Bytes file, const Metadata& metadata);
 

@@ -1,5 +1,6 @@
 #include <half.h>
 
+#include <array>
 #include <cstring>
 #include <memory>
 
@@ -12,6 +13,7 @@ namespace {
 
 constexpr TagId xmp_tag{Directory::Main, TIFFTAG_XMLPACKET};
 constexpr TagId iptc_tag{Directory::Main, TIFFTAG_RICHTIFFIPTC};
+constexpr TagId extra_samples_tag{Directory::Main, TIFFTAG_EXTRASAMPLES};
 constexpr TagId profile_tag{Directory::Main, TIFFTAG_ICCPROFILE};
 
 /// Who turns a page's stored values into samples.
@@ -174,6 +176,31 @@ void read_as_rgba(TiffFile& file, Raster& raster) {
     append_number(raster.samples, pixel, 3, ByteOrder::Little);
 }
 
+/// Scientific programs describe a file's layout as JSON, XML or settings, and would misread another file by
+/// it.
+bool describes_layout(std::string_view description) {
+  constexpr auto starts = std::to_array<std::string_view>({"{", "<", "ImageJ=", "Aperio", "shape="});
+  return std::ranges::any_of(starts, [&](std::string_view start) { return description.starts_with(start); });
+}
+
+Bytes labelled(Bytes file, const Metadata& metadata, bool has_extra_band) {
+  const ByteOrder order = as_text(file).starts_with("MM") ? ByteOrder::Big : ByteOrder::Little;
+  const std::uint64_t directory = number_at(file, 4, 4, order);
+  Tags tags = read_page_tags(file, directory);
+  // TIFF needs a resolution, and one without a unit says only that pixels are square.
+  tags.set_number(x_resolution_tag, TagType::Fraction, 1);
+  tags.set_number(y_resolution_tag, TagType::Fraction, 1);
+  tags.set_number(resolution_unit_tag, TagType::Short, RESUNIT_NONE);
+  for (const auto& [id, tag] : read_exif(metadata.exif).entries) tags.entries[id] = tag;
+  if (!metadata.xmp.empty()) tags.entries[xmp_tag] = {TagType::Byte, metadata.xmp};
+  if (!metadata.iptc.empty()) tags.entries[iptc_tag] = {TagType::Opaque, metadata.iptc};
+  if (has_extra_band) tags.set_number(extra_samples_tag, TagType::Short, EXTRASAMPLE_UNSPECIFIED);
+  // libtiff writes the directory after the pixels.
+  file.resize(directory);
+  append_tags(file, tags);
+  return file;
+}
+
 }  // namespace
 
 int check_tiff_header(const std::string& path, const DecodeOptions& options) {
@@ -198,30 +225,21 @@ Raster read_tiff(ByteView file, const DecodeOptions& options) {
       for_each_block(tiff, raster, [](const TiffBlock&) {});
     raster = load_raster(file, "tiff", options, static_cast<int>(TIFFCurrentDirectory(tiff.get())));
   }
-  // Scientific programs describe the file's layout there, and would misread another file by it.
-  if (tags.text(description_tag).find_first_of("{<=") != std::string::npos)
-    tags.entries.erase(description_tag);
+  // Old programs wrote alpha without this tag.
+  const ByteView extras = tags.bytes(extra_samples_tag);
+  raster.has_extra_band =
+      extras.size() >= 2 && number_at(extras, extras.size() - 2, 2) == EXTRASAMPLE_UNSPECIFIED;
+  if (describes_layout(tags.text(description_tag))) tags.entries.erase(description_tag);
   raster.profile = copy_of(tags.bytes(profile_tag));
   raster.metadata = {.xmp = copy_of(tags.bytes(xmp_tag)), .iptc = copy_of(tags.bytes(iptc_tag))};
   raster.tags = std::move(tags);
   return raster;
 }
 
-Bytes label_tiff(Bytes file, const Metadata& metadata) {
-  const ByteOrder order = as_text(file).starts_with("MM") ? ByteOrder::Big : ByteOrder::Little;
-  const std::uint64_t directory = number_at(file, 4, 4, order);
-  Tags tags = read_page_tags(file, directory);
-  // TIFF needs a resolution, and one without a unit says only that pixels are square.
-  tags.set_number(x_resolution_tag, TagType::Fraction, 1);
-  tags.set_number(y_resolution_tag, TagType::Fraction, 1);
-  tags.set_number(resolution_unit_tag, TagType::Short, RESUNIT_NONE);
-  for (const auto& [id, tag] : read_exif(metadata.exif).entries) tags.entries[id] = tag;
-  if (!metadata.xmp.empty()) tags.entries[xmp_tag] = {TagType::Byte, metadata.xmp};
-  if (!metadata.iptc.empty()) tags.entries[iptc_tag] = {TagType::Opaque, metadata.iptc};
-  // libtiff writes the directory after the pixels.
-  file.resize(directory);
-  append_tags(file, tags);
-  return file;
+Bytes label_tiff(Bytes file, const Metadata& metadata) { return labelled(std::move(file), metadata, false); }
+
+Bytes label_tiff_of_bands(Bytes file, const Metadata& metadata) {
+  return labelled(std::move(file), metadata, true);
 }
 
 }  // namespace tessera::io

@@ -1,6 +1,7 @@
 #include "ops/io/codecs/tiff_file.hpp"
 
 #include <array>
+#include <charconv>
 #include <cstdio>
 
 #include "tex_util/require.hpp"
@@ -16,6 +17,16 @@ bool tells_of_loss(std::string_view warning) {
                                        "to avoid buffer overrun", "bad Huffman code", "bad arithmetic code",
                                        "instead of RST", "Inconsistent progression", "Improper JPEG strip"});
   return std::ranges::any_of(signs, [&](auto sign) { return warning.find(sign) != std::string_view::npos; });
+}
+
+/// ImageJ stores a large stack as one page, with the other slices after it.
+int slices_declared(std::string_view description) {
+  constexpr std::string_view key = "\nimages=";
+  const std::size_t at = description.find(key);
+  int count = 0;
+  if (description.starts_with("ImageJ=") && at != std::string_view::npos)
+    std::from_chars(description.begin() + at + key.size(), description.end(), count);
+  return count;
 }
 
 template <bool IsError>
@@ -71,6 +82,7 @@ void TiffFile::go_to_page(const DecodeOptions& options) {
   std::uint16_t nested = 0;
   const std::uint64_t* offsets = nullptr;
   TIFFGetField(get(), TIFFTAG_SUBIFD, &nested, &offsets);
+  const int stacked = slices_declared(field<const char*>(TIFFTAG_IMAGEDESCRIPTION, ""));
   std::vector<tdir_t> pages;
   for (tdir_t index = 0;; ++index) {
     if ((field<std::uint32_t>(TIFFTAG_SUBFILETYPE) & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) == 0)
@@ -83,6 +95,11 @@ void TiffFile::go_to_page(const DecodeOptions& options) {
   if (pages.empty() && nested > 0)
     fail(ErrorCode::Unsupported, "only a preview in this TIFF could be read, as in a camera's raw file");
   if (pages.empty()) pages.push_back(0);
+  if (stacked > std::ssize(pages)) {
+    fail(ErrorCode::Unsupported,
+         "the TIFF is an ImageJ stack of {} slices without pages of their own; --page 0 reads the first",
+         stacked);
+  }
   if (TIFFSetDirectory(get(), pages[pick_page(std::ssize(pages), options)]) == 0) fail_damaged(fault_);
 }
 

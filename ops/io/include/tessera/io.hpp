@@ -62,6 +62,9 @@ struct Image {
   /// The EXR that this was decoded from, if any. While `pixels` are unchanged, an EXR that is encoded gets
   /// all the values of that one: every channel, and the pixels outside its display window.
   std::shared_ptr<const detail::ExrSource> exr_source;
+  /// The fourth channel is a band like the others, such as near infrared, as a TIFF can say. Only TIFF and
+  /// PNG can be written then, and only TIFF says so again.
+  bool has_fourth_band = false;
 };
 
 struct DecodeOptions {
