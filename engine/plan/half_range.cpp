@@ -11,6 +11,8 @@ namespace {
 /// Drivers may flush what is smaller.
 constexpr float least_normal_half = 0x1p-14F;
 constexpr float largest_half = 65504;
+/// A longer vector is taken for a signal.
+constexpr std::int64_t most_channels = 16384;
 
 float magnitude_at(const Array& values, std::int64_t index) {
   return std::abs(load<float>(values.bytes, index));
@@ -27,18 +29,20 @@ bool is_epsilon(const Vertex& vertex) {
 }
 
 bool is_delicate_leaf(const Vertex& leaf, std::int64_t host_threshold) {
+  const std::int64_t count = leaf.shape.elements();
   // A plan's number may turn out to be anything, and a tensor in float32 was kept so for a reason.
-  if (leaf.placeholder) return leaf.is_uniform();
+  if (leaf.placeholder) return leaf.is_uniform() || count == 1;
   if (!leaf.stored.empty()) return leaf.stored.front().encoding == Encoding::Float32;
-  // What the host computed may be an epsilon, or its reciprocal, in places. In larger data, one small element
-  // means nothing.
-  if (!leaf.is_uniform() && leaf.shape.elements() >= host_threshold) return is_epsilon(leaf);
-  for (std::int64_t i = 0; i < leaf.shape.elements(); ++i) {
+  // What the host computed, or has for each channel, may be an epsilon in places. In other data, one small
+  // element means nothing.
+  const bool is_by_channel = count <= most_channels && std::ranges::count(leaf.shape, count) > 0;
+  const bool may_guard = leaf.is_uniform() || count < host_threshold || is_by_channel;
+  for (std::int64_t i = 0; i < count; ++i) {
     const float magnitude = magnitude_at(*leaf.values, i);
-    if (magnitude > 0 && magnitude < least_normal_half) return true;
+    if (may_guard && magnitude > 0 && magnitude < least_normal_half) return true;
     if (magnitude > largest_half && std::isfinite(magnitude) && !leaf.is_uniform()) return true;
   }
-  return false;
+  return is_epsilon(leaf);
 }
 
 }  // namespace
@@ -51,8 +55,8 @@ bool is_delicate(const Vertex& vertex, const std::vector<Vertex>& vertices, cons
   for (const int input : vertex.inputs) largest = std::max(largest, vertices[input].shape.elements());
   return std::ranges::any_of(vertex.inputs, [&](int id) {
     const Vertex& input = vertices[id];
-    return input.is_delicate &&
-           (input.is_uniform() || input.shape.elements() == largest || is_epsilon(input));
+    return input.is_delicate && (input.is_uniform() || input.placeholder ||
+                                 input.shape.elements() == largest || is_epsilon(input));
   });
 }
 

@@ -3,6 +3,20 @@
 #include "tex_util/require.hpp"
 
 namespace tessera::detail {
+namespace {
+
+Encoding chosen_encoding(const DeviceProfile& device, const Vertex& tensor, bool keeps_float32) {
+  const DType dtype = tensor.dtype;
+  if (dtype == DType::UInt8 || dtype == DType::Boolean) return Encoding::Byte;
+  if (!is_float(dtype)) return tensor.needs_two_words() ? Encoding::Int64 : Encoding::Int32;
+  const Limits& limits = device.limits;
+  const bool wants_half =
+      dtype == DType::Float16 || (device.choices.precision == Precision::Float16 && !keeps_float32);
+  return limits.float16_targets && (wants_half || !limits.float32_targets) ? Encoding::Float16
+                                                                           : Encoding::Float32;
+}
+
+}  // namespace
 
 TextureSpec TextureSpec::of(const TextureLayout& layout) {
   Encoding encoding = layout.encoding;
@@ -25,14 +39,8 @@ Packing result_packing(const DeviceProfile& device, const Vertex& tensor) {
 }
 
 Encoding encoding_for(const DeviceProfile& device, const Vertex& tensor, bool keeps_float32) {
-  const DType dtype = tensor.dtype;
-  if (dtype == DType::UInt8 || dtype == DType::Boolean) return Encoding::Byte;
-  if (!is_float(dtype)) return tensor.needs_two_words() ? Encoding::Int64 : Encoding::Int32;
-  const Limits& limits = device.limits;
-  const bool wants_half =
-      dtype == DType::Float16 || (device.choices.precision == Precision::Float16 && !keeps_float32);
-  return limits.float16_targets && (wants_half || !limits.float32_targets) ? Encoding::Float16
-                                                                           : Encoding::Float32;
+  // A single number costs no more in float32, and may be an epsilon.
+  return chosen_encoding(device, tensor, keeps_float32 || tensor.shape.elements() == 1);
 }
 
 std::optional<TextureLayout> try_layout(const DeviceProfile& device, const Shape& shape, Packing packing,
@@ -58,11 +66,13 @@ TextureLayout layout_for(const DeviceProfile& device, const Shape& shape, Packin
 }
 
 TextureLayout lent_layout(const DeviceProfile& device, const Vertex& tensor) {
-  return layout_for(device, tensor.shape, result_packing(device, tensor), encoding_for(device, tensor));
+  return layout_for(device, tensor.shape, result_packing(device, tensor),
+                    chosen_encoding(device, tensor, false));
 }
 
 TextureLayout standard_layout(const DeviceProfile& device, const Shape& shape, DType dtype) {
-  return lent_layout(device, {.shape = shape, .dtype = dtype});
+  const Vertex tensor{.shape = shape, .dtype = dtype};
+  return layout_for(device, shape, result_packing(device, tensor), encoding_for(device, tensor));
 }
 
 }  // namespace tessera::detail

@@ -89,6 +89,30 @@ TEST_CASE("a small epsilon guards its division at float16 precision") {
   }
 }
 
+TEST_CASE("so does one that is an input, or in one channel of many") {
+  SKIP_UNLESS(profile().limits.float32_targets, "no float32 targets");
+  const Engine engine = shared_engine({.precision = Precision::Float16});
+  const Shape shape{1, 256, 2, 2};
+  const Tensor x = engine.input(shape);
+  const Tensor epsilon = engine.input({1});
+  const auto with_first = [&](const Shape& size, float first) {
+    Floats values(size.elements(), 1);
+    values[0] = first;
+    return engine.tensor(size, values);
+  };
+  const std::vector<PlanOutput> guarded{
+      x / (abs(x) + epsilon),
+      x / maximum(l2_norm(x, {1}, {.keep_dims = true}), epsilon),
+      x / with_first({256, 1, 1}, 1e-12F),
+      x * with_first({256, 1, 1}, 1e6F),
+      conv(x, with_first({4, 256, 1, 1}, 1e6F)),
+      batch_norm(x, with_first({256}, 0) * 0, with_first({256}, 0), {.epsilon = 1e-12F}),
+  };
+  const Plan plan = engine.compile({x, epsilon}, guarded);
+  for (const Tensor& result : plan.run({engine.tensor(shape, Floats(1024, 0)), engine.tensor({1}, {1e-12F})}))
+    CHECK(result.read<float>() == Floats(result.shape().elements(), 0));
+}
+
 /// Of [channels, side, side] and [channels, channels, 3, 3], padded by 1. `scale` gets the sum of magnitudes.
 double convolved(const Floats& x, const Floats& weights, int channels, int side, int element, double& scale) {
   const int output = element / side / side;
