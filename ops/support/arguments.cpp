@@ -123,15 +123,19 @@ DType promote(DType a, DType b) {
 DType promote(std::span<const Operand> operands) {
   DType tensors = DType::Boolean;
   DType numbers = DType::Boolean;
+  bool needs_int64 = false;
   for (const Operand& operand : operands) {
     if (operand.is_number()) {
       numbers = promote(numbers, operand.number().dtype());
+      needs_int64 = needs_int64 ||
+                    (is_integer(operand.number().dtype()) && !fits(operand.number().integer(), DType::Int32));
     } else {
       tensors = promote(tensors, operand.tensor().dtype());
     }
   }
   if (is_float(numbers)) return float_dtype(tensors);
-  return is_integer(numbers) && tensors == DType::Boolean ? DType::Int32 : tensors;
+  if (!is_integer(numbers) || tensors != DType::Boolean) return tensors;
+  return needs_int64 ? DType::Int64 : DType::Int32;
 }
 
 DType float_dtype(DType dtype) {

@@ -64,6 +64,12 @@ Long power_of(Long a, Long n) {
   return n == 0 ? 1 : wrapped_product(n % 2 == 1 ? a : 1, power_of(wrapped_product(a, a), n / 2));
 }
 
+TEST_CASE("numbers alone make an int64 if they need one") {
+  constexpr std::int64_t large = (std::int64_t{1} << 53) + 1;
+  const Tensor chosen = where(shared_engine().tensor({2}, {1, 0}), large, 1);
+  CHECK(read_computed(chosen).values<std::int64_t>() == std::vector<std::int64_t>{large, 1});
+}
+
 TEST_CASE("int64 arithmetic is exact on the GPU") {
   struct Binary {
     const char* name;

@@ -58,8 +58,12 @@ Comparison compare(const Array& got, const Array& want, const Tolerance& toleran
     if (wrong++ == 0) first_wrong = i;
   }
   if (wrong > 0) {
-    result.mismatch = fmt::format("{} of {} elements differ; element {} is {:.8g}, not {:.8g}", wrong,
-                                  expected.size(), first_wrong, actual[first_wrong], expected[first_wrong]);
+    const auto text = [&](const Array& array) {
+      return is_integer(array.dtype) ? std::to_string(array.values<std::int64_t>()[first_wrong])
+                                     : fmt::format("{:.8g}", array.values<double>()[first_wrong]);
+    };
+    result.mismatch = fmt::format("{} of {} elements differ; element {} is {}, not {}", wrong,
+                                  expected.size(), first_wrong, text(got), text(want));
   }
   return result;
 }
