@@ -6,6 +6,7 @@
 #include <tessera/ops/nn.hpp>
 #include <tessera/ops/reduce.hpp>
 
+#include "engine/plan/profile.hpp"
 #include "ops/elementwise/elementwise.hpp"
 #include "ops/support/element_loop.hpp"
 #include "ops/support/entries.hpp"
@@ -31,18 +32,30 @@ Tensor inverse_deviation(std::string_view op, const Tensor& variance, float epsi
   return elementwise(wide(op, 5), [](auto& v, auto& e) { return math::rsqrt(v + e); }, variance, epsilon);
 }
 
+/// The same for a variance that has just been summed. A device with only half floats can store neither that,
+/// which may be too large, nor the result, which a small epsilon may make so. The deviation between them
+/// fits.
+Tensor inverse_of_summed(std::string_view op, const Tensor& variance, float epsilon,
+                         const DeviceProfile& device) {
+  if (device.limits.float32_targets) return inverse_deviation(op, variance, epsilon);
+  const Tensor deviation = elementwise(wide(op, 4), math::sqrt, variance);
+  return elementwise(
+      wide(op, 5), [](auto& d, auto& e) { return math::rsqrt(d * d + e); }, deviation, epsilon);
+}
+
 Tensor centre_and_scale(std::string_view op, const Tensor& x, const Tensor& centre, const Tensor& factor) {
   return elementwise(
       {op, Domain::Reals, 2}, [](auto& v, auto& c, auto& f) { return (v - c) * f; }, x, centre, factor);
 }
 
 /// The variance is summed around the mean, which loses nothing when the mean is large.
-Tensor standardize(std::string_view op, const Tensor& x, const AxesOrAll& axes, float epsilon) {
+Tensor standardize(std::string_view op, const Tensor& x, const AxesOrAll& axes, float epsilon,
+                   const DeviceProfile& device) {
   const Tensor centre = mean(x, axes, {.keep_dims = true});
   const Tensor squares =
       elementwise(wide(op, 2), [](auto& v, auto& c) { return (v - c) * (v - c); }, x, centre);
   return centre_and_scale(op, x, centre,
-                          inverse_deviation(op, mean(squares, axes, {.keep_dims = true}), epsilon));
+                          inverse_of_summed(op, mean(squares, axes, {.keep_dims = true}), epsilon, device));
 }
 
 int channel_axis(std::string_view op, const Tensor& x, bool channels_last, int least_rank) {
@@ -110,7 +123,7 @@ Tensor by_given_statistics(const Normalization& self, const Lowering& op) {
 }
 
 Tensor by_own_statistics(const Normalization& self, const Lowering& op) {
-  return standardize(self.name, widened(op[0]), self.axis_list(), self.epsilon);
+  return standardize(self.name, widened(op[0]), self.axis_list(), self.epsilon, op.device);
 }
 
 Tensor by_groups(const Normalization& self, const Lowering& op) {
@@ -124,9 +137,9 @@ Tensor by_groups(const Normalization& self, const Lowering& op) {
   }
   const int group_axis = std::min(axis, shape.rank() - 1);
   shape = replace_axes(shape, group_axis, group_axis + 1, {self.groups, x.shape()[axis] / self.groups});
-  return reshape(
-      standardize(self.name, reshape(widened(x), shape), axes_within(shape.rank(), group_axis), self.epsilon),
-      x.shape());
+  return reshape(standardize(self.name, reshape(widened(x), shape), axes_within(shape.rank(), group_axis),
+                             self.epsilon, op.device),
+                 x.shape());
 }
 
 Tensor by_mean_square(const Normalization& self, const Lowering& op) {
@@ -134,7 +147,7 @@ Tensor by_mean_square(const Normalization& self, const Lowering& op) {
   const Tensor power = mean(elementwise(
                                 wide(self.name, 1), [](auto& v) { return v * v; }, values),
                             self.axis_list(), {.keep_dims = true});
-  return values * inverse_deviation(self.name, power, self.epsilon);
+  return values * inverse_of_summed(self.name, power, self.epsilon, op.device);
 }
 
 /// Either of `scale` and `bias` may be no tensor.
