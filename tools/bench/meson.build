@@ -28,3 +28,5 @@ tessera_bench_dep = declare_dependency(
   include_directories: '.',
   dependencies: bench_dependencies,
 )
+
+executable('bench-planning', 'planning.cpp', dependencies: [tessera_dep, fmt_dep])
