@@ -1,16 +1,16 @@
 #pragma once
 
-// An op as data. It is a plain struct of attributes with these members, of which the last three may be left
-// out:
+// An op as data: a plain struct of attributes, with a `name` and these members. The last three are optional.
 //
-//   name
-//   infer(inputs)       The TensorType of its result, or the Types of several. Throws for inputs that do not
-//   suit. lower(lowering)     One kernel over its inputs, or its definition in simpler ops and kernels. This
-//   runs when a
-//                       plan is made, knows the device, and must not throw for what `infer` has accepted.
-//   place(signature, i) How it moves its input i. Without that, it is taken to read all of it for each
-//   result. rewrite(inputs)     A cheaper way to the same values, or no tensor. See rewrite.hpp.
-//   view_start(inputs)  Set if the result is just the elements of input 0, in order, from this one on.
+// - `infer(inputs)` gives the TensorType of its result, or the Types of several. It throws for unfit inputs.
+// - `lower(lowering)` gives one kernel over its inputs, or its definition in simpler ops and kernels. It runs
+//   when a plan is made, knows the device, and must not throw for what `infer` has accepted.
+// - `place(signature, i)` tells how it moves its input i. Without that, it is taken to read all of the input
+//   for each result.
+// - `rewrite(inputs)` gives a cheaper way to the same values, or no tensor. See rewrite.hpp.
+// - `view_start(inputs)` is set if the result is just the elements of input 0, in order, from this one on.
+//
+// `graph::make` in graph.hpp turns one into a tensor.
 
 #include <memory>
 #include <optional>

@@ -1,6 +1,5 @@
 #include <tessera/ops/elementwise.hpp>
 
-#include "engine/graph/rewrite.hpp"
 #include "ops/elementwise/elementwise.hpp"
 #include "ops/support/entries.hpp"
 #include "ops/support/placements.hpp"
@@ -74,18 +73,6 @@ struct LongPower {
   static Placement place(const Signature& op, int input) { return in_place(op, input); }
 };
 
-/// x * sigmoid(x), as exporters write SiLU.
-Tensor as_silu(const Tensors& factors) {
-  for (const int gate : {0, 1}) {
-    const Tensor& x = factors[1 - gate];
-    const auto gating = graph::match<ElementwiseOp>(factors[gate]);
-    if (gating && gating->op.name == "sigmoid" && graph::is_same(gating->inputs[0], x) &&
-        x.dtype() == DType::Float32)
-      return silu(x);
-  }
-  return {};
-}
-
 /// Integers are whole already.
 Tensor rounding(std::string_view name, Value (*function)(const Value&), const Tensor& x) {
   require_real(name, x);
@@ -107,7 +94,7 @@ Tensor subtract(const Operand& a, const Operand& b) {
 
 Tensor multiply(const Operand& a, const Operand& b) {
   if (is_complex(a) || is_complex(b)) return complex_multiply(a, b);
-  return elementwise({.name = "multiply", .rewrite = as_silu}, [](auto& x, auto& y) { return x * y; }, a, b);
+  return elementwise({"multiply"}, [](auto& x, auto& y) { return x * y; }, a, b);
 }
 
 Tensor divide(const Operand& a, const Operand& b) {

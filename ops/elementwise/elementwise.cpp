@@ -62,10 +62,6 @@ Lowered ElementwiseOp::lower(const Lowering& op) const {
 
 Placement ElementwiseOp::place(const Signature& op, int input) { return in_place(op, input); }
 
-Tensor ElementwiseOp::rewrite(const Tensors& inputs) const {
-  return traits.rewrite != nullptr ? traits.rewrite(inputs) : Tensor();
-}
-
 Engine common_engine(std::string_view op, std::span<const Operand> operands) {
   Tensors tensors;
   for (const Operand& operand : operands) {

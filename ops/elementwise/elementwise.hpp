@@ -27,7 +27,6 @@ struct Elementwise {
   Domain domain = Domain::Numbers;
   double cost = 1;  ///< These two as in `glsl::Traits`.
   bool keeps_float32 = false;
-  Tensor (*rewrite)(const Tensors& inputs) = nullptr;
 };
 
 /// A function of one to five values. A kernel can capture it, as it could not a pointer.
@@ -54,7 +53,6 @@ struct ElementwiseOp {
   [[nodiscard]] TensorType infer(const Tensors& inputs) const;
   [[nodiscard]] Lowered lower(const Lowering& op) const;
   [[nodiscard]] static Placement place(const Signature& op, int input);
-  [[nodiscard]] Tensor rewrite(const Tensors& inputs) const;
 };
 
 /// Operands that have been checked, with numbers made into tensors.

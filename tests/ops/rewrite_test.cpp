@@ -57,12 +57,6 @@ TEST_CASE("a product reads a transposed operand as it lies") {
       {3, 3, 3}, [](const Tensor& x) { return matmul(transpose(x, {1, 0, 2}), x); }, "transpose", 1);
 }
 
-TEST_CASE("x times its own sigmoid is silu") {
-  check_rewrite({5, 7}, [](const Tensor& x) { return x * sigmoid(x); }, "sigmoid", 0);
-  check_rewrite({5, 7}, [](const Tensor& x) { return sigmoid(x) * x; }, "sigmoid", 0);
-  check_rewrite({5, 7}, [](const Tensor& x) { return x * sigmoid(-x); }, "sigmoid", 1);
-}
-
 TEST_CASE("what a rewrite passes over can still be read") {
   const Tensor turned = transpose(counting(shared_engine(), {2, 3}) + 1);
   CHECK(read_computed(transpose(turned)).values<double>() == Values{1, 2, 3, 4, 5, 6});
