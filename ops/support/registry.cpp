@@ -14,7 +14,9 @@ Parameter interpolation_choice() { return choice("mode", {"nearest", "linear", "
 
 std::vector<Padding> padding_pairs(const std::vector<std::int64_t>& amounts) {
   if (amounts.size() == 1) return {{amounts[0], amounts[0]}};
-  require(amounts.size() % 2 == 0, "padding is two numbers for each axis, not {} in all", amounts.size());
+  if (amounts.size() % 2 != 0)
+    throw unstable::ArgumentError(
+        fmt::format("padding is two numbers for each axis, not {} in all", amounts.size()));
   std::vector<Padding> padding;
   for (std::size_t i = 0; i < amounts.size(); i += 2) padding.emplace_back(amounts[i], amounts[i + 1]);
   return padding;
@@ -82,7 +84,8 @@ std::vector<std::int64_t> OpArguments::integers(std::string_view name) const {
   std::vector<std::int64_t> values;
   for (const Item& item : items(name)) {
     const auto* number = std::get_if<Number>(&item);
-    require(number != nullptr && !is_float(number->dtype()), "{} must be whole numbers", name);
+    if (number == nullptr || is_float(number->dtype()))
+      throw ArgumentError(fmt::format("{} must be whole numbers", name));
     values.push_back(number->integer());
   }
   return values;

@@ -134,6 +134,8 @@ TEST_CASE_METHOD(Shell, "bad input gets one line, a status and no output") {
            {"absent.png", 1, "absent.png"},
            {"in.png --op tilt=2", 2, "tilt"},
            {"in.png --op tile=1.5,1,1", 2, "1.5"},
+           {"in.png --op pad=1,1,1", 2, "it is written pad="},
+           {"in.png --op tile=in.png,2", 2, "whole numbers"},
            {"in.png --op split_evenly=2", 2, "folder"},
            {"in.png --layout diagonal", 2, "packed"},
            {"in.png --op relu --variant fastest", 2, "they offer"},

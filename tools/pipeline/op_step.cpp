@@ -36,7 +36,7 @@ class OpStep : public Step {
         return load_tensor(engine, path);
       });
     } catch (const UsageError& error) {
-      fail_usage("--op {0}: {1}; it is written {0}{2}", name_, error.what(), synopsis_of(op));
+      refuse(error);
     }
   }
 
@@ -78,23 +78,33 @@ class OpStep : public Step {
   [[nodiscard]] std::vector<std::string> files() const override { return files_; }
 
  private:
+  [[noreturn]] void refuse(const std::exception& cause) const {
+    fail_usage("--op {0}: {1}; it is written {0}{2}", name_, cause.what(), synopsis_of(op_));
+  }
+
+  [[nodiscard]] OpResults call(const Tensor& x, const unstable::OpArguments& arguments) const try {
+    return op_.call(x, arguments);
+  } catch (const unstable::ArgumentError& error) {
+    refuse(error);
+  }
+
   /// Keeps the colours under transparent pixels out of the others.
   [[nodiscard]] OpResults results_for(const Value& input) const {
     const Tensor& x = input.tensor;
     const std::optional<int> axis = input.alpha_axis();
     if (!axis || x.rank() < 3 || x.dtype() == DType::Boolean || x.dtype() == DType::Complex64)
-      return op_.call(x, arguments_);
+      return call(x, arguments_);
     if (op_.effect == Effect::BlendsItself) {
       unstable::OpArguments arguments = arguments_;
       if (!arguments.has("alpha_axis")) arguments.set("alpha_axis", {Number(*axis)});
-      return op_.call(x, arguments);
+      return call(x, arguments);
     }
-    OpResults results = op_.call(x, arguments_);
+    OpResults results = call(x, arguments_);
     if (op_.effect == Effect::Filters && has_window(traced(x, results.tensors.front())))
-      return op_.call(fill_transparent(x, {.alpha_axis = *axis}), arguments_);
+      return call(fill_transparent(x, {.alpha_axis = *axis}), arguments_);
     if (op_.effect == Effect::Blends) {
       results.tensors.front() = mix_by_alpha(
-          x, *axis, [&](const Tensor& picture) { return op_.call(picture, arguments_).tensors.front(); });
+          x, *axis, [&](const Tensor& picture) { return call(picture, arguments_).tensors.front(); });
     }
     return results;
   }

@@ -39,6 +39,12 @@ struct Parameter {
   [[nodiscard]] Parameter list() const { return {name, kind, use, true, choices}; }
 };
 
+/// Arguments that could suit no input.
+class TESSERA_API ArgumentError : public Error {
+ public:
+  explicit ArgumentError(const std::string& message) : Error(ErrorCode::InvalidArgument, message) {}
+};
+
 /// The values of an op's parameters, by name. Each reader takes what to give if there is none.
 class TESSERA_API OpArguments {
  public:
