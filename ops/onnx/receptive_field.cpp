@@ -10,6 +10,7 @@
 #include <tessera/unstable/placement.hpp>
 
 #include "ops/onnx/network.hpp"
+#include "tex_util/arithmetic.hpp"
 
 namespace tessera::onnx::detail {
 namespace {
@@ -123,7 +124,12 @@ unstable::ReceptiveField field_of(NetworkState& network, const Shape& input, int
                                  .columns = summary_of(placement, placement.axis_from(sides[1]).value_or(0))};
   if (placement.axes[field.rows.output_axis].surplus() != 0 ||
       placement.axes[field.columns.output_axis].surplus() != 0) {
-    field.obstacle = fmt::format("the output '{}' loses or gains a border", name);
+    // Automatic padding is for the size at hand, and may make up for the border at an aligned one.
+    Shape aligned = input;
+    aligned[row_axis] = round_up(input[row_axis], field.rows.alignment);
+    aligned[column_axis] = round_up(input[column_axis], field.columns.alignment);
+    field.obstacle = aligned != input ? field_of(network, aligned, row_axis, column_axis, output).obstacle
+                                      : fmt::format("the output '{}' loses or gains a border", name);
   } else {
     Shape larger = input;
     larger[row_axis] += field.rows.alignment;

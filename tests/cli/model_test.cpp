@@ -26,11 +26,15 @@ TEST_CASE_METHOD(Models, "patches match the whole where a model pads or rounds b
   write_model("same.onnx", "(float[1, 3, H, W] x) => (float[] y) <" + weights("w", {3, 3, 3, 3}) + R"(> {
     half = Conv<auto_pad = "SAME_UPPER", strides = [2, 2]>(x, w)
     y = Conv<auto_pad = "SAME_LOWER", strides = [3, 3]>(half, w) })");
+  write_model("valid.onnx", "(float[1, 3, H, W] x) => (float[] y) <" + weights("v", {3, 3, 2, 2}) + ", " +
+                                weights("w", {3, 3, 3, 3}) + R"(> {
+    less = Conv(x, v)
+    y = Conv<auto_pad = "SAME_UPPER", strides = [2, 2]>(less, w) })");
   write_model("half.onnx", R"((float[1, 3, H, W] x) => (float[] y) <float[4] s = {1, 1, 0.5, 0.5}> {
     y = Resize<mode = "linear">(x, , s) })");
   for (const Shape& shape : {Shape{30, 513, 3}, {518, 29, 3}, {41, 52, 3}}) {
     write("in.png", noise(shape));
-    for (const std::string model : {"same.onnx", "half.onnx"}) {
+    for (const std::string model : {"same.onnx", "valid.onnx", "half.onnx"}) {
       INFO(model << to_string(shape));
       ok("run() { tessera run in.png --model " + model +
          " \"$@\"; }; run -o whole.npy; run --patch 16 -o patched.npy");
