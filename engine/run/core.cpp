@@ -1,5 +1,6 @@
 #include "engine/run/core.hpp"
 
+#include "engine/gl/capabilities.hpp"
 #include "engine/graph/node.hpp"
 #include "tex_util/require.hpp"
 
@@ -8,7 +9,10 @@ namespace {
 
 std::string tuning_path(const std::string& folder, const DeviceInfo& device) {
   if (folder.empty()) return {};
-  const std::string identity = device.vendor + '\n' + device.renderer;
+  std::string identity = device.vendor + '\n' + device.renderer;
+  // What was measured for the device's own plans says nothing of another class's.
+  if (device.device_class != gl::class_of(device.vendor, device.renderer))
+    identity += fmt::format("\n{}", static_cast<int>(device.device_class));
   return fmt::format("{}/tuning-{:016x}.txt", folder, glsl::hash_bytes(std::as_bytes(std::span(identity))));
 }
 

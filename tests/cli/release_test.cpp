@@ -27,9 +27,12 @@ TEST_CASE_METHOD(FirstRelease, "a tuning file of 0.1.0 picks its variant") {
       "tessera profile a.npy --op matmul=a.npy --runs 1 --device-class tiled --cache-dir ";
   CHECK(ok(profile + "empty").out.find("registers-8x8") == std::string::npos);
   // Its name is a hash of the renderer's, which has the version of LLVM and the width of the CPU's vectors.
-  ok("tessera tune a.npy --op matmul=a.npy --runs 1 --cache-dir here; cp cache/tuning-*.txt "
+  ok("tessera tune a.npy --op matmul=a.npy --runs 1 --device-class tiled --cache-dir here; cp "
+     "cache/tuning-*.txt "
      "here/tuning-*.txt");
   CHECK(ok(profile + "here").out.find("registers-8x8") != std::string::npos);
+  CHECK(ok("tessera profile a.npy --op matmul=a.npy --runs 1 --device-class integrated --cache-dir here")
+            .out.find("registers-8x8") == std::string::npos);
 }
 
 TEST_CASE_METHOD(FirstRelease, "a program for 0.1.0 compiles and passes its checks") {
