@@ -166,7 +166,8 @@ DeviceProfile profile_of(const Functions& gl, const DeviceInfo& device, const En
           .features = find_features(gl),
           // These follow the driver, whatever class it is planned as.
           .quirks = {.drops_cancelled_samplers = is_nvidia(device.vendor),
-                     .stamps_time_when_queued = device.software},
+                     .stamps_time_when_queued = device.software,
+                     .uploads_best_directly = device.software},
           .choices = choices_of(options)};
 }
 

@@ -29,6 +29,8 @@ struct Quirks {
   bool drops_cancelled_samplers = false;
   /// A software renderer's timestamps tell when work was queued, so a profile waits for each pass instead.
   bool stamps_time_when_queued = false;
+  /// Its textures are in host memory, so a pixel buffer only adds a copy to an upload.
+  bool uploads_best_directly = false;
 };
 
 /// What the engine's options chose.

@@ -41,7 +41,7 @@ Words bind_sources(Gpu& gpu, const Step& step, const glsl::Shader& shader, const
       const auto argument = std::ranges::find(frame.arguments, *binding.placeholder, &BoundArgument::vertex);
       std::ranges::copy(argument->words, first_word);
       if (argument->texture == 0) continue;
-      gpu.barriers.will_read(gpu.barriers.host_textures(), GL_TEXTURE_FETCH_BARRIER_BIT);
+      gpu.barriers.will_read(gpu.barriers.host_textures(), GL_TEXTURE_FETCH_BARRIER_BIT, in_dispatch);
       gpu.pipeline.bind_input(unit++, GL_TEXTURE_2D, argument->texture);
     } else {
       std::ranges::copy(binding.words, first_word);

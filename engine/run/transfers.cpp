@@ -106,7 +106,8 @@ void Transfers::upload_texels(std::span<const std::byte> texels, const Texture& 
 }
 
 void Transfers::create_objects() {
-  if (upload_buffer_ == 0 && !context_.info().software) gl_.GenBuffers(1, &upload_buffer_);
+  if (upload_buffer_ == 0 && !context_.profile().quirks.uploads_best_directly)
+    gl_.GenBuffers(1, &upload_buffer_);
 }
 
 bool Transfers::is_buffered(const TextureLayout& layout) const {

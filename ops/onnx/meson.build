@@ -27,7 +27,7 @@ tessera_onnx_lib = library(
     'model.cpp',
     'movement_operators.cpp',
     'network.cpp',
-    'normalisation_operators.cpp',
+    'normalization_operators.cpp',
     'operator.cpp',
     'reader.cpp',
     'receptive_field.cpp',

@@ -11,7 +11,7 @@ namespace tessera::onnx::detail {
 
 const Operator* find_operator(std::string_view type) {
   for (const auto family : {elementwise_operators(), movement_operators(), reduction_operators(),
-                            window_operators(), normalisation_operators(), resampling_operators()}) {
+                            window_operators(), normalization_operators(), resampling_operators()}) {
     for (const Operator& op : family) {
       if (op.type == type) return &op;
     }

@@ -136,7 +136,7 @@ std::span<const Operator> elementwise_operators();
 std::span<const Operator> movement_operators();
 std::span<const Operator> reduction_operators();
 std::span<const Operator> window_operators();
-std::span<const Operator> normalisation_operators();
+std::span<const Operator> normalization_operators();
 std::span<const Operator> resampling_operators();
 const Operator* find_operator(std::string_view type);
 bool is_in(std::span<const Operator> family, const Node& node);

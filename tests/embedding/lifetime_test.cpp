@@ -66,6 +66,26 @@ TEST_CASE("a frame creates nothing and waits for nothing", "[float32]") {
   CHECK(stored_values(target) == Floats{10100});
 }
 
+TEST_CASE("a plan has barriers where a pass needs an earlier one, and before the host goes on") {
+  const Host host;
+  SKIP_UNLESS(has_version(31, 43), "no compute shaders");
+  Spy spy;
+  for (const auto& [stage, commands] : {std::pair{Stage::Compute, "|cc|c|"}, {Stage::Fragment, "ddd"}}) {
+    EngineOptions options = engine_options({.stage = stage});
+    options.device_class = DeviceClass::Discrete;
+    const Engine engine = attach_through_spy(options);
+    const Tensor x = engine.input({4, 4});
+    const Tensor y = engine.input({4, 4});
+    const Plan plan = engine.compile({x, y}, {matmul(matmul(x, y), matmul(y, x))});
+    const Tensor one = engine.tensor({4, 4}, Floats(16, 1)).eval();
+    plan.run({one, one});
+    spy.commands.clear();
+    const Tensor product = plan.run({one, one})[0];
+    CHECK(spy.commands == commands);
+    CHECK(product.read<float>() == Floats(16, 64));
+  }
+}
+
 TEST_CASE("an asynchronous read is polled to its end without a wait") {
   const Host host;
   const Spy spy;

@@ -9,8 +9,8 @@
 namespace tessera::testing {
 
 /// An engine on the current `Host`, whose GL calls the `Spy` sees.
-inline Engine attach_through_spy() {
-  return Engine::attach({std::bind_front(Spy::load, Host::load), Host::current_context}, engine_options());
+inline Engine attach_through_spy(const EngineOptions& options = engine_options()) {
+  return Engine::attach({std::bind_front(Spy::load, Host::load), Host::current_context}, options);
 }
 
 }  // namespace tessera::testing

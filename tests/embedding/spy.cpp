@@ -55,6 +55,12 @@ struct Hook<Line, Result (*)(Arguments...), Behaviour> {
 
 constexpr auto pass_on = [](auto real, auto... arguments) { return real(arguments...); };
 
+template <char Letter>
+constexpr auto noted = [](auto real, auto... arguments) {
+  spy->commands += Letter;
+  real(arguments...);
+};
+
 constexpr auto allocate = []<class... Arguments>(auto real, Arguments... arguments) {
   return refuses_memory() ? std::invoke_result_t<decltype(real), Arguments...>() : real(arguments...);
 };
@@ -145,8 +151,9 @@ const std::map<std::string_view, HostContext::Function (*)(HostContext::Function
       HOOK(glCheckFramebufferStatus, PFNGLCHECKFRAMEBUFFERSTATUSPROC, pass_on),
       HOOK(glTexSubImage2D, PFNGLTEXSUBIMAGE2DPROC, pass_on),
       HOOK(glUseProgram, PFNGLUSEPROGRAMPROC, pass_on),
-      HOOK(glDrawArrays, PFNGLDRAWARRAYSPROC, pass_on),
-      HOOK(glDispatchCompute, PFNGLDISPATCHCOMPUTEPROC, pass_on),
+      HOOK(glDrawArrays, PFNGLDRAWARRAYSPROC, noted<'d'>),
+      HOOK(glDispatchCompute, PFNGLDISPATCHCOMPUTEPROC, noted<'c'>),
+      HOOK(glMemoryBarrier, PFNGLMEMORYBARRIERPROC, noted<'|'>),
   };
   return all;
 }

@@ -35,6 +35,8 @@ class Spy {
   int readbacks = 0;
   int links = 0;
   int objects_created = 0;
+  /// In order: c for a dispatch, d for a draw, and | for a barrier.
+  std::string commands;
   std::set<std::string> live_objects;  ///< Such as "texture 3".
 
   Fault fault = Fault::Nothing;

@@ -104,7 +104,7 @@ TEST_CASE("a quirk's answer is only in the shaders of a device that has it") {
 
 TEST_CASE("textures are reused along a chain, and not between tensors that are live together") {
   const Engine engine = detail::Core::for_planning(made_up(DeviceClass::Integrated));
-  constexpr std::size_t layers = 40;
+  constexpr std::size_t layers = 300;
   constexpr std::size_t tensor_bytes = std::size_t{16} * 16 * 4;
   const Tensor x = engine.input({16, 16});
   const Tensor weights = filled(engine, {16, 16}, 1);

@@ -117,6 +117,6 @@ constexpr auto normalisation_table = std::to_array<Operator>({
 
 constinit const Operator channel_affine{"BatchNormalization", scale_and_shift};
 
-std::span<const Operator> normalisation_operators() { return normalisation_table; }
+std::span<const Operator> normalization_operators() { return normalisation_table; }
 
 }  // namespace tessera::onnx::detail
