@@ -17,6 +17,8 @@ project(
 
 fs = import('fs')
 cpp = meson.get_compiler('cpp')
+# There only the core library is built.
+is_windows = host_machine.system() == 'windows'
 
 # Options are structs with designated initialisers, where leaving a field out is the point.
 add_project_arguments('-Wno-missing-field-initializers', '-Wshadow', language: 'cpp')
@@ -57,15 +59,18 @@ tessera_lib = library(
 tessera_dep = declare_dependency(link_with: tessera_lib, include_directories: public_includes)
 meson.override_dependency('tessera', tessera_dep)
 
-subdir('ops/io')
-subdir('ops/onnx')
+if not is_windows
+  subdir('ops/io')
+  subdir('ops/onnx')
+endif
 subdir('tools/packaging')
 
 # A project that embeds Tessera wants the libraries alone.
 if meson.is_subproject()
   subdir_done()
 endif
-if get_option('tools')
+have_tools = get_option('tools') and not is_windows
+if have_tools
   subdir('tools')
 endif
 if get_option('tests')

@@ -67,7 +67,8 @@ SourceReader::SourceReader(Builder& builder, const Source& source, int& next_uni
     const auto elements = static_cast<int>(source.layout.shape.elements());
     first_word_ = builder.reserve_words(elements * word_count(type_of(source.dtype)));
   } else if (source.kind != Source::Kind::Empty) {
-    if (source.kind == Source::Kind::Borrowed) first_word_ = builder.reserve_words(3);
+    if (source.kind == Source::Kind::Borrowed)
+      first_word_ = builder.reserve_words(source.sampler == Sampler::External ? 6 : 3);
     const bool layered = source.layout.size.layers > 1;
     const std::string_view texel = layered ? "ivec3({0}, {1}, {2})" : "ivec2({0}, {1})";
     std::string declaration;
@@ -75,6 +76,12 @@ SourceReader::SourceReader(Builder& builder, const Source& source, int& next_uni
       declaration =
           image_declaration("readonly", *unit, source.layout.encoding, source.layout.channels, layered);
       fetch_pattern_ = fmt::format("imageLoad(image{}, {})", *unit, texel);
+    } else if (source.sampler == Sampler::External) {
+      declaration = fmt::format("uniform highp samplerExternalOES input{};", next_unit);
+      fetch_pattern_ = fmt::format("texture(input{}, vec2({{0}}, {{1}}))", next_unit++);
+    } else if (source.sampler == Sampler::Rectangle) {
+      declaration = fmt::format("uniform sampler2DRect input{};", next_unit);
+      fetch_pattern_ = fmt::format("texelFetch(input{}, {})", next_unit++, texel);
     } else {
       declaration = fmt::format("uniform highp {}sampler2D{} input{};",
                                 integer_prefix(source.layout.encoding), layered ? "Array" : "", next_unit);
@@ -108,6 +115,17 @@ Value SourceReader::read_uniform(const Index& at) const {
   return value;
 }
 
+std::array<Value, 2> SourceReader::borrowed_position(const Index& at) const {
+  const bool is_sampled = source_.sampler == Sampler::External;
+  const auto word = [&](int offset) {
+    return builder_.word(first_word_ + offset, is_sampled ? Type::Float : Type::Int);
+  };
+  if (!is_sampled) return {word(0) + to_value(at[1]), word(1) + word(2) * to_value(at[0])};
+  const Value column = to_value(at[1]);
+  const Value row = to_value(at[0]);
+  return {word(0) * column + word(1) * row + word(2), word(3) * column + word(4) * row + word(5)};
+}
+
 std::array<Value, 4> SourceReader::fetch(const Index& at) const {
   const Type type = holds_integers(source_.layout.encoding) ? Type::Int : Type::Float;
   if (source_.kind == Source::Kind::Texture) {
@@ -115,9 +133,7 @@ std::array<Value, 4> SourceReader::fetch(const Index& at) const {
     return builder_.pure_vector(type, fetch_pattern_,
                                 std::array{to_value(texel.x), to_value(texel.y), to_value(texel.layer)});
   }
-  const auto word = [&](int offset) { return builder_.word(first_word_ + offset, Type::Int); };
-  std::array<Value, 4> pixel = builder_.pure_vector(
-      type, fetch_pattern_, std::array{word(0) + to_value(at[1]), word(1) + word(2) * to_value(at[0])});
+  std::array<Value, 4> pixel = builder_.pure_vector(type, fetch_pattern_, borrowed_position(at));
   for (int channel = 0; channel < 3 && source_.srgb; ++channel) {
     pixel.at(channel) = builder_.pure(Type::Float, "linear_to_srgb({0})", std::array{pixel.at(channel)});
   }

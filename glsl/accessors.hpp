@@ -27,6 +27,7 @@ class SourceReader {
 
  private:
   [[nodiscard]] Value read_uniform(const Index& at) const;
+  [[nodiscard]] std::array<Value, 2> borrowed_position(const Index& at) const;
   [[nodiscard]] std::array<Value, 4> fetch(const Index& at) const;
 
   Builder& builder_;

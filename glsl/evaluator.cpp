@@ -39,7 +39,7 @@ Values Evaluator::results(const Block& block) {
   if (anchor != pass_.terms.end()) {
     TermInvocation invocation(*this, *anchor);
     Values values = anchor->kernel->block(invocation, block);
-    if (pass_.outputs.size() > 1) return values;
+    if (values.size() > block.elements.size()) return values;
     // The maps that follow find the block kernel's elements here.
     const auto term = static_cast<int>(anchor - pass_.terms.begin());
     for (std::size_t i = 0; i < block.elements.size(); ++i)

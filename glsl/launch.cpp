@@ -17,6 +17,15 @@ Coord built_in(Builder& builder, std::string_view expression, std::int64_t count
   return to_coord(builder.pure(Type::Int, expression), {0, count - 1});
 }
 
+/// gl_WorkGroupID or gl_GlobalInvocationID along an axis, as it would be if the whole grid were dispatched.
+/// It grows by `per_group` from one work group to the next.
+Value dispatch_id(Builder& builder, const Shader& shader, std::string_view name, int axis,
+                  std::int64_t per_group = 1) {
+  const Value id = builder.pure(Type::Int, fmt::format("int({}.{})", name, "xyz"[axis]));
+  if (!shader.slice_words) return id;
+  return id + builder.word(*shader.slice_words + axis, Type::Int) * static_cast<std::int32_t>(per_group);
+}
+
 /// Elements of a block along each axis: whole texels, and no more than the output has.
 Shape block_extent(const Schedule& schedule, const TextureLayout& output) {
   const int rank = output.shape.rank();
@@ -54,6 +63,7 @@ void place_block(Block& block, const Coord& position, const Shape& shape, const 
 
 Launch launch_fragment(Builder& builder, const TextureLayout& output, const Shape& extent, Shader& shader) {
   const TextureSize& size = output.size;
+  shader.grid = {size.width, size.height, size.layers / output.planes.elements()};
   Coord row = size.height > 1 ? built_in(builder, "int(gl_FragCoord.y)", size.height) : 0;
   if (size.layers > output.planes.elements()) {
     shader.layer_word = builder.reserve_words(1);
@@ -70,10 +80,14 @@ Launch launch_tiles(Builder& builder, const TextureSize& tile, const TextureLayo
                     const Shape& extent, Shader& shader) {
   const TextureSize& size = output.size;
   builder.declare(fmt::format("layout(local_size_x = {}, local_size_y = {}) in;", tile.width, tile.height));
-  shader.groups = {ceil_div(size.width, tile.width), ceil_div(size.height, tile.height), size.layers};
-  const Coord x = built_in(builder, "int(gl_GlobalInvocationID.x)", size.width);
-  const Coord y = built_in(builder, "int(gl_GlobalInvocationID.y)", size.height);
-  const Coord layer = size.layers > 1 ? built_in(builder, "int(gl_GlobalInvocationID.z)", size.layers) : 0;
+  shader.grid = {ceil_div(size.width, tile.width), ceil_div(size.height, tile.height), size.layers};
+  shader.cell_elements *= tile.width * tile.height;
+  const auto along = [&](int axis, std::int64_t per_group, std::int64_t count) {
+    return to_coord(dispatch_id(builder, shader, "gl_GlobalInvocationID", axis, per_group), {0, count - 1});
+  };
+  const Coord x = along(0, tile.width, size.width);
+  const Coord y = along(1, tile.height, size.height);
+  const Coord layer = size.layers > 1 ? along(2, 1, size.layers) : 0;
   Launch result{.stores = to_value(x) < builder.size(size.width) && to_value(y) < builder.size(size.height),
                 .texel = {{to_value(x), to_value(y), to_value(layer)}}};
   place_block(result.block, (layer * size.height + y) * size.width + x, output.shape, extent);
@@ -89,9 +103,13 @@ std::pair<Coord, Coord> start_groups(Builder& builder, std::int64_t count, std::
   block.group_size = slots * team;
   builder.declare(fmt::format("layout(local_size_x = {}) in;", block.group_size));
   const std::int64_t rows = ceil_div(count, max_groups_across);
-  shader.groups = {ceil_div(count, rows), rows, 1};
-  Coord group = built_in(builder, "int(gl_WorkGroupID.x)", shader.groups[0]);
-  if (rows > 1) group = group + built_in(builder, "int(gl_WorkGroupID.y)", rows) * shader.groups[0];
+  shader.grid = {ceil_div(count, rows), rows, 1};
+  shader.cell_elements *= slots;
+  const auto along = [&](int axis) {
+    return to_coord(dispatch_id(builder, shader, "gl_WorkGroupID", axis), {0, shader.grid.at(axis) - 1});
+  };
+  Coord group = along(0);
+  if (rows > 1) group = group + along(1) * shader.grid[0];
 
   block.local_index = built_in(builder, "int(gl_LocalInvocationID.x)", block.group_size);
   const bool adjacent = block.schedule.team_is_adjacent;
@@ -123,8 +141,9 @@ Launch launch_texels(Builder& builder, const Schedule& schedule, const TextureLa
                      const Shape& extent, Shader& shader) {
   const TextureSize& size = output.size;
   builder.declare(fmt::format("layout(local_size_x = {}) in;", schedule.run_length));
-  shader.groups = {ceil_div(size.width * size.height, schedule.run_length), 1, 1};
-  const Value position = builder.pure(Type::Int, "int(gl_GlobalInvocationID.x)");
+  shader.grid = {ceil_div(size.width * size.height, schedule.run_length), 1, 1};
+  shader.cell_elements *= schedule.run_length;
+  const Value position = dispatch_id(builder, shader, "gl_GlobalInvocationID", 0, schedule.run_length);
   const Value y = divide_by_reciprocal(position, size.width);
   const Value x = position - y * builder.size(size.width);
   Launch result{.stores = y < builder.size(size.height), .texel = {{x, y, 0}}};
@@ -171,8 +190,12 @@ std::vector<Index> combinations(const std::vector<std::vector<Coord>>& along) {
 
 }  // namespace
 
-Launch launch(Builder& builder, const Schedule& schedule, const TextureLayout& output, Shader& shader) {
+Launch launch(Builder& builder, const Pass& pass, Shader& shader) {
+  const Schedule& schedule = pass.schedule;
+  const TextureLayout& output = pass.outputs.front();
   const Shape extent = block_extent(schedule, output);
+  shader.cell_elements = extent.elements();
+  if (pass.is_sliced && schedule.stage == ShaderStage::Compute) shader.slice_words = builder.reserve_words(3);
   const bool one_texel = schedule.team == 1 && extent == block_extent({}, output);
   const TextureSize tile{schedule.tile[0], schedule.tile[1]};
   Launch result;

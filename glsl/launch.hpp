@@ -14,7 +14,7 @@ struct Launch {
   std::optional<std::array<Value, 3>> texel;
 };
 
-/// Declares the work group, if there is one, and fills in the shader's `groups` and `layer_word`.
-Launch launch(Builder& builder, const Schedule& schedule, const TextureLayout& output, Shader& shader);
+/// Declares the work group, if there is one, and fills in the shader's grid and the words that place a slice.
+Launch launch(Builder& builder, const Pass& pass, Shader& shader);
 
 }  // namespace tessera::glsl

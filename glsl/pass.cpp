@@ -13,10 +13,11 @@
 namespace tessera::glsl {
 namespace {
 
-std::string_view version_header(Dialect dialect, bool has_images) {
+std::string version_header(Dialect dialect, bool has_images, bool has_external_texture = false) {
   if (dialect == Dialect::Desktop) return has_images ? "#version 430\n" : "#version 330\n";
-  return has_images ? "#version 310 es\nprecision highp float;\nprecision highp int;\n"
-                    : "#version 300 es\nprecision highp float;\nprecision highp int;\n";
+  return fmt::format("#version {} es\n{}precision highp float;\nprecision highp int;\n",
+                     has_images ? 310 : 300,
+                     has_external_texture ? "#extension GL_OES_EGL_image_external_essl3 : require\n" : "");
 }
 
 struct Texel {
@@ -96,12 +97,13 @@ void store_texels(Builder& builder, int output, const TextureLayout& layout, con
 }
 
 void write_outputs(Builder& builder, const Pass& pass, Evaluator& evaluator, Shader& shader) {
-  const Launch where = launch(builder, pass.schedule, pass.outputs.front(), shader);
+  const Launch where = launch(builder, pass, shader);
   const Values values = evaluator.results(where.block);
   const std::size_t count = where.block.elements.size();
   for (int output = 0; output < std::ssize(pass.outputs); ++output) {
     const TextureLayout& layout = pass.outputs[output];
-    const auto texels = gather_texels(where.block, layout, std::span(values).subspan(output * count, count));
+    const auto texels = gather_texels(where.block, layout,
+                                      std::span(values).subspan((pass.first_output + output) * count, count));
     if (pass.schedule.stage == ShaderStage::Fragment) {
       write_fragments(builder, output, layout, texels);
     } else {
@@ -110,11 +112,18 @@ void write_outputs(Builder& builder, const Pass& pass, Evaluator& evaluator, Sha
   }
 }
 
-/// A test that never passes, and that uses every sampler and the last of the uniform words.
-void keep_samplers(Builder& builder, int count) {
-  std::string widths = "0";
-  for (int unit = 0; unit < count; ++unit) widths += fmt::format(" + textureSize(input{}, 0).x", unit);
-  builder.statement(fmt::format("if ({} == {{0}}) discard;", widths),
+/// Adds a test that never passes, and that uses what the pass has to keep and the last of the uniform words.
+/// It does not discard, which would cost a tiled GPU its fast path for opaque draws.
+void keep_alive(Builder& builder, const Pass& pass) {
+  std::string sum = pass.calls_isnan ? "int(isnan(float({0})))" : "0";
+  int unit = 0;
+  for (const Source& source : pass.sources) {
+    const bool has_sampler = source.kind == Source::Kind::Texture || source.kind == Source::Kind::Borrowed;
+    if (!pass.keeps_samplers || !has_sampler || source.image_unit) continue;
+    sum +=
+        fmt::format(" + textureSize(input{}{}).x", unit++, source.sampler == Sampler::Rectangle ? "" : ", 0");
+  }
+  builder.statement(fmt::format("if ({} == {{0}}) ++output0;", sum),
                     std::array{builder.hidden(std::numeric_limits<std::int32_t>::max())});
 }
 
@@ -152,19 +161,21 @@ std::uint64_t hash_bytes(std::span<const std::byte> bytes, std::uint64_t seed) {
 
 // The structured bindings stop compiling when a field is added, so that none can be left out of the key.
 std::uint64_t key_of(const Pass& pass) {
-  const auto& [sources, terms, outputs, surface, schedule, dialect, keeps_samplers] = pass;
+  const auto& [sources, terms, outputs, surface, schedule, dialect, keeps_samplers, calls_isnan, first_output,
+               is_sliced] = pass;
   KeyWriter key;
-  key.add(sources.size(), terms.size(), outputs.size(), dialect, keeps_samplers);
-  for (const auto& [kind, dtype, layout, srgb, image_unit] : sources)
-    key.add(kind, dtype, layout, srgb, image_unit.value_or(-1));
+  key.add(sources.size(), terms.size(), outputs.size(), dialect, keeps_samplers, calls_isnan, first_output,
+          is_sliced);
+  for (const auto& [kind, dtype, layout, srgb, image_unit, sampler] : sources)
+    key.add(kind, dtype, layout, srgb, image_unit.value_or(-1), sampler);
   for (const auto& [kernel, source, shape, dtype, inputs] : terms) {
     key.add(kernel != nullptr ? kernel->key : 0, source, shape, dtype, inputs.size());
     for (const int input : inputs) key.add(input);
   }
   for (const TextureLayout& layout : outputs) key.add(layout);
   if (surface) {
-    const auto& [encoding, encodes_srgb, linear_filter] = *surface;
-    key.add(encoding, encodes_srgb, linear_filter);
+    const auto& [encoding, encodes_srgb, linear_filter, clamps] = *surface;
+    key.add(encoding, encodes_srgb, linear_filter, clamps);
   }
   const auto& [name, stage, block, group, column_major, run_length, tile, interleaved, team, team_values,
                team_is_adjacent, literal_sizes, form] = schedule;
@@ -182,22 +193,23 @@ Shader generate(const Pass& pass) {
   } else {
     write_outputs(builder, pass, evaluator, shader);
   }
-  if (pass.keeps_samplers && pass.schedule.stage == ShaderStage::Fragment)
-    keep_samplers(builder, shader.text.samplers);
+  if ((pass.keeps_samplers || pass.calls_isnan) && pass.schedule.stage == ShaderStage::Fragment)
+    keep_alive(builder, pass);
   Builder::Text text = builder.finish();
   shader.text.stage = pass.schedule.stage;
   shader.text.has_images =
       pass.schedule.stage == ShaderStage::Compute ||
       std::ranges::any_of(pass.sources, [](const Source& source) { return source.image_unit.has_value(); });
+  const bool has_external = std::ranges::count(pass.sources, Sampler::External, &Source::sampler) > 0;
   shader.text.source =
-      fmt::format("{}\n{}", version_header(pass.dialect, shader.text.has_images), text.source);
+      fmt::format("{}\n{}", version_header(pass.dialect, shader.text.has_images, has_external), text.source);
   shader.text.user_origins = std::move(text.user_origins);
   shader.words = std::move(text.words);
   return shader;
 }
 
 std::string vertex_source(Dialect dialect, bool has_images) {
-  return std::string(version_header(dialect, has_images)) +
+  return version_header(dialect, has_images) +
          "void main() { gl_Position = vec4(gl_VertexID == 1 ? 3.0 : -1.0, gl_VertexID == 2 ? 3.0 : -1.0, "
          "0.0, 1.0); }\n";
 }

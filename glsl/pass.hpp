@@ -17,8 +17,7 @@ namespace tessera::glsl {
 struct Source {
   enum class Kind : std::uint8_t {
     Texture,
-    Borrowed,  ///< A host's texture. Its words are the x and y of the first pixel, and 1 or -1 as rows go up
-               ///< or down.
+    Borrowed,  ///< A host's texture.
     Uniform,   ///< One word an element, or two for an int64.
     Empty,
   };
@@ -27,6 +26,7 @@ struct Source {
   TextureLayout layout;
   bool srgb = false;              ///< Fetches decode it, and that has to be undone.
   std::optional<int> image_unit;  ///< Set if the texture is read as an image, and takes no sampler.
+  Sampler sampler = Sampler::Plain;
 };
 
 /// A tensor inside a pass: a source, or a kernel applied to earlier terms.
@@ -45,6 +45,7 @@ struct Surface {
   Encoding encoding = Encoding::Byte;
   bool encodes_srgb = false;  ///< Writes encode, and that has to be undone.
   bool linear_filter = false;
+  bool clamps = true;  ///< It holds 0..1.
 };
 
 /// The last term is the result. At most one term is a block kernel, and only elementwise maps of its shape
@@ -58,20 +59,24 @@ struct Pass {
   Dialect dialect = Dialect::Es;
   /// A fragment shader uses each of its samplers in a way that cannot be optimised away.
   bool keeps_samplers = false;
+  bool calls_isnan = false;  ///< The same for that function.
+  int first_output = 0;      ///< Of the block kernel's, if the pass writes only some.
+  bool is_sliced = false;    ///< Its grid is run a part at a time.
 };
 
 struct Shader {
   ShaderText text;
-  /// Sizes are filled in. What the sources, the surface and the layer need is left to each run.
+  /// Sizes are filled in. What the sources, the surface and the slice need is left to each run.
   std::vector<std::int32_t> words;
   std::vector<int> source_words;  ///< Where the words of each source start.
   int surface_words = 0;
   std::optional<int> layer_word;  ///< Set if a fragment pass is drawn once for each layer.
-  std::array<std::int64_t, 3> groups{1, 1, 1};
+  /// Set if a compute pass is sliced: the x, y and z of the slice's first work group.
+  std::optional<int> slice_words;
+  /// Its work groups, or the width and height of its draws and their number.
+  std::array<std::int64_t, 3> grid{1, 1, 1};
+  std::int64_t cell_elements = 1;  ///< The most that one of those groups or fragments computes.
 };
-
-/// The work groups of a compute pass that writes a surface.
-inline constexpr std::array<int, 2> surface_group{16, 8};
 
 /// Stands for everything in the description, and so for the shader.
 std::uint64_t key_of(const Pass& pass);

@@ -31,7 +31,7 @@ Colour sample(Builder& builder, const Pass& pass, Evaluator& evaluator, const Su
       Value& value = colour.at(channel);
       value = evaluator.result_at(
           {pixel_at(builder, row, shape[0]), pixel_at(builder, column, shape[1]), channel});
-      if (surface.encoding == Encoding::Byte) {
+      if (surface.clamps) {
         value =
             select(is_nan(value), 0.0F, builder.pure(Type::Float, "clamp({0}, 0.0, 1.0)", std::array{value}));
       }
@@ -79,8 +79,8 @@ void write_surface(Builder& builder, const Pass& pass, Evaluator& evaluator, Sha
     builder.statement(fmt::format("output0 = {};", texel.pattern), texel.arguments);
     return;
   }
-  builder.declare(
-      fmt::format("layout(local_size_x = {}, local_size_y = {}) in;", surface_group[0], surface_group[1]));
+  const auto [across, down] = pass.schedule.tile;
+  builder.declare(fmt::format("layout(local_size_x = {}, local_size_y = {}) in;", across, down));
   builder.declare(output_image(0, surface.encoding, 4, false));
   texel.arguments.insert(texel.arguments.end(), {x, y, x < edge(2), y < edge(3)});
   builder.statement(

@@ -15,6 +15,10 @@ if get_option('b_sanitize').contains('address')
   glfw_env = {'LD_PRELOAD': 'libGLX_mesa.so.0 libEGL_mesa.so.0 /usr/$LIB/dri/swrast_dri.so'}
 endif
 
+# These run through `with_angle`, which skips them where ANGLE is not to be had.
+angle_profiles = ['angle', 'webgl']
+with_angle = find_program('support/with_angle')
+
 subdir('support')
 subdir('tex_util')
 subdir('glsl')
@@ -22,13 +26,15 @@ subdir('engine')
 subdir('embedding')
 subdir('ops')
 subdir('imaging')
-subdir('io')
-subdir('onnx')
-subdir('cli')
-subdir('viewer')
-subdir('limits')
-subdir('fuzz')
-subdir('structure')
+if not is_windows
+  subdir('io')
+  subdir('onnx')
+  subdir('cli')
+  subdir('viewer')
+  subdir('limits')
+  subdir('fuzz')
+  subdir('structure')
+endif
 
 foreach program : test_programs
   binary = executable(
@@ -38,12 +44,13 @@ foreach program : test_programs
     dependencies: [test_support_dep, program['dependencies']],
     override_options: test_options,
   )
-  validate = program.get('validate_shaders', false)
   foreach profile : program.get('profiles', ['es32'])
+    wrapper = program.get('validate_shaders', false) ? [validate_shaders] : []
+    command = (profile in angle_profiles ? [with_angle] : wrapper) + [binary]
     test(
       program['name'] + '-' + profile,
-      validate ? validate_shaders : binary,
-      args: [validate ? binary : [], program.get('filters', {}).get(profile, [])],
+      command[0],
+      args: [command.get(1, []), program.get('filters', {}).get(profile, [])],
       env: program.get('env', {}) + {'TESSERA_TEST_PROFILE': profile},
       depends: program.get('depends', []),
       suite: [program['name'], profile],

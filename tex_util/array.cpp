@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "tex_util/arithmetic.hpp"
 #include "tex_util/elements.hpp"
 #include "tex_util/require.hpp"
 
@@ -17,15 +18,12 @@ bool widens(DType from, DType to) {
 }  // namespace
 
 Array Array::zeros(const Shape& shape, DType dtype) {
-  return {shape, dtype,
-          std::vector<std::byte>(static_cast<std::size_t>(shape.elements()) * element_bytes(dtype))};
+  return {shape, dtype, std::vector<std::byte>(addressable(bytes_of(shape, dtype)))};
 }
 
 void Array::validate() const {
-  const auto needed = static_cast<std::size_t>(shape.elements());
-  require(bytes.size() == needed * element_bytes(dtype),
-          "the shape {} needs {} {} values but got {} ({} bytes)", shape, needed, dtype,
-          bytes.size() / element_bytes(dtype), bytes.size());
+  require(bytes.size() == bytes_of(shape, dtype), "the shape {} needs {} {} values but got {} ({} bytes)",
+          shape, shape.elements(), dtype, bytes.size() / element_bytes(dtype), bytes.size());
 }
 
 void Array::widen(std::span<double> out) const {

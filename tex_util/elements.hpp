@@ -8,8 +8,13 @@
 #include <span>
 
 #include <tessera/dtype.hpp>
+#include <tessera/shape.hpp>
 
 namespace tessera {
+
+inline std::uint64_t bytes_of(const Shape& shape, DType dtype) {
+  return static_cast<std::uint64_t>(shape.elements()) * element_bytes(dtype);
+}
 
 template <class T>
 T load(std::span<const std::byte> bytes, std::size_t index) {

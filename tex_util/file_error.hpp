@@ -12,9 +12,11 @@ namespace tessera {
 /// Throws for the system call that has just failed to `verb` the file.
 [[noreturn]] inline void fail_with_errno(std::string_view verb, const std::string& path) {
   const int number = errno;
-  if (number == ENOSPC || number == EDQUOT) {
-    fail(ErrorCode::DiskFull, "cannot {} {}: the disk is full", verb, path);
-  }
+  bool is_full = number == ENOSPC;
+#ifdef EDQUOT
+  is_full |= number == EDQUOT;
+#endif
+  if (is_full) fail(ErrorCode::DiskFull, "cannot {} {}: the disk is full", verb, path);
   fail(ErrorCode::Io, "cannot {} {}: {}", verb, path, std::generic_category().message(number));
 }
 

@@ -3,6 +3,7 @@ core_sources += files(
   'codec.cpp',
   'dtype.cpp',
   'output_file.cpp',
+  is_windows ? 'output_file_windows.cpp' : 'output_file_posix.cpp',
   'placement.cpp',
   'shape.cpp',
   'tex_util.cpp',

@@ -30,8 +30,8 @@ std::size_t TextureLayout::texel_bytes() const {
   return count * (encoding == Encoding::Float16 ? 2 : 4);
 }
 
-std::size_t TextureLayout::bytes() const {
-  return static_cast<std::size_t>(size.width * size.height * size.layers) * texel_bytes();
+std::uint64_t TextureLayout::bytes() const {
+  return static_cast<std::uint64_t>(size.width * size.height * size.layers) * texel_bytes();
 }
 
 PhysicalType TextureLayout::physical_type() const {

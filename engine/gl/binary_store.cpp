@@ -106,7 +106,7 @@ void BinaryStore::shrink_to(std::uintmax_t size_bytes) const {
   std::error_code error;
   for (fs::directory_iterator entry(folder_, error), end; !error && entry != end; entry.increment(error)) {
     // What a killed writer left ages out too.
-    const std::string name = entry->path().filename();
+    const std::string name = entry->path().filename().string();
     if (!name.ends_with(extension) && !(name.starts_with(".tessera-") && name.ends_with(".part"))) continue;
     std::error_code vanished;
     File file{entry->last_write_time(vanished), entry->file_size(vanished), entry->path()};

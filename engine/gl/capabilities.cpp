@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "engine/gl/drivers.hpp"
 #include "tex_util/require.hpp"
 
 namespace tessera::gl {
@@ -122,14 +123,9 @@ Features find_features(const Functions& gl) {
       .immutable_textures = gl.TexStorage2D != nullptr,
       .fragment_images = has_compute(gl) ? get_integer(gl, GL_MAX_FRAGMENT_IMAGE_UNIFORMS) : 0,
       .raw_srgb_writes = is_desktop(gl) || gl.EXT_sRGB_write_control != 0,
+      .external_textures = !is_desktop(gl) && gl.OES_EGL_image_external_essl3 != 0,
   };
 }
-
-bool names_any(std::string_view text, std::initializer_list<std::string_view> names) {
-  return std::ranges::any_of(names, [&](std::string_view name) { return text.find(name) != text.npos; });
-}
-
-bool is_nvidia(std::string_view vendor) { return vendor.starts_with("NVIDIA"); }
 
 }  // namespace
 
@@ -151,10 +147,12 @@ DeviceInfo describe_device(Context& context, const EngineOptions& options) {
       .api = is_desktop(gl) ? Api::DesktopGl : Api::Gles,
       .major_version = get_integer(gl, GL_MAJOR_VERSION),
       .minor_version = get_integer(gl, GL_MINOR_VERSION),
-      .software = is_software_renderer(get_string(gl, GL_RENDERER)),
       .limits = find_limits(context, options.limits),
   };
-  device.device_class = options.device_class.value_or(class_of(device.vendor, device.renderer));
+  const DeviceClass own_class = recognise(device).kind;
+  device.software = own_class == DeviceClass::Software;
+  device.device_class = options.device_class.value_or(own_class);
+  device.pass_budget = options.pass_budget.value_or(rules_of(device.device_class).pass_budget);
   require_able(device, options);
   return device;
 }
@@ -165,21 +163,8 @@ DeviceProfile profile_of(const Functions& gl, const DeviceInfo& device, const En
           .dialect = device.api == Api::Gles ? glsl::Dialect::Es : glsl::Dialect::Desktop,
           .features = find_features(gl),
           // These follow the driver, whatever class it is planned as.
-          .quirks = {.drops_cancelled_samplers = is_nvidia(device.vendor),
-                     .stamps_time_when_queued = device.software,
-                     .uploads_best_directly = device.software},
+          .quirks = recognise(device).quirks,
           .choices = choices_of(options)};
-}
-
-DeviceClass class_of(std::string_view vendor, std::string_view renderer) {
-  if (is_software_renderer(renderer)) return DeviceClass::Software;
-  if (is_nvidia(vendor)) return DeviceClass::Discrete;
-  const bool is_tiled = names_any(renderer, {"Mali", "Adreno", "PowerVR", "VideoCore", "V3D", "Apple"});
-  return is_tiled ? DeviceClass::Tiled : DeviceClass::Integrated;
-}
-
-bool is_software_renderer(std::string_view renderer) {
-  return names_any(renderer, {"llvmpipe", "softpipe", "SwiftShader"});
 }
 
 }  // namespace tessera::gl

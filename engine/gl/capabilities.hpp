@@ -1,8 +1,6 @@
 #pragma once
 
-// What a context offers, and the only place that reads anything into its driver's names.
-
-#include <string_view>
+// What a context offers.
 
 #include "engine/gl/context.hpp"
 
@@ -16,8 +14,5 @@ void require_workable(const Limits& caps);
 DeviceInfo describe_device(Context& context, const EngineOptions& options);
 
 DeviceProfile profile_of(const Functions& gl, const DeviceInfo& device, const EngineOptions& options);
-
-DeviceClass class_of(std::string_view vendor, std::string_view renderer);
-bool is_software_renderer(std::string_view renderer);
 
 }  // namespace tessera::gl

@@ -195,6 +195,10 @@ void Context::claim_texture_units(int count) {
   if (is_attached()) state_->host_state.claim_texture_units(count);
 }
 
+void Context::claim_binding(int unit, GLenum target) { state_->host_state.claim_binding(unit, target); }
+
+void Context::scissor(const std::array<GLint, 4>& box) { state_->host_state.scissor(box); }
+
 void Context::claim_image_units(int count) {
   if (is_attached()) state_->host_state.claim_image_units(count);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <memory>
 
@@ -44,7 +45,11 @@ class Context {
   void claim_transfers();
   /// The 2D texture, 2D array texture and sampler of units 0 to `count` - 1. May make unit 0 active.
   void claim_texture_units(int count);
+  /// The binding of another `target` in the active unit, which is `unit`.
+  void claim_binding(int unit, GLenum target);
   void claim_image_units(int count);
+  /// Turns the scissor test on with this box, until the call ends. Comes after `claim_drawing`.
+  void scissor(const std::array<GLint, 4>& box);
 
   /// Throws `ContextLost` if the context was reset, now or earlier. Data is only trusted after this.
   void check_not_lost();

@@ -16,7 +16,7 @@ using Reinstate = std::function<void()>;
 /// EGL refuses to take over a thread from GLX, so a GLX context has to be released first.
 Reinstate displace_glx_context() {
   using Drawable = unsigned long;
-  const Library glx("libGLX.so.0", RTLD_NOLOAD);
+  const Library glx = Library::already_loaded("libGLX.so.0");
   const auto current_context = glx.find<void* (*)()>("glXGetCurrentContext");
   void* context = current_context != nullptr ? current_context() : nullptr;
   if (context == nullptr) return {};
@@ -38,17 +38,21 @@ Reinstate displace_context(const Egl& egl) {
           read = egl.current_surface(EGL_READ)] { make_current(display, draw, read, context); };
 }
 
-EGLContext create_highest_context(const Egl& egl, EGLDisplay display, const HeadlessOptions& options) {
-  const bool es = options.api == Api::Gles;
-  const char* extensions = egl.query_string(display, EGL_EXTENSIONS);
-  EGLConfig config = EGL_NO_CONFIG_KHR;
-  if (!has_extension(extensions, "EGL_KHR_no_config_context")) {
-    const std::array<EGLint, 5> wanted{EGL_SURFACE_TYPE, 0, EGL_RENDERABLE_TYPE,
-                                       es ? EGL_OPENGL_ES3_BIT : EGL_OPENGL_BIT, EGL_NONE};
+/// Null if there is none. Drivers that are older than the bit for ES 3 offer that through their ES 2 configs.
+EGLConfig choose_config(const Egl& egl, EGLDisplay display, bool es, EGLint surfaces) {
+  for (const EGLint api :
+       es ? std::vector{EGL_OPENGL_ES3_BIT, EGL_OPENGL_ES2_BIT} : std::vector{EGL_OPENGL_BIT}) {
+    const std::array<EGLint, 5> wanted{EGL_SURFACE_TYPE, surfaces, EGL_RENDERABLE_TYPE, api, EGL_NONE};
+    EGLConfig config = nullptr;
     EGLint count = 0;
-    egl.choose_config(display, wanted.data(), &config, 1, &count);
+    if (egl.choose_config(display, wanted.data(), &config, 1, &count) == EGL_TRUE && count > 0) return config;
   }
+  return nullptr;
+}
 
+EGLContext create_highest_context(const Egl& egl, EGLDisplay display, EGLConfig config,
+                                  const HeadlessOptions& options) {
+  const bool es = options.api == Api::Gles;
   // Some drivers give exactly the version that is asked for.
   const std::vector<EGLint> versions =
       es ? std::vector{32, 31, 30} : std::vector{46, 45, 44, 43, 42, 41, 40, 33};
@@ -69,7 +73,9 @@ EGLContext create_highest_context(const Egl& egl, EGLDisplay display, const Head
       if (context != EGL_NO_CONTEXT) return context;
     }
   }
-  return EGL_NO_CONTEXT;
+  // EGL 1.4 on its own knows no attribute but the major version.
+  const std::array<EGLint, 3> es3{EGL_CONTEXT_CLIENT_VERSION, 3, EGL_NONE};
+  return es ? egl.create_context(display, config, EGL_NO_CONTEXT, es3.data()) : EGL_NO_CONTEXT;
 }
 
 }  // namespace
@@ -78,21 +84,30 @@ struct EglContext::State {
   Egl egl;
   EGLDisplay display;
   EGLContext context;
+  EGLSurface surface = EGL_NO_SURFACE;  ///< Only where a context cannot be current without one.
   Reinstate displaced;
 };
 
-std::unique_ptr<EglContext> EglContext::create(const Egl& egl, void* device, const HeadlessOptions& options) {
-  EGLDisplay display = egl.extension<PFNEGLGETPLATFORMDISPLAYEXTPROC>("eglGetPlatformDisplayEXT")(
-      device != nullptr ? EGL_PLATFORM_DEVICE_EXT : EGL_PLATFORM_SURFACELESS_MESA, device, nullptr);
+std::unique_ptr<EglContext> EglContext::create(const Egl& egl, void* display,
+                                               const HeadlessOptions& options) {
   if (display == EGL_NO_DISPLAY || egl.initialize(display, nullptr, nullptr) == EGL_FALSE) return nullptr;
+  const bool es = options.api == Api::Gles;
+  const char* extensions = egl.query_string(display, EGL_EXTENSIONS);
+  const bool needs_surface = !has_extension(extensions, "EGL_KHR_surfaceless_context");
+  EGLConfig config = EGL_NO_CONFIG_KHR;
+  if (needs_surface || !has_extension(extensions, "EGL_KHR_no_config_context"))
+    config = choose_config(egl, display, es, needs_surface ? EGL_PBUFFER_BIT : 0);
 
   const EGLenum hosts_api = egl.query_api();
-  if (egl.bind_api(options.api == Api::Gles ? EGL_OPENGL_ES_API : EGL_OPENGL_API) == EGL_FALSE)
-    return nullptr;
-  EGLContext context = create_highest_context(egl, display, options);
+  if (egl.bind_api(es ? EGL_OPENGL_ES_API : EGL_OPENGL_API) == EGL_FALSE) return nullptr;
+  EGLContext context = create_highest_context(egl, display, config, options);
   egl.bind_api(hosts_api);
   if (context == EGL_NO_CONTEXT) return nullptr;
-  return std::make_unique<EglContext>(std::make_unique<State>(State{egl, display, context}));
+  auto created = std::make_unique<EglContext>(std::make_unique<State>(State{egl, display, context}));
+  if (!needs_surface) return created;
+  const std::array<EGLint, 5> size{EGL_WIDTH, 1, EGL_HEIGHT, 1, EGL_NONE};
+  created->state_->surface = egl.create_pbuffer(display, config, size.data());
+  return created->state_->surface != EGL_NO_SURFACE ? std::move(created) : nullptr;
 }
 
 EglContext::EglContext(std::unique_ptr<State> state) : state_(std::move(state)) {}
@@ -100,13 +115,15 @@ EglContext::EglContext(std::unique_ptr<State> state) : state_(std::move(state)) 
 EglContext::~EglContext() {
   release();
   state_->egl.destroy_context(state_->display, state_->context);
+  if (state_->surface != EGL_NO_SURFACE) state_->egl.destroy_surface(state_->display, state_->surface);
 }
 
 void EglContext::enter() {
   const Egl& egl = state_->egl;
   if (egl.current_context() == state_->context) return;
   state_->displaced = displace_context(egl);
-  if (egl.make_current(state_->display, EGL_NO_SURFACE, EGL_NO_SURFACE, state_->context) == EGL_TRUE) return;
+  if (egl.make_current(state_->display, state_->surface, state_->surface, state_->context) == EGL_TRUE)
+    return;
 
   const EGLint error = egl.get_error();
   leave();
@@ -129,6 +146,12 @@ void EglContext::release() {
   state_->egl.make_current(state_->display, EGL_NO_SURFACE, EGL_NO_SURFACE, EGL_NO_CONTEXT);
 }
 
-HostContext::Function EglContext::load(const char* name) const { return state_->egl.get_proc_address(name); }
+HostContext::Function EglContext::load(const char* name) const {
+  // Before 1.5, EGL need only give the functions of extensions.
+  const Egl& egl = state_->egl;
+  const HostContext::Function function = egl.get_proc_address(name);
+  if (function != nullptr || egl.get_proc_address("glGetString") != nullptr) return function;
+  return Library::load({"libGLESv2.so.2", "libGLESv2.so"}).find<HostContext::Function>(name);
+}
 
 }  // namespace tessera::gl

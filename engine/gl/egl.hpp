@@ -13,8 +13,8 @@ class EglContext {
  public:
   /// Opens the chosen device, or throws. The new context is not current.
   static std::unique_ptr<EglContext> open(const HeadlessOptions& options);
-  /// The same on an EGL device or, without one, on Mesa's surfaceless platform. Null if that does not work.
-  static std::unique_ptr<EglContext> create(const Egl& egl, void* device, const HeadlessOptions& options);
+  /// The same on an `EGLDisplay`. Null if that does not work.
+  static std::unique_ptr<EglContext> create(const Egl& egl, void* display, const HeadlessOptions& options);
 
   struct State;
   explicit EglContext(std::unique_ptr<State> state);

@@ -12,16 +12,19 @@
 #include <utility>
 #include <vector>
 
-#include "engine/gl/capabilities.hpp"
+#include "engine/gl/drivers.hpp"
 #include "engine/gl/egl.hpp"
 #include "engine/gl/egl_library.hpp"
+#include "engine/gl/gbm.hpp"
 
 namespace tessera::gl {
 namespace {
 
 /// A device as EGL lists it. It may not work, or not be the hardware that it claims to be.
 struct Candidate {
-  EGLDeviceEXT device = nullptr;  ///< Null for Mesa's surfaceless platform.
+  /// One of the others is only tried if no device works. 0 stands for the default display.
+  EGLenum platform = EGL_PLATFORM_DEVICE_EXT;
+  EGLDeviceEXT device = nullptr;
   std::string uuid;
   std::string drm_file;
   bool has_cuda_index = false;
@@ -60,12 +63,12 @@ Candidate describe_candidate(const Egl& egl, EGLDeviceEXT device) {
           .is_software = has_extension(extensions, "EGL_MESA_device_software")};
 }
 
-/// Hardware, then software, then the surfaceless platform.
+/// Hardware, then software, then the other platforms.
 std::vector<Candidate> list_candidates(const Egl& egl) {
   std::vector<Candidate> candidates;
   const char* extensions = egl.query_string(EGL_NO_DISPLAY, EGL_EXTENSIONS);
-  if (has_extension(extensions, "EGL_EXT_platform_device")) {
-    const auto query = egl.extension<PFNEGLQUERYDEVICESEXTPROC>("eglQueryDevicesEXT");
+  const auto query = egl.extension<PFNEGLQUERYDEVICESEXTPROC>("eglQueryDevicesEXT");
+  if (has_extension(extensions, "EGL_EXT_platform_device") && query != nullptr) {
     EGLint count = 0;
     query(0, nullptr, &count);
     std::vector<EGLDeviceEXT> devices(count);
@@ -77,8 +80,28 @@ std::vector<Candidate> list_candidates(const Egl& egl) {
           candidate);
     }
   }
-  if (has_extension(extensions, "EGL_MESA_platform_surfaceless")) candidates.emplace_back();
+  if (has_extension(extensions, "EGL_MESA_platform_surfaceless"))
+    candidates.push_back({EGL_PLATFORM_SURFACELESS_MESA});
+  if (has_extension(extensions, "EGL_KHR_platform_gbm") || has_extension(extensions, "EGL_MESA_platform_gbm"))
+    candidates.push_back({EGL_PLATFORM_GBM_KHR});
+  candidates.push_back({0});
   return candidates;
+}
+
+std::unique_ptr<EglContext> create_on(const Egl& egl, const Candidate& candidate,
+                                      const HeadlessOptions& options) {
+  if (candidate.platform == 0) return EglContext::create(egl, egl.get_display(EGL_DEFAULT_DISPLAY), options);
+  // With no attributes, the two are called alike.
+  auto get_display = egl.extension<PFNEGLGETPLATFORMDISPLAYEXTPROC>("eglGetPlatformDisplayEXT");
+  if (get_display == nullptr)
+    get_display = egl.extension<PFNEGLGETPLATFORMDISPLAYEXTPROC>("eglGetPlatformDisplay");
+  if (get_display == nullptr) return nullptr;
+  for (void* native :
+       candidate.platform == EGL_PLATFORM_GBM_KHR ? gbm_devices() : std::vector{candidate.device}) {
+    if (auto context = EglContext::create(egl, get_display(candidate.platform, native, nullptr), options))
+      return context;
+  }
+  return nullptr;
 }
 
 /// Two drivers can list one card.
@@ -88,7 +111,8 @@ bool is_same_card(const Candidate& a, const Candidate& b) {
 
 std::string renderer_of(EglContext& context) {
   context.enter();
-  const GLubyte* name = reinterpret_cast<PFNGLGETSTRINGPROC>(context.load("glGetString"))(GL_RENDERER);
+  const auto get_string = reinterpret_cast<PFNGLGETSTRINGPROC>(context.load("glGetString"));
+  const GLubyte* name = get_string != nullptr ? get_string(GL_RENDERER) : nullptr;
   std::string renderer = name != nullptr ? reinterpret_cast<const char*>(name) : "";
   context.leave();
   context.release();
@@ -115,14 +139,14 @@ class DeviceWalk {
   std::optional<OpenDevice> next() {
     while (position_ < candidates_.size()) {
       const Candidate& candidate = candidates_[position_++];
-      const bool is_last_resort = candidate.device == nullptr;
+      const bool is_last_resort = candidate.platform != EGL_PLATFORM_DEVICE_EXT;
       if (is_last_resort && !opened_.empty()) break;
       if (std::ranges::any_of(opened_, std::bind_front(is_same_card, candidate))) continue;
-      auto context = EglContext::create(egl_, candidate.device, options_);
+      auto context = create_on(egl_, candidate, options_);
       if (context == nullptr) continue;
 
       std::string renderer = renderer_of(*context);
-      const bool software = is_software_renderer(renderer);
+      const bool software = recognise({.renderer = renderer}).kind == DeviceClass::Software;
       // For a card that it cannot drive, Mesa silently gives the software device that it also lists.
       if (software && !candidate.is_software && !is_last_resort) continue;
       const int index = static_cast<int>(opened_.size());

@@ -1,7 +1,8 @@
 #include "engine/gl/functions.hpp"
 
-#include <string_view>
+#include <string>
 
+#include "engine/gl/library.hpp"
 #include "tex_util/require.hpp"
 
 namespace tessera::gl {
@@ -28,19 +29,48 @@ void give_extensions_core_names(Functions& gl) {
   fill_from(gl.IsEnabledi, gl.IsEnablediOES, gl.IsEnablediEXT);
   fill_from(gl.ColorMaski, gl.ColorMaskiOES, gl.ColorMaskiEXT);
   fill_from(gl.ViewportArrayv, gl.ViewportArrayvOES);
+  fill_from(gl.ScissorIndexedv, gl.ScissorIndexedvOES);
   fill_from(gl.GetFloati_v, gl.GetFloati_vOES);
+}
+
+/// Under WebGL's rules ANGLE turns an extension on only when it is asked to.
+void request_extensions(const Functions& gl, const Loader& load) {
+  constexpr GLenum requestable_extensions = 0x93A8;
+  if (!has_extension(get_string(gl, GL_EXTENSIONS), "GL_ANGLE_request_extension")) return;
+  const auto request = reinterpret_cast<void(GLAD_API_PTR*)(const GLchar*)>(load("glRequestExtensionANGLE"));
+  const std::string offered = get_string(gl, requestable_extensions);
+  for (const char* name : {"GL_EXT_color_buffer_float", "GL_EXT_color_buffer_half_float",
+                           "GL_KHR_parallel_shader_compile", "GL_OES_EGL_image_external_essl3"}) {
+    if (has_extension(offered.c_str(), name)) request(name);
+  }
 }
 
 }  // namespace
 
-Functions load_functions(const Loader& load) {
-  require(load != nullptr, "attach: load_gl is empty; pass a loader such as glfwGetProcAddress");
+bool has_extension(const char* extensions, std::string_view name) {
+  return extensions != nullptr &&
+         fmt::format(" {} ", extensions).find(fmt::format(" {} ", name)) != std::string::npos;
+}
+
+Functions load_functions(const Loader& hosts_loader) {
+  require(hosts_loader != nullptr, "attach: load_gl is empty; pass a loader such as glfwGetProcAddress");
+  const Loader load = [&](const char* name) {
+    HostContext::Function function = hosts_loader(name);
+#ifdef _WIN32
+    // wglGetProcAddress leaves out OpenGL 1.1.
+    if (function == nullptr && hosts_loader("glGetStringi") != nullptr)
+      function = Library::already_loaded("opengl32.dll").find<HostContext::Function>(name);
+#endif
+    return function;
+  };
   Functions gl{};
   gl.GetString = reinterpret_cast<PFNGLGETSTRINGPROC>(load("glGetString"));
   const std::string_view version = gl.GetString != nullptr ? get_string(gl, GL_VERSION) : "";
   if (version.empty()) {
     fail(ErrorCode::NoDevice, "attach: no GL context is current on this thread; make one current first");
   }
+
+  if (version.starts_with("OpenGL ES")) request_extensions(gl, load);
 
   const auto load_table =
       version.starts_with("OpenGL ES") ? tesseraLoadGLES2ContextUserPtr : tesseraLoadGLContextUserPtr;

@@ -3,6 +3,7 @@
 #include <glad/gl.h>
 
 #include <functional>
+#include <string_view>
 
 #include <tessera/options.hpp>
 
@@ -13,7 +14,10 @@ using Loader = std::function<HostContext::Function(const char* name)>;
 
 /// The table of the current context. What an extension offers is also found under its core name, and what the
 /// context lacks is null. Throws if there is no context, or one older than ES 3.0 or GL 3.3.
-Functions load_functions(const Loader& load);
+Functions load_functions(const Loader& hosts_loader);
+
+/// Whether a list that GL or EGL gave, which may be null, has this word.
+bool has_extension(const char* extensions, std::string_view name);
 
 inline bool is_desktop(const Functions& gl) { return gl.VERSION_3_3 != 0; }
 

@@ -1,5 +1,6 @@
 #include "engine/gl/host_state.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <initializer_list>
 #include <utility>
@@ -224,6 +225,21 @@ void HostState::restore_viewports() {
   }
 }
 
+void HostState::set_scissor(bool is_on, const std::array<GLint, 4>& box) {
+  if (viewports_.empty()) {
+    set_switch(gl_, GL_SCISSOR_TEST, is_on ? 1 : 0);
+    gl_.Scissor(box[0], box[1], box[2], box[3]);
+  } else {
+    set_indexed_switch<GL_SCISSOR_TEST>(gl_, 0, is_on ? 1 : 0);
+    gl_.ScissorIndexedv(0, box.data());
+  }
+}
+
+void HostState::scissor(const std::array<GLint, 4>& box) {
+  if (!std::exchange(claims_.scissor, true)) gl_.GetIntegerv(GL_SCISSOR_BOX, scissor_box_.data());
+  set_scissor(true, box);
+}
+
 void HostState::claim_transfers() {
   if (std::exchange(claims_.transfers, true)) return;
   pack_buffer_ = get_name(gl_, GL_PIXEL_PACK_BUFFER_BINDING);
@@ -241,6 +257,14 @@ void HostState::claim_texture_units(int count) {
                               get_name(gl_, GL_TEXTURE_BINDING_2D_ARRAY), get_name(gl_, GL_SAMPLER_BINDING)});
   }
   gl_.ActiveTexture(GL_TEXTURE0);
+}
+
+void HostState::claim_binding(int unit, GLenum target) {
+  const auto is_it = [&](const Binding& binding) { return binding.unit == unit && binding.target == target; };
+  if (std::ranges::any_of(other_bindings_, is_it)) return;
+  const GLenum query =
+      target == GL_TEXTURE_RECTANGLE ? GL_TEXTURE_BINDING_RECTANGLE : GL_TEXTURE_BINDING_EXTERNAL_OES;
+  other_bindings_.push_back({unit, target, get_name(gl_, query)});
 }
 
 void HostState::claim_image_units(int count) {
@@ -266,6 +290,10 @@ void HostState::restore_units() {
     gl_.BindTexture(GL_TEXTURE_2D_ARRAY, surviving(gl_, unit.array_texture));
     gl_.BindSampler(index, unit.sampler);
   }
+  for (const auto& [unit, target, texture] : other_bindings_) {
+    gl_.ActiveTexture(GL_TEXTURE0 + unit);
+    gl_.BindTexture(target, texture);
+  }
   for (GLuint index = 0; index < image_units_.size(); ++index) {
     const ImageUnit& unit = image_units_[index];
     gl_.BindImageTexture(index, surviving(gl_, unit.texture), unit.level, unit.layered, unit.layer,
@@ -275,6 +303,7 @@ void HostState::restore_units() {
 
 void HostState::restore() {
   restore_units();
+  if (claims_.scissor) set_scissor(false, scissor_box_);
   for (const Setting& setting : changed_) setting.set(gl_, setting.name, setting.value);
   if (claims_.transfers) {
     gl_.BindBuffer(GL_PIXEL_PACK_BUFFER, pack_buffer_);
@@ -297,6 +326,7 @@ void HostState::forget() {
   program_keeper_ = 0;
   changed_.clear();
   texture_units_.clear();
+  other_bindings_.clear();
   image_units_.clear();
 }
 

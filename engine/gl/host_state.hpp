@@ -23,7 +23,9 @@ class HostState {
   void claim_drawing();
   void claim_transfers();
   void claim_texture_units(int count);
+  void claim_binding(int unit, GLenum target);
   void claim_image_units(int count);
+  void scissor(const std::array<GLint, 4>& box);
 
   /// Puts back all that was claimed.
   void restore();
@@ -43,6 +45,11 @@ class HostState {
     GLuint array_texture;
     GLuint sampler;
   };
+  struct Binding {
+    int unit;
+    GLenum target;
+    GLuint texture;
+  };
   struct ImageUnit {
     GLint texture, level, layered, layer, access, format;
   };
@@ -51,6 +58,7 @@ class HostState {
     bool framebuffers = false;
     bool drawing = false;
     bool transfers = false;
+    bool scissor = false;
   };
 
   void change(const Setting& neutral, GLint found);
@@ -59,6 +67,7 @@ class HostState {
   void neutralise_polygon_mode();
   void claim_viewports();
   void restore_viewports();
+  void set_scissor(bool is_on, const std::array<GLint, 4>& box);
   void restore_units();
   void restore_program();
 
@@ -85,7 +94,9 @@ class HostState {
   GLuint unpack_buffer_ = 0;
   std::array<GLint, 4> viewport_{};
   std::vector<std::array<GLfloat, 4>> viewports_;  ///< Instead, where there are several.
+  std::array<GLint, 4> scissor_box_{};
   std::vector<TextureUnit> texture_units_;
+  std::vector<Binding> other_bindings_;
   std::vector<ImageUnit> image_units_;
 };
 

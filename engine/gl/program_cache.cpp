@@ -42,7 +42,9 @@ std::string info_log(GetParameter get, PFNGLGETPROGRAMINFOLOGPROC get_log, GLuin
 struct ProgramCache::State {
   State(Context& owner, const std::string& folder, std::size_t most_programs)
       : context(owner), gl(owner.functions()), capacity(most_programs) {
-    if (!folder.empty() && context.features().program_binaries) disk.emplace(folder + "/programs");
+    const bool has_binaries =
+        context.features().program_binaries && !context.profile().quirks.binaries_lose_options;
+    if (!folder.empty() && has_binaries) disk.emplace(folder + "/programs");
   }
 
   [[nodiscard]] std::string vertex_source(const Program& program) const {

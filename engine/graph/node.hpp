@@ -9,6 +9,7 @@
 #include <tessera/engine.hpp>
 
 #include "engine/graph/op.hpp"
+#include "glsl/shader.hpp"
 #include "tex_util/placement.hpp"
 
 namespace tessera::detail {
@@ -41,8 +42,9 @@ struct Operation {
 struct Placeholder {
   enum class Kind : std::uint8_t { Tensor, Image, Numbers, State };
   Kind kind = Kind::Tensor;
-  PixelFormat format = PixelFormat::Rgba8;  ///< Of an image.
-  NodePtr initial;                          ///< Of a state.
+  PixelFormat format = PixelFormat::Rgba8;  ///< This and the next are of an image.
+  glsl::Sampler sampler = glsl::Sampler::Plain;
+  NodePtr initial;  ///< Of a state.
 };
 
 /// What a `Tensor` points to. Its value never changes; where that value is kept does.

@@ -28,7 +28,8 @@ struct Vertex {
   std::shared_ptr<const Array> values;
   std::vector<TextureLayout> stored;
   std::optional<Placeholder::Kind> placeholder;
-  PixelFormat format = PixelFormat::Rgba8;  ///< Of an image placeholder.
+  PixelFormat format = PixelFormat::Rgba8;  ///< This and the next are of an image placeholder.
+  glsl::Sampler sampler = glsl::Sampler::Plain;
 
   bool is_shared = false;  ///< Something outside this planning can ask for it later.
   bool was_fused = false;  ///< An earlier planning computed it inside a pass, and did not keep it.

@@ -25,7 +25,7 @@ TextureSpec TextureSpec::of(const TextureLayout& layout) {
   return {encoding, layout.channels, layout.size};
 }
 
-std::size_t TextureSpec::bytes() const {
+std::uint64_t TextureSpec::bytes() const {
   return TextureLayout{.encoding = encoding, .channels = channels, .size = size}.bytes();
 }
 

@@ -12,7 +12,7 @@ struct TextureSpec {
   TextureSize size;
 
   static TextureSpec of(const TextureLayout& layout);
-  [[nodiscard]] std::size_t bytes() const;
+  [[nodiscard]] std::uint64_t bytes() const;
   [[nodiscard]] bool is_array() const { return size.layers > 1; }
   bool operator==(const TextureSpec&) const = default;
 };

@@ -13,9 +13,13 @@
 namespace tessera::detail {
 namespace {
 
+double most_bytes_for(const LiveRange& range) {
+  return range.slack * static_cast<double>(range.spec.bytes());
+}
+
 struct Slot {
   TextureSpec spec;
-  bool is_fixed = false;
+  double most_bytes = std::numeric_limits<double>::infinity();  ///< That its ranges put up with.
   std::map<int, int> last_by_first_step;
 
   [[nodiscard]] bool is_free_for(const LiveRange& range) const {
@@ -31,7 +35,7 @@ struct Slot {
     TextureSpec grown = spec;
     grown.size = {std::max(spec.size.width, other.size.width), std::max(spec.size.height, other.size.height),
                   std::max(spec.size.layers, other.size.layers)};
-    return is_fixed && grown != spec ? std::nullopt : std::optional(grown);
+    return grown;
   }
 };
 
@@ -61,8 +65,9 @@ class Slots {
 
   /// An index past the last makes a new slot.
   void occupy(std::size_t index, const TextureSpec& spec, const LiveRange& range) {
-    if (index == slots_.size()) slots_.push_back({.is_fixed = range.needs_exact_size});
+    if (index == slots_.size()) slots_.emplace_back();
     slots_[index].spec = spec;
+    slots_[index].most_bytes = std::min(slots_[index].most_bytes, most_bytes_for(range));
     std::map<int, int>& uses = slots_[index].last_by_first_step;
     if (!uses.empty()) {
       by_first_step_.erase({uses.begin()->first, index});
@@ -82,7 +87,7 @@ class Slots {
   std::set<std::pair<int, std::size_t>> by_last_step_;
 };
 
-std::size_t peak_bytes(const std::vector<LiveRange>& ranges) {
+std::uint64_t peak_bytes(const std::vector<LiveRange>& ranges) {
   std::map<int, std::int64_t> changes;
   for (const LiveRange& range : ranges) {
     changes[range.first_step] += static_cast<std::int64_t>(range.spec.bytes());
@@ -91,22 +96,21 @@ std::size_t peak_bytes(const std::vector<LiveRange>& ranges) {
   std::int64_t bytes = 0;
   std::int64_t peak = 0;
   for (const auto& [step, change] : changes) peak = std::max(peak, bytes += change);
-  return static_cast<std::size_t>(peak);
+  return static_cast<std::uint64_t>(peak);
 }
 
 /// Where a range could go, and what that would add to the slots.
 struct Offer {
   std::size_t slot = 0;
   TextureSpec spec;
-  std::size_t cost = 0;
+  std::uint64_t cost = 0;
   std::optional<std::int64_t> width;
 };
 
 /// Folding has to save more than `fold_cost` bytes. No slot grows past the `tallest` range, which fits the
 /// device.
-Offer best_offer(const Slots& slots, const LiveRange& range, std::size_t fold_cost, std::int64_t tallest) {
+Offer best_offer(const Slots& slots, const LiveRange& range, std::uint64_t fold_cost, std::int64_t tallest) {
   Offer best{slots.all().size(), range.spec, range.spec.bytes()};
-  if (range.needs_exact_size) return best;
   for (const std::size_t index : slots.candidates(range)) {
     const Slot& slot = slots.all()[index];
     if (!slot.is_free_for(range)) continue;
@@ -114,10 +118,11 @@ Offer best_offer(const Slots& slots, const LiveRange& range, std::size_t fold_co
     const auto consider = [&](const TextureSpec& spec, std::optional<std::int64_t> width) {
       const auto grown = slot.grown_for(spec);
       if (!grown || grown->size.height > tallest) return;
-      const std::size_t cost = grown->bytes() - slot.spec.bytes() + (width ? fold_cost : 0);
+      if (static_cast<double>(grown->bytes()) > std::min(slot.most_bytes, most_bytes_for(range))) return;
+      const std::uint64_t cost = grown->bytes() - slot.spec.bytes() + (width ? fold_cost : 0);
       if (cost <= best.cost) best = {index, *grown, cost, width};
     };
-    if (range.foldable_texels > 0) {
+    if (range.foldable_texels > 0 && range.slack > 1) {
       TextureSpec folded = range.spec;
       folded.size.width = slot.spec.size.width;
       folded.size.height = ceil_div(range.foldable_texels, folded.size.width);
@@ -129,7 +134,7 @@ Offer best_offer(const Slots& slots, const LiveRange& range, std::size_t fold_co
 }
 
 SlotAssignment assign_in_order(const std::vector<LiveRange>& ranges, const std::vector<std::size_t>& order,
-                               std::size_t fold_cost) {
+                               std::uint64_t fold_cost) {
   std::int64_t tallest = 0;
   for (const LiveRange& range : ranges) tallest = std::max(tallest, range.spec.size.height);
   Slots slots;
@@ -145,7 +150,7 @@ SlotAssignment assign_in_order(const std::vector<LiveRange>& ranges, const std::
   return assignment;
 }
 
-/// Results first, and then by bytes, weighted by the length of a range to this power. With
+/// Ranges with no slack first, and then by bytes, weighted by the length of a range to this power. With
 /// `rigid_first`, ranges that cannot fold come before those that can fold to fit them.
 std::vector<std::size_t> order_of(const std::vector<LiveRange>& ranges, double power, bool rigid_first) {
   std::vector<std::size_t> order(ranges.size());
@@ -153,7 +158,7 @@ std::vector<std::size_t> order_of(const std::vector<LiveRange>& ranges, double p
   std::ranges::stable_sort(order, std::greater{}, [&](std::size_t i) {
     const LiveRange& range = ranges[i];
     return std::tuple(
-        range.needs_exact_size, rigid_first && range.foldable_texels == 0,
+        range.slack == 1, rigid_first && range.foldable_texels == 0,
         static_cast<double>(range.spec.bytes()) * std::pow(range.last_step - range.first_step + 1, power));
   });
   return order;
@@ -162,10 +167,10 @@ std::vector<std::size_t> order_of(const std::vector<LiveRange>& ranges, double p
 }  // namespace
 
 SlotAssignment assign_slots(const std::vector<LiveRange>& ranges) {
-  const std::size_t live_bytes = peak_bytes(ranges);
-  SlotAssignment best{.bytes = std::numeric_limits<std::size_t>::max() / 2};
+  const std::uint64_t live_bytes = peak_bytes(ranges);
+  SlotAssignment best{.bytes = std::numeric_limits<std::uint64_t>::max()};
   // Greedy placement depends on the order, so several are tried, with folding made cheaper in each round.
-  for (const std::size_t share : {1, 8, 16, 32, 128, 1024}) {
+  for (const std::uint64_t share : {1, 8, 16, 32, 128, 1024}) {
     for (const auto& [power, rigid_first] :
          {std::pair{0.0, false}, {0.0, true}, {0.25, false}, {0.25, true}, {-0.25, true}}) {
       SlotAssignment tried =

@@ -102,6 +102,7 @@ class Lowerer {
     if (!node->placeholder) return;
     leaf.placeholder = node->placeholder->kind;
     leaf.format = node->placeholder->format;
+    leaf.sampler = node->placeholder->sampler;
   }
 
   /// A kernel writes all of its outputs, also those that were dropped or computed before.

@@ -9,5 +9,6 @@ core_sources += files(
   'planner.cpp',
   'replay_plan.cpp',
   'scheduler.cpp',
+  'slices.cpp',
   'variant_table.cpp',
 )

@@ -7,23 +7,29 @@
 namespace tessera::detail {
 
 const FormatDescription& describe(PixelFormat format) {
-  using enum Encoding;
-  static constexpr std::array<FormatDescription, 14> formats{{
-      {"R8", PixelFormat::R8, 1, Byte},
-      {"RG8", PixelFormat::Rg8, 2, Byte},
-      {"RGB8", PixelFormat::Rgb8, 3, Byte},
-      {"RGBA8", PixelFormat::Rgba8, 4, Byte},
-      {"SRGB8", PixelFormat::Srgb8, 3, Byte, true},
-      {"SRGB8_ALPHA8", PixelFormat::Srgb8Alpha8, 4, Byte, true},
-      {"R16F", PixelFormat::R16F, 1, Float16},
-      {"RG16F", PixelFormat::Rg16F, 2, Float16},
-      {"RGB16F", PixelFormat::Rgb16F, 3, Float16},
-      {"RGBA16F", PixelFormat::Rgba16F, 4, Float16},
-      {"R32F", PixelFormat::R32F, 1, Float32},
-      {"RG32F", PixelFormat::Rg32F, 2, Float32},
-      {"RGB32F", PixelFormat::Rgb32F, 3, Float32},
-      {"RGBA32F", PixelFormat::Rgba32F, 4, Float32},
-  }};
+  using enum FormatDescription::Values;
+  static constexpr auto formats = std::to_array<FormatDescription>({
+      {"R8", PixelFormat::R8, 1, Bytes, 8},
+      {"RG8", PixelFormat::Rg8, 2, Bytes, 8},
+      {"RGB8", PixelFormat::Rgb8, 3, Bytes, 8},
+      {"RGBA8", PixelFormat::Rgba8, 4, Bytes, 8},
+      {"SRGB8", PixelFormat::Srgb8, 3, Bytes, 8, true},
+      {"SRGB8_ALPHA8", PixelFormat::Srgb8Alpha8, 4, Bytes, 8, true},
+      {"R16F", PixelFormat::R16F, 1, Floats, 16},
+      {"RG16F", PixelFormat::Rg16F, 2, Floats, 16},
+      {"RGB16F", PixelFormat::Rgb16F, 3, Floats, 16},
+      {"RGBA16F", PixelFormat::Rgba16F, 4, Floats, 16},
+      {"R32F", PixelFormat::R32F, 1, Floats, 32},
+      {"RG32F", PixelFormat::Rg32F, 2, Floats, 32},
+      {"RGB32F", PixelFormat::Rgb32F, 3, Floats, 32},
+      {"RGBA32F", PixelFormat::Rgba32F, 4, Floats, 32},
+      {"R16", PixelFormat::R16, 1, Normalised, 16},
+      {"RG16", PixelFormat::Rg16, 2, Normalised, 16},
+      {"RGBA16", PixelFormat::Rgba16, 4, Normalised, 16},
+      {"RGB10_A2", PixelFormat::Rgb10A2, 4, Normalised, 10},
+      {"R11F_G11F_B10F", PixelFormat::R11FG11FB10F, 3, Floats, 11},
+      {"depth", PixelFormat::Depth, 1, Depth, 0},
+  });
   const auto index = static_cast<std::size_t>(format);
   if (index >= formats.size())
     fail(ErrorCode::Unsupported, "{} is not a supported pixel format", static_cast<int>(format));
@@ -31,18 +37,23 @@ const FormatDescription& describe(PixelFormat format) {
 }
 
 bool takes_image_stores(PixelFormat format) {
-  return describe(format).channels == 4 && !describe(format).is_srgb;
+  return format == PixelFormat::Rgba8 || format == PixelFormat::Rgba16F || format == PixelFormat::Rgba32F;
 }
 
 TextureLayout borrowed_layout(const Shape& shape, PixelFormat format) {
-  TextureLayout layout = unplaced_layout(shape, Packing::quad(2), describe(format).encoding);
+  TextureLayout layout = unplaced_layout(shape, Packing::quad(2), describe(format).encoding());
   layout.size = {shape[1], shape[0]};
   return layout;
 }
 
 glsl::Surface surface_for(const KernelGraph::Picture& drawing, bool can_skip_srgb_encoding) {
   const FormatDescription& format = describe(drawing.format);
-  return {format.encoding, format.is_srgb && !can_skip_srgb_encoding, drawing.filter == Filter::Linear};
+  if (drawing.format == PixelFormat::Depth)
+    fail(ErrorCode::Unsupported, "a depth texture can be read, but not drawn into");
+  return {.encoding = format.encoding(),
+          .encodes_srgb = format.is_srgb && !can_skip_srgb_encoding,
+          .linear_filter = drawing.filter == Filter::Linear,
+          .clamps = format.values != FormatDescription::Values::Floats};
 }
 
 }  // namespace tessera::detail

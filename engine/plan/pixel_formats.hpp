@@ -10,11 +10,20 @@
 namespace tessera::detail {
 
 struct FormatDescription {
+  enum class Values : std::uint8_t { Bytes, Normalised, Floats, Depth };
+
   std::string_view name;
   PixelFormat format = PixelFormat::Rgba8;
   int channels = 0;
-  Encoding encoding = Encoding::Byte;
+  Values values = Values::Bytes;
+  int red_bits = 8;
   bool is_srgb = false;
+
+  /// The nearest of the engine's own that holds its values.
+  [[nodiscard]] Encoding encoding() const {
+    if (values == Values::Bytes) return Encoding::Byte;
+    return values == Values::Floats && red_bits == 16 ? Encoding::Float16 : Encoding::Float32;
+  }
 };
 
 const FormatDescription& describe(PixelFormat format);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <limits>
 
 #include "engine/plan/layouts.hpp"
 #include "engine/plan/pixel_formats.hpp"
@@ -165,8 +166,7 @@ class Planner {
     schedule(step, step.pass.terms.back(), {layout},
              is_temporary && step.varies && economy_.planes == Planes::Everywhere ? Planes::Everywhere
                                                                                   : Planes::Nowhere);
-    add_outputs(step, {id});
-    steps_.steps.push_back(std::move(step));
+    add_step(std::move(step), std::array{id});
     return steps_.steps.back().outputs.front();
   }
 
@@ -205,6 +205,7 @@ class Planner {
     } else if (source.kind == Source::Kind::Borrowed) {
       source.layout = borrowed_layout(tensor.shape, tensor.format);
       source.srgb = describe(tensor.format).is_srgb;
+      source.sampler = tensor.sampler;
     } else if (tensor.values) {
       binding.words = words_of(*tensor.values);
     }
@@ -275,34 +276,50 @@ class Planner {
           usual_stage(device_, vertex(drawing.vertex).shape.elements() / 4) == glsl::ShaderStage::Compute &&
           takes_image_stores(drawing.format);
       fit_to_driver(device_, step.pass);
-    } else {
-      const Packing packing = output_packing(group, step);
-      const bool is_standard =
-          std::ranges::any_of(group.outputs, [&](int id) { return holdings_[id].is_standard; });
-      std::vector<TextureLayout> layouts;
-      for (const int id : group.outputs) {
-        const Vertex& v = vertex(id);
-        const bool keeps_float32 = (v.kernel->traits.keeps_float32 || v.is_delicate) && !is_standard;
-        layouts.push_back(layout_for(device_, v.shape, packing, encoding_for(device_, v, keeps_float32)));
-      }
-      Planes planes = step.varies ? economy_.planes : Planes::WhereFaster;
-      if (is_wanted(group)) planes = is_standard ? Planes::Nowhere : Planes::WhereFaster;
-      schedule(step, step.pass.terms[terms.at(group.lead.value_or(group.result))], layouts, planes);
-      add_outputs(step, group.outputs);
+      return add_step(std::move(step), {});
     }
-    steps_.steps.push_back(std::move(step));
+    const Packing packing = output_packing(group, step);
+    const bool is_standard =
+        std::ranges::any_of(group.outputs, [&](int id) { return holdings_[id].is_standard; });
+    std::vector<TextureLayout> layouts;
+    for (const int id : group.outputs) {
+      const Vertex& v = vertex(id);
+      const bool keeps_float32 = (v.kernel->traits.keeps_float32 || v.is_delicate) && !is_standard;
+      layouts.push_back(layout_for(device_, v.shape, packing, encoding_for(device_, v, keeps_float32)));
+    }
+    Planes planes = step.varies ? economy_.planes : Planes::WhereFaster;
+    if (is_wanted(group)) planes = is_standard ? Planes::Nowhere : Planes::WhereFaster;
+    schedule(step, step.pass.terms[terms.at(group.lead.value_or(group.result))], layouts, planes);
+    add_step(std::move(step), group.outputs);
   }
 
-  void add_outputs(Step& step, const std::vector<int>& vertices) {
-    for (std::size_t i = 0; i < vertices.size(); ++i) {
-      TextureLayout& layout = step.pass.outputs[i];
+  /// Adds a scheduled step, and the buffers of its outputs. If one draw cannot write them all, it is repeated
+  /// for the rest.
+  void add_step(Step step, std::span<const int> outputs) {
+    step.element_work = work_per_element(step.pass);
+    step.budget = device_.pass_budget();
+    step.pass.is_sliced = !step.drawing && step.work() > step.budget;
+    std::vector<TextureLayout>& layouts = step.pass.outputs;
+    const std::size_t count = step.pass.schedule.stage == glsl::ShaderStage::Fragment
+                                  ? outputs_in_one_draw(device_, layouts)
+                                  : layouts.size();
+    std::optional<Step> rest;
+    if (count < layouts.size()) {
+      rest = step;
+      rest->pass.outputs.assign(layouts.begin() + static_cast<std::ptrdiff_t>(count), layouts.end());
+      rest->pass.first_output += static_cast<int>(count);
+      layouts.resize(count);
+    }
+    for (std::size_t i = 0; i < count; ++i) {
       if (const auto width = economy_.widths.find(static_cast<int>(steps_.buffers.size()));
           width != economy_.widths.end()) {
-        layout.size.width = width->second;
-        layout.size.height = ceil_div(layout.grid().elements(), width->second);
+        layouts[i].size.width = width->second;
+        layouts[i].size.height = ceil_div(layouts[i].grid().elements(), width->second);
       }
-      step.outputs.push_back(add_buffer(vertices[i], Buffer::Origin::Computed, layout));
+      step.outputs.push_back(add_buffer(outputs[i], Buffer::Origin::Computed, layouts[i]));
     }
+    steps_.steps.push_back(std::move(step));
+    if (rest) add_step(std::move(*rest), outputs.subspan(count));
   }
 
   void schedule(Step& step, const glsl::Term& lead, const std::vector<TextureLayout>& outputs,
@@ -367,6 +384,18 @@ glsl::Pass Step::as_compute() const {
   glsl::Pass computed = pass;
   computed.schedule.stage = glsl::ShaderStage::Compute;
   return computed;
+}
+
+double Step::work() const { return element_work * static_cast<double>(pass.terms.back().shape.elements()); }
+
+Slices Step::slices(const glsl::Shader& shader) const {
+  return {shader.grid, element_work * static_cast<double>(shader.cell_elements),
+          pass.is_sliced ? budget : std::numeric_limits<double>::infinity(),
+          shader.text.stage == glsl::ShaderStage::Compute};
+}
+
+Slices Step::slices(std::int64_t width, std::int64_t height) const {
+  return {{width, height, 1}, 4 * element_work, budget, false};
 }
 
 Steps plan_steps(const KernelGraph& graph, const std::vector<Group>& groups, const DeviceProfile& device,

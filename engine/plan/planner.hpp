@@ -10,6 +10,7 @@
 
 #include "engine/plan/fusion.hpp"
 #include "engine/plan/scheduler.hpp"
+#include "engine/plan/slices.hpp"
 #include "engine/plan/variant_table.hpp"
 
 namespace tessera::detail {
@@ -59,8 +60,17 @@ struct Step {
   /// A drawing that would rather be a compute pass, for the targets that take image stores.
   bool wants_compute = false;
 
-  /// That pass.
+  double element_work = 1;  ///< Operations for each element of its result.
+  double budget = 0;        ///< The most in one of its draws or dispatches.
+
+  /// The pass that `wants_compute` asks for.
   [[nodiscard]] glsl::Pass as_compute() const;
+  /// That of a drawing is for a target of the picture's size.
+  [[nodiscard]] double work() const;
+  /// Of the shader's grid.
+  [[nodiscard]] Slices slices(const glsl::Shader& shader) const;
+  /// Of a drawing, in pixels.
+  [[nodiscard]] Slices slices(std::int64_t width, std::int64_t height) const;
 };
 
 /// What a plan gives up for less memory.

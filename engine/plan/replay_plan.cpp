@@ -9,6 +9,8 @@ namespace tessera::detail {
 namespace {
 
 constexpr int no_slot = -1;
+/// A tiled GPU may load and store all of a target, however little of it is drawn.
+constexpr double tiled_target_slack = 2;
 
 void find_states(ReplayPlan& plan, const ReplayRequest& request) {
   const Steps& steps = plan.steps;
@@ -39,7 +41,8 @@ void sort_steps(ReplayPlan& plan) {
 
 /// By buffer. Inputs arrive before step 0, and last throughout if there is state, since steps are then
 /// repeated.
-std::map<int, LiveRange> live_ranges(const ReplayPlan& plan, std::size_t outputs) {
+std::map<int, LiveRange> live_ranges(const ReplayPlan& plan, std::size_t outputs,
+                                     const DeviceProfile& device) {
   const Steps& steps = plan.steps;
   const auto end = static_cast<int>(plan.replayed_steps.size());
   std::map<int, LiveRange> ranges;
@@ -53,14 +56,21 @@ std::map<int, LiveRange> live_ranges(const ReplayPlan& plan, std::size_t outputs
   for (int position = 0; position < end; ++position) {
     const Step& step = steps.steps[plan.replayed_steps[position]];
     for (const int buffer : steps.buffers_of(step)) use(buffer, position);
-    // The outputs of one pass have one size.
+    for (const int output : step.outputs) {
+      if (step.pass.schedule.stage != glsl::ShaderStage::Fragment) break;
+      if (device.rules().renders_in_tiles) ranges.at(output).slack = tiled_target_slack;
+      // WebGL and Direct3D want the attachments of a framebuffer to have one size.
+      if (step.outputs.size() > 1) ranges.at(output).slack = 1;
+    }
+    // The outputs of one pass are folded alike.
     if (step.outputs.size() != 1) continue;
     const TextureLayout& layout = step.pass.outputs.front();
     if (layout.size.layers == layout.planes.elements())
       ranges.at(step.outputs.front()).foldable_texels = layout.grid().elements();
   }
+  // A result's texture can be lent.
   for (const int result : std::span(steps.results).first(outputs))
-    use(steps.buffers[result].base, end).needs_exact_size = true;
+    use(steps.buffers[result].base, end).slack = 1;
   return ranges;
 }
 
@@ -71,10 +81,11 @@ int add_slot(ReplayPlan& plan, const std::optional<TextureSpec>& spec) {
 }
 
 /// Returns the buffers that only fit their slots once they are folded, each with its width.
-std::map<int, std::int64_t> assign_textures(ReplayPlan& plan, std::size_t outputs) {
+std::map<int, std::int64_t> assign_textures(ReplayPlan& plan, std::size_t outputs,
+                                            const DeviceProfile& device) {
   const std::vector<Buffer>& buffers = plan.steps.buffers;
   plan.slot_of.assign(buffers.size(), no_slot);
-  std::map<int, LiveRange> all = live_ranges(plan, outputs);
+  std::map<int, LiveRange> all = live_ranges(plan, outputs, device);
   for (StateBuffers& state : plan.states) {
     const TextureSpec spec = TextureSpec::of(buffers[state.next].layout);
     state.first_slot = add_slot(plan, spec);
@@ -112,7 +123,7 @@ struct Draft {
   ReplayPlan plan;
   Economy economy;
 
-  [[nodiscard]] std::size_t bytes() const { return plan.memory.working_bytes; }
+  [[nodiscard]] std::uint64_t bytes() const { return plan.memory.working_bytes; }
   [[nodiscard]] bool is_compact() const { return detail::is_compact(bytes(), plan.memory.live_bytes); }
   [[nodiscard]] bool has_planes() const {
     return std::ranges::any_of(plan.steps.buffers,
@@ -129,7 +140,7 @@ ReplayPlan plan_replay(const KernelGraph& graph, const ReplayRequest& request, c
     Draft draft{{plan_steps(graph, groups, device, variants, {planes})}, {planes}};
     find_states(draft.plan, request);
     sort_steps(draft.plan);
-    draft.economy.widths = assign_textures(draft.plan, request.outputs);
+    draft.economy.widths = assign_textures(draft.plan, request.outputs, device);
     return draft;
   };
 

@@ -30,9 +30,8 @@ bool can_be_image(const TextureLayout& layout) { return layout.channels == 4 || 
 
 bool fits_compute(const DeviceProfile& device, const Schedule& schedule,
                   const std::vector<TextureLayout>& outputs) {
-  const Limits& limits = device.limits;
   return device.allows(ShaderStage::Compute) && std::ranges::all_of(outputs, can_be_image) &&
-         schedule.group.elements() * schedule.team <= limits.group_invocations;
+         schedule.group.elements() * schedule.team <= device.largest_group();
 }
 
 bool team_fits(const DeviceProfile& device, const Schedule& schedule, const TextureLayout& output) {
@@ -41,7 +40,11 @@ bool team_fits(const DeviceProfile& device, const Schedule& schedule, const Text
     bytes *= round_up(std::min(schedule.block[axis], output.shape[axis]),
                       output.packing.lanes(axis, output.shape.rank()));
   }
-  return bytes <= device.limits.shared_memory_bytes;
+  return device.allows_shared_memory() && bytes <= device.limits.shared_memory_bytes;
+}
+
+std::int64_t texel_bits(const TextureLayout& layout) {
+  return 8 * static_cast<std::int64_t>(layout.texel_bytes());
 }
 
 /// The planes with which a fragment writes as much of a block as the draw buffers allow.
@@ -69,7 +72,10 @@ Shape block_of_planes(const TextureLayout& output) {
 
 std::optional<Choice> with_planes(const DeviceProfile& device, const Schedule& schedule,
                                   const std::vector<TextureLayout>& outputs, std::int64_t draw_buffers) {
-  const Shape planes = planes_for(schedule.block, outputs.front(), draw_buffers / std::ssize(outputs));
+  std::int64_t bits = 0;
+  for (const TextureLayout& output : outputs) bits += texel_bits(output);
+  const std::int64_t most = std::min(draw_buffers / std::ssize(outputs), device.rules().target_bits / bits);
+  const Shape planes = planes_for(schedule.block, outputs.front(), std::max<std::int64_t>(1, most));
   Choice choice{schedule};
   for (const TextureLayout& output : outputs) {
     const auto layout = try_layout(device, output.shape, output.packing, output.encoding, planes);
@@ -97,7 +103,22 @@ ShaderStage usual_stage(const DeviceProfile& device, std::int64_t texels) {
                                                                 : ShaderStage::Fragment;
 }
 
+std::size_t outputs_in_one_draw(const DeviceProfile& device, const std::vector<TextureLayout>& outputs) {
+  std::int64_t room = device.rules().target_bits;
+  std::size_t count = 0;
+  for (; count < outputs.size(); ++count) {
+    room -= texel_bits(outputs[count]) * outputs[count].planes.elements();
+    if (room < 0) break;
+  }
+  return count;
+}
+
 void fit_to_driver(const DeviceProfile& device, glsl::Pass& pass) {
+  const int largest = device.rules().group_invocations;
+  auto& [across, down] = pass.schedule.tile;
+  across = std::min(across, largest / down);
+  pass.schedule.run_length = std::min(pass.schedule.run_length, largest);
+  pass.calls_isnan = device.quirks.assumes_finite_numbers;
   pass.dialect = device.dialect;
   pass.keeps_samplers = device.quirks.drops_cancelled_samplers;
   if (!device.is_software()) return;
@@ -117,7 +138,9 @@ std::vector<Choice> choices_for(const DeviceProfile& device, const glsl::Tuning*
   if (tuning != nullptr) schedules = tuning->schedules;
   auto place = std::ranges::find(schedules, "plain", &Schedule::name);
   if (place != schedules.end()) place = schedules.erase(place);
-  const ShaderStage usual = usual_stage(device, outputs.front().grid().elements());
+  const ShaderStage usual = outputs_in_one_draw(device, outputs) < outputs.size()
+                                ? ShaderStage::Compute
+                                : usual_stage(device, outputs.front().grid().elements());
   schedules.insert(place, plain(usual));
   schedules.push_back(plain(usual == ShaderStage::Compute ? ShaderStage::Fragment : ShaderStage::Compute));
 

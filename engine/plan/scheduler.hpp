@@ -30,6 +30,9 @@ glsl::Tuning streaming_tuning(const DeviceProfile& device);
 /// The stage that a map of so many texels runs in where either would do.
 glsl::ShaderStage usual_stage(const DeviceProfile& device, std::int64_t texels);
 
+/// How many of these, from the first, fit the targets of a draw.
+std::size_t outputs_in_one_draw(const DeviceProfile& device, const std::vector<TextureLayout>& outputs);
+
 /// Settles how a pass is written for this driver, once its sources are known.
 void fit_to_driver(const DeviceProfile& device, glsl::Pass& pass);
 

@@ -23,7 +23,7 @@ bool read_line(std::istream& file, std::string& line) {
 }  // namespace
 
 VariantTable::VariantTable(std::string path) : path_(std::move(path)) {
-  std::ifstream file(path_);
+  std::ifstream file{std::filesystem::path(path_)};
   std::string line;
   if (!read_line(file, line) || line != header) return;
   while (read_line(file, line)) {

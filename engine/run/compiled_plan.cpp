@@ -151,11 +151,15 @@ std::optional<int> CompiledPlan::vertex_of(const Node& placeholder) const {
   return found == placeholder_vertices_.end() ? std::nullopt : std::optional(found->second);
 }
 
-glsl::ShaderText CompiledPlan::shader_text(std::size_t position) const {
+glsl::Shader CompiledPlan::shader(std::size_t position) const {
   const Step& step = pass(position);
-  if (!is_ready_) return glsl::generate(step.wants_compute ? step.as_compute() : step.pass).text;
+  if (!is_ready_) return glsl::generate(step.wants_compute ? step.as_compute() : step.pass);
   const StepPrograms& programs = programs_[plan_.replayed_steps[position]];
-  return (step.wants_compute ? programs.compute : programs.usual).shader->text;
+  return *(step.wants_compute ? programs.compute : programs.usual).shader;
+}
+
+std::optional<TextureSpec> CompiledPlan::slot_of(int buffer) const {
+  return plan_.slot_of[buffer] < 0 ? std::nullopt : plan_.slots[plan_.slot_of[buffer]];
 }
 
 bool CompiledPlan::prepare(std::optional<std::chrono::microseconds> slice) {
@@ -189,7 +193,7 @@ bool CompiledPlan::prepare_next(Gpu& gpu, bool may_block) {
     programs_.push_back(request_programs(gpu, steps[programs_.size()]));
   } else if (linked_ < steps.size()) {
     if (!may_block && !are_ready(gpu, programs_[linked_])) return false;
-    finish(gpu, programs_[linked_]);
+    detail::finish(gpu, programs_[linked_]);
     ++linked_;
   } else if (!constant_run_->advance(gpu, programs_)) {
     finish_preparing(gpu);
@@ -197,11 +201,22 @@ bool CompiledPlan::prepare_next(Gpu& gpu, bool may_block) {
   return true;
 }
 
+Frame CompiledPlan::empty_frame() const {
+  return {.texture_of = [this](int buffer) -> const Texture& { return *textures_->texture(buffer); }};
+}
+
 void CompiledPlan::finish_preparing(Gpu& gpu) {
   constant_run_->complete(gpu, programs_);
   for (const int buffer : plan_.constants)
     textures_->set_constant(buffer, constant_run_->storage(buffer).texture);
   textures_->allocate(gpu);
+  // States alternate between two textures.
+  for (int turn = 0; turn < 2; ++turn) {
+    for (std::size_t position = 0; position < pass_count(); ++position)
+      make_framebuffers(gpu, pass(position), empty_frame());
+    textures_->advance_states();
+  }
+  textures_->reset_states();
   // From here on the plan holds no part of the graph.
   constant_run_.reset();
   lowered_ = {};

@@ -28,6 +28,9 @@ class CompiledPlan {
   bool prepare(std::optional<std::chrono::microseconds> slice = std::nullopt);
   std::vector<Tensor> run(const std::vector<Argument>& arguments, const std::vector<Target>& targets,
                           std::int64_t steps, const Observer& observer = {});
+  void start(const std::vector<Argument>& arguments, std::int64_t steps);
+  bool advance(double operations);
+  std::vector<Tensor> finish(const std::vector<Target>& targets, const Observer& observer = {});
   [[nodiscard]] Tensor state(const Tensor& state);
   void reset();
 
@@ -37,7 +40,9 @@ class CompiledPlan {
     return plan_.steps.steps[plan_.replayed_steps[position]];
   }
   /// Written now if the plan has not been prepared.
-  [[nodiscard]] glsl::ShaderText shader_text(std::size_t position) const;
+  [[nodiscard]] glsl::Shader shader(std::size_t position) const;
+  /// The texture that a temporary or an output lies in.
+  [[nodiscard]] std::optional<TextureSpec> slot_of(int buffer) const;
   [[nodiscard]] const unstable::PlanMemory& memory() const { return plan_.memory; }
   /// A buffer's present contents.
   [[nodiscard]] NodePtr node_for(int buffer) const;
@@ -56,6 +61,16 @@ class CompiledPlan {
     PixelFormat format = PixelFormat::Rgba8;
   };
 
+  /// A run that has been started.
+  struct Progress {
+    Frame frame;
+    std::vector<std::pair<std::size_t, TextureView>> textures;  ///< By their input.
+    NodePtr argument_fault;
+    std::int64_t steps_left = 1;
+    std::size_t position = 0;  ///< Of the pass that comes next,
+    std::int64_t slice = 0;    ///< and its slice.
+  };
+
   void declare_inputs(const std::vector<Tensor>& inputs);
   /// The same updates and, if a state can take in a fault, one that keeps it from step to step.
   std::vector<StateUpdate> with_state_fault(std::vector<StateUpdate> updates);
@@ -68,14 +83,23 @@ class CompiledPlan {
   /// Does the next piece of preparation. Returns false if the driver has to be waited for.
   bool prepare_next(Gpu& gpu, bool may_block);
   void finish_preparing(Gpu& gpu);
+  [[nodiscard]] Frame empty_frame() const;
 
   [[nodiscard]] std::vector<const Argument*> match(const std::vector<Argument>& arguments) const;
   void bind_tensor(Gpu& gpu, const NodePtr& input, const NodePtr& given);
-  void bind(Gpu& gpu, const NodePtr& input, const Argument::Value& value, Frame& frame);
-  Frame make_frame(Gpu& gpu, const std::vector<Argument>& arguments, const std::vector<Target>& targets);
+  void bind(Gpu& gpu, std::size_t index, const Argument::Value& value, Progress& run);
+  /// Runs `bind`, and names the input in its errors.
+  void for_input(std::size_t input, const std::function<void()>& bind) const;
+  Progress& started(std::string_view caller);
+  /// Checks the run's textures and targets, which the host may have deleted since the last call.
+  void check_views(Gpu& gpu, Progress& run, const std::vector<Target>& targets);
+  /// Runs passes while the allowance lasts, and no drawing unless the run has its targets. Tells whether it
+  /// got as far as it can.
+  bool proceed(Gpu& gpu, Progress& run, Allowance allowance, const Observer& observer);
+  void end_run();
   void check_finite(std::size_t position) const;
-  /// Takes on the faults of a run's tensor arguments.
-  void inherit_faults(const std::vector<Argument>& arguments);
+  /// The faults of a run's tensor arguments, and those that the states remember.
+  [[nodiscard]] NodePtr inherited_fault(const std::vector<Argument>& arguments) const;
   [[nodiscard]] std::vector<Tensor> results() const;
   /// Without its fault.
   [[nodiscard]] NodePtr state_node(const NodePtr& state) const;
@@ -96,6 +120,7 @@ class CompiledPlan {
   std::vector<StepPrograms> programs_;  ///< By step, as far as they have been requested.
   std::unique_ptr<PlanTextures> textures_;
   std::int64_t steps_since_reset_ = 0;
+  std::optional<Progress> run_;
 
   std::size_t linked_ = 0;
   std::unique_ptr<OneOffRun> constant_run_;

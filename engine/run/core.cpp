@@ -1,17 +1,20 @@
 #include "engine/run/core.hpp"
 
-#include "engine/gl/capabilities.hpp"
+#include "engine/gl/drivers.hpp"
 #include "engine/graph/node.hpp"
 #include "tex_util/require.hpp"
 
 namespace tessera::detail {
 namespace {
 
+/// A smaller one would make millions of slices, and is more likely a number of GFLOP.
+constexpr double least_pass_budget = 1e6;
+
 std::string tuning_path(const std::string& folder, const DeviceInfo& device) {
   if (folder.empty()) return {};
   std::string identity = device.vendor + '\n' + device.renderer;
   // What was measured for the device's own plans says nothing of another class's.
-  if (device.device_class != gl::class_of(device.vendor, device.renderer))
+  if (device.device_class != gl::recognise(device).kind)
     identity += fmt::format("\n{}", static_cast<int>(device.device_class));
   return fmt::format("{}/tuning-{:016x}.txt", folder, glsl::hash_bytes(std::as_bytes(std::span(identity))));
 }
@@ -22,7 +25,7 @@ Gpu::Gpu(std::unique_ptr<gl::Context> opened, const EngineOptions& options)
     : context(std::move(opened)),
       gl(context->functions()),
       pipeline(*context),
-      pool(*context, options.memory_budget_bytes),
+      pool(*context, pipeline, options.memory_budget_bytes),
       programs(*context, options.cache_dir),
       transfers(*context, pipeline, barriers) {}
 
@@ -37,16 +40,20 @@ Engine Core::open(std::unique_ptr<gl::Context> context, const EngineOptions& opt
           "unpacked_channels is 1 or 4, not {}", options.unpacked_channels);
   require(options.host_threshold >= 0, "host_threshold cannot be negative, but is {}",
           options.host_threshold);
+  require(options.pass_budget.value_or(least_pass_budget) >= least_pass_budget,
+          "pass_budget is {} operations, but must be at least {}", options.pass_budget.value_or(0),
+          least_pass_budget);
   const auto core = std::make_shared<Core>(context->info(), context->profile(), options);
   core->gpu_ = std::make_unique<Gpu>(std::move(context), core->options_);
   return first_handle(core);
 }
 
 Engine Core::for_planning(const DeviceProfile& profile) {
-  const auto& [layout, precision, stage, unpacked_channels, host_threshold] = profile.choices;
-  return first_handle(
-      std::make_shared<Core>(DeviceInfo{.limits = profile.limits, .device_class = profile.kind}, profile,
-                             EngineOptions{layout, precision, stage, unpacked_channels, host_threshold}));
+  const auto& [layout, precision, stage, unpacked_channels, host_threshold, pass_budget] = profile.choices;
+  const DeviceInfo device{
+      .limits = profile.limits, .device_class = profile.kind, .pass_budget = profile.pass_budget()};
+  return first_handle(std::make_shared<Core>(
+      device, profile, EngineOptions{layout, precision, stage, unpacked_channels, host_threshold}));
 }
 
 Engine Core::first_handle(const std::shared_ptr<Core>& core) {

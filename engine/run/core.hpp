@@ -27,6 +27,7 @@ struct Gpu {
   ShaderCache shaders;
   Transfers transfers;
   std::int64_t passes = 0;
+  double unflushed_work = 0;
 };
 
 /// What an `Engine` is. Tensors and plans keep it alive, but not open.

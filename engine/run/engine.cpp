@@ -65,7 +65,7 @@ Tensor Engine::tensor(Array values) const {
 
 Tensor Engine::snapshot(const TextureView& texture) const {
   const Rect rect = detail::source_rect(texture);
-  const Tensor image = image_input({rect.width, rect.height, texture.format});
+  const Tensor image = image_input({rect.width, rect.height, texture.format, {}, texture.target});
   return Access::tensor(detail::snapshot(Access::core(*this), Access::node(image), texture));
 }
 
@@ -77,9 +77,11 @@ Tensor Engine::image_input(const ImageInput& image) const {
   require(image.width > 0 && image.height > 0, "image_input: a texture cannot be {}x{}", image.width,
           image.height);
   const detail::FormatDescription& format = detail::describe(image.format);
+  const Placeholder placeholder{Placeholder::Kind::Image, image.format,
+                                detail::sampler_for(Access::core(*this).profile(), image.target)};
   return Access::tensor(make_placeholder(*this, {image.height, image.width, format.channels},
-                                         format.encoding == Encoding::Byte ? DType::UInt8 : DType::Float32,
-                                         {Placeholder::Kind::Image, image.format}, image.name));
+                                         format.encoding() == Encoding::Byte ? DType::UInt8 : DType::Float32,
+                                         placeholder, image.name));
 }
 
 Tensor Engine::scalar_input(std::string name) const {

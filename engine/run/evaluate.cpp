@@ -107,9 +107,8 @@ Storage readable_storage(Core& core, const NodePtr& node, const ReadOptions& opt
 NodePtr snapshot(Core& core, const NodePtr& image_input, const TextureView& texture) {
   NodePtr copy = make_copy_node(image_input);
   core.call([&](Gpu& gpu) {
-    const auto [name, words] = check_source(gpu, texture, image_input->shape, texture.format);
     run_once(core, gpu, {.wanted = {{copy}}},
-             {.arguments = {{.texture = name, .words = {words.begin(), words.end()}}}});
+             {.arguments = {{.source = check_source(gpu, texture, *image_input)}}});
   });
   return copy;
 }

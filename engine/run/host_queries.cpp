@@ -6,9 +6,13 @@
 #include <algorithm>
 #include <array>
 #include <ranges>
+#include <utility>
+#include <vector>
 
 namespace tessera::detail {
 namespace {
+
+using Values = FormatDescription::Values;
 
 constexpr std::array<GLenum, 4> unsized_formats{GL_RED, GL_RG, GL_RGB, GL_RGBA};
 
@@ -35,28 +39,50 @@ class Trial {
   bool has_debug_output_ = false;
 };
 
-/// Whether the bound texture takes an upload of no pixels at (x, y), in the `layout` of pixels that hold
-/// values like those of `format`.
-bool takes_empty_upload(Gpu& gpu, const Trial& trial, int level, GLenum layout,
-                        const FormatDescription& format, int x = 0, int y = 0) {
+/// How an upload names its pixels.
+struct Pixels {
+  GLenum layout = 0;
+  GLenum type = 0;
+};
+
+/// Those that a texture of this format may take. No texture of another kind takes any of them.
+std::vector<Pixels> pixels_of(const FormatDescription& format) {
+  const GLenum layout = unsized_formats.at(format.channels - 1);
+  if (format.format == PixelFormat::Rgb10A2) return {{layout, GL_UNSIGNED_INT_2_10_10_10_REV}};
+  if (format.format == PixelFormat::R11FG11FB10F) return {{layout, GL_UNSIGNED_INT_10F_11F_11F_REV}};
+  if (format.values == Values::Bytes) return {{layout, GL_UNSIGNED_BYTE}};
+  if (format.values == Values::Normalised) return {{layout, GL_UNSIGNED_SHORT}};
+  if (format.values == Values::Floats) return {{layout, GL_FLOAT}};
+  return {{GL_DEPTH_COMPONENT, GL_UNSIGNED_INT},
+          {GL_DEPTH_COMPONENT, GL_FLOAT},
+          {GL_DEPTH_STENCIL, GL_UNSIGNED_INT_24_8},
+          {GL_DEPTH_STENCIL, GL_FLOAT_32_UNSIGNED_INT_24_8_REV}};
+}
+
+/// Whether the bound texture takes an upload of no pixels at (x, y).
+bool takes_empty_upload(Gpu& gpu, const Trial& trial, int level, const Pixels& pixels, int x = 0, int y = 0) {
   gpu.context->claim_transfers();
   const float unread = 0;
-  gpu.gl.TexSubImage2D(GL_TEXTURE_2D, level, x, y, 0, 0, layout,
-                       format.encoding == Encoding::Byte ? GL_UNSIGNED_BYTE : GL_FLOAT, &unread);
+  gpu.gl.TexSubImage2D(GL_TEXTURE_2D, level, x, y, 0, 0, pixels.layout, pixels.type, &unread);
   return trial.succeeded();
+}
+
+std::optional<Pixels> first_taken(Gpu& gpu, const Trial& trial, int level, const std::vector<Pixels>& tried) {
+  for (const Pixels& pixels : tried) {
+    if (takes_empty_upload(gpu, trial, level, pixels)) return pixels;
+  }
+  return std::nullopt;
 }
 
 std::optional<Extent> extent_by_uploads(Gpu& gpu, int level, Extent expected,
                                         const FormatDescription& format) {
   const Trial trial(gpu);
-  const std::array<GLenum, 6> layouts{
-      unsized_formats.at(format.channels - 1), GL_BGRA, GL_RGBA, GL_RGB, GL_RG, GL_RED};
-  const auto* layout = std::ranges::find_if(
-      layouts, [&](GLenum tried) { return takes_empty_upload(gpu, trial, level, tried, format); });
-  if (layout == layouts.end()) return std::nullopt;
-  const auto reaches = [&](int x, int y) {
-    return takes_empty_upload(gpu, trial, level, *layout, format, x, y);
-  };
+  std::vector<Pixels> tried = pixels_of(format);
+  for (const GLenum layout : {GL_BGRA, GL_RGBA, GL_RGB, GL_RG, GL_RED})
+    tried.push_back({layout, tried[0].type});
+  const std::optional<Pixels> pixels = first_taken(gpu, trial, level, tried);
+  if (!pixels) return std::nullopt;
+  const auto reaches = [&](int x, int y) { return takes_empty_upload(gpu, trial, level, *pixels, x, y); };
 
   constexpr int past_any_texture = 1 << 20;
   const auto [width, height] = expected;
@@ -70,27 +96,26 @@ std::optional<Extent> extent_by_uploads(Gpu& gpu, int level, Extent expected,
 }
 
 bool has_format_as_attachment(Gpu& gpu, GLuint name, const FormatDescription& format) {
-  gpu.pipeline.attach(std::array{Attachment{name}});
+  gpu.pipeline.bind_briefly({name});
   const Trial trial(gpu);
   const auto parameter = [&](GLenum which) { return attachment_parameter(gpu, GL_COLOR_ATTACHMENT0, which); };
   const GLuint bits = parameter(GL_FRAMEBUFFER_ATTACHMENT_RED_SIZE);
   const int channels = 1 + static_cast<int>(parameter(GL_FRAMEBUFFER_ATTACHMENT_GREEN_SIZE) > 0) +
                        static_cast<int>(parameter(GL_FRAMEBUFFER_ATTACHMENT_BLUE_SIZE) > 0) +
                        static_cast<int>(parameter(GL_FRAMEBUFFER_ATTACHMENT_ALPHA_SIZE) > 0);
-  const bool is_bytes = format.encoding == Encoding::Byte;
-  const bool has_values =
-      bits == (is_bytes ? 8U : (format.encoding == Encoding::Float16 ? 16U : 32U)) &&
-      parameter(GL_FRAMEBUFFER_ATTACHMENT_COMPONENT_TYPE) == (is_bytes ? GL_UNSIGNED_NORMALIZED : GL_FLOAT) &&
-      (parameter(GL_FRAMEBUFFER_ATTACHMENT_COLOR_ENCODING) == GL_SRGB) == format.is_srgb;
+  const bool has_values = std::cmp_equal(bits, format.red_bits) &&
+                          (parameter(GL_FRAMEBUFFER_ATTACHMENT_COMPONENT_TYPE) ==
+                           (format.values == Values::Floats ? GL_FLOAT : GL_UNSIGNED_NORMALIZED)) &&
+                          (parameter(GL_FRAMEBUFFER_ATTACHMENT_COLOR_ENCODING) == GL_SRGB) == format.is_srgb;
   const bool was_told = trial.succeeded() && bits > 0;
   if (was_told && (!has_values || channels == format.channels)) return has_values;
   // A driver may count channels that it added, or say nothing of a format that it cannot render to.
-  return takes_empty_upload(gpu, trial, 0, unsized_formats.at(format.channels - 1), format);
+  return first_taken(gpu, trial, 0, pixels_of(format)).has_value();
 }
 
-GLint level_parameter(Gpu& gpu, int level, GLenum name) {
+GLint level_parameter(Gpu& gpu, GLenum target, int level, GLenum name) {
   GLint value = 0;
-  gpu.gl.GetTexLevelParameteriv(GL_TEXTURE_2D, level, name, &value);
+  gpu.gl.GetTexLevelParameteriv(target, level, name, &value);
   return value;
 }
 
@@ -113,28 +138,39 @@ bool binds_as_2d(Gpu& gpu, GLuint texture) {
 
 }  // namespace
 
-GLenum bound_internal_format(Gpu& gpu) {
-  return static_cast<GLenum>(level_parameter(gpu, 0, GL_TEXTURE_INTERNAL_FORMAT));
+GLenum internal_format(PixelFormat format) {
+  static constexpr auto formats = std::to_array<GLenum>(
+      {GL_R8, GL_RG8, GL_RGB8, GL_RGBA8, GL_SRGB8, GL_SRGB8_ALPHA8, GL_R16F, GL_RG16F, GL_RGB16F, GL_RGBA16F,
+       GL_R32F, GL_RG32F, GL_RGB32F, GL_RGBA32F, GL_R16, GL_RG16, GL_RGBA16, GL_RGB10_A2, GL_R11F_G11F_B10F});
+  return formats.at(static_cast<std::size_t>(format));
 }
 
-bool bound_texture_has_format(Gpu& gpu, GLuint name, const FormatDescription& format) {
-  if (!gpu.context->features().texture_level_query) return has_format_as_attachment(gpu, name, format);
+GLenum bound_internal_format(Gpu& gpu, GLenum target) {
+  return static_cast<GLenum>(level_parameter(gpu, target, 0, GL_TEXTURE_INTERNAL_FORMAT));
+}
+
+bool bound_texture_has_format(Gpu& gpu, const TextureView& view) {
+  const FormatDescription& format = describe(view.format);
+  if (!gpu.context->features().texture_level_query) return has_format_as_attachment(gpu, view.name, format);
+  const auto parameter = [&](GLenum name) { return level_parameter(gpu, view.target, 0, name); };
+  if (format.values == Values::Depth) return parameter(GL_TEXTURE_DEPTH_SIZE) > 0;
   // Textures made with an unsized format report that. One that ES stores as BGRA reads as RGBA.
   constexpr GLenum bgra8 = 0x93A1;
-  const GLenum internal = bound_internal_format(gpu);
-  if (internal == internal_format(format)) return true;
+  const GLenum internal = bound_internal_format(gpu, view.target);
+  if (internal == internal_format(view.format)) return true;
   if (format.is_srgb) return internal == (format.channels == 3 ? GL_SRGB : GL_SRGB_ALPHA);
-  if (internal == GL_BGRA || internal == bgra8) return internal_format(format) == GL_RGBA8;
-  // Unsized, it may hold bytes or floats.
-  return internal == unsized_formats.at(format.channels - 1) &&
-         (level_parameter(gpu, 0, GL_TEXTURE_RED_TYPE) == GL_FLOAT) == (format.encoding != Encoding::Byte);
+  if (internal == GL_BGRA || internal == bgra8) return view.format == PixelFormat::Rgba8;
+  if (internal != unsized_formats.at(format.channels - 1)) return false;
+  if (parameter(GL_TEXTURE_RED_TYPE) == GL_FLOAT) return format.values == Values::Floats;
+  return format.values == (parameter(GL_TEXTURE_RED_SIZE) > 8 ? Values::Normalised : Values::Bytes);
 }
 
-std::optional<Extent> bound_texture_extent(Gpu& gpu, int level, Extent expected,
-                                           const FormatDescription& format) {
-  if (!gpu.context->features().texture_level_query) return extent_by_uploads(gpu, level, expected, format);
-  return Extent{level_parameter(gpu, level, GL_TEXTURE_WIDTH),
-                level_parameter(gpu, level, GL_TEXTURE_HEIGHT)};
+std::optional<Extent> bound_texture_extent(Gpu& gpu, GLenum target, int level, Extent expected,
+                                           PixelFormat format) {
+  if (!gpu.context->features().texture_level_query)
+    return extent_by_uploads(gpu, level, expected, describe(format));
+  return Extent{level_parameter(gpu, target, level, GL_TEXTURE_WIDTH),
+                level_parameter(gpu, target, level, GL_TEXTURE_HEIGHT)};
 }
 
 GLuint attachment_parameter(Gpu& gpu, GLenum attachment, GLenum name) {
@@ -143,8 +179,7 @@ GLuint attachment_parameter(Gpu& gpu, GLenum attachment, GLenum name) {
   return static_cast<GLuint>(value);
 }
 
-std::optional<Extent> attachment_extent(Gpu& gpu, GLenum attachment, Extent expected,
-                                        const FormatDescription& format) {
+std::optional<Extent> attachment_extent(Gpu& gpu, GLenum attachment, Extent expected, PixelFormat format) {
   const auto parameter = [&](GLenum which) { return attachment_parameter(gpu, attachment, which); };
   // An object that was deleted stays attached, but its name is gone.
   const GLuint name = parameter(GL_FRAMEBUFFER_ATTACHMENT_OBJECT_NAME);
@@ -154,7 +189,7 @@ std::optional<Extent> attachment_extent(Gpu& gpu, GLenum attachment, Extent expe
   }
   if (gpu.gl.IsTexture(name) == GL_FALSE || !binds_as_2d(gpu, name)) return std::nullopt;
   const auto level = static_cast<int>(parameter(GL_FRAMEBUFFER_ATTACHMENT_TEXTURE_LEVEL));
-  return bound_texture_extent(gpu, level, expected, format);
+  return bound_texture_extent(gpu, GL_TEXTURE_2D, level, expected, format);
 }
 
 }  // namespace tessera::detail

@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "engine/gl/drivers.hpp"
 #include "engine/run/compiled_plan.hpp"
 #include "engine/run/evaluate.hpp"
 #include "tex_util/require.hpp"
@@ -13,7 +14,10 @@ using detail::Access;
 using detail::CompiledPlan;
 using detail::Gpu;
 
-PassInfo describe(const detail::Step& step, const glsl::ShaderText& text) {
+PassInfo describe(const CompiledPlan& plan, std::size_t position) {
+  const detail::Step& step = plan.pass(position);
+  const glsl::Shader shader = plan.shader(position);
+  const glsl::ShaderText& text = shader.text;
   const detail::StepDescription& description = step.description;
   PassInfo info{.name = description.name,
                 .ops = description.ops,
@@ -32,6 +36,15 @@ PassInfo describe(const detail::Step& step, const glsl::ShaderText& text) {
   }
   for (const TextureLayout& layout : info.inputs) info.bytes += layout.bytes();
   for (const TextureLayout& layout : info.outputs) info.bytes += layout.bytes();
+  for (std::size_t i = 0; i < step.outputs.size(); ++i) {
+    const std::optional<detail::TextureSpec> slot = plan.slot_of(step.outputs[i]);
+    info.output_textures.push_back(slot ? slot->size : info.outputs[i].size);
+  }
+  const detail::Slices slices =
+      step.drawing ? step.slices(info.shape[1], info.shape[0]) : step.slices(shader);
+  info.work = step.work();
+  info.slices = slices.count();
+  info.slice_work = std::min(info.work, slices.work(slices[0]));
   return info;
 }
 
@@ -81,12 +94,34 @@ class Stopwatch {
 
 }  // namespace
 
+Engine engine_without_context(const DeviceInfo& device, const EngineOptions& options) {
+  const gl::Driver driver = gl::recognise(device);
+  return detail::Core::for_planning({.kind = options.device_class.value_or(driver.kind),
+                                     .limits = device.limits,
+                                     .quirks = driver.quirks,
+                                     .choices = choices_of(options)});
+}
+
+std::vector<std::string> quirks(const Engine& engine) {
+  const auto& [samplers, finite, binaries, shared, stamps, uploads] = Access::core(engine).profile().quirks;
+  std::vector<std::string> names;
+  for (const auto& [has_it, name] : {std::pair{samplers, "drops_cancelled_samplers"},
+                                     {finite, "assumes_finite_numbers"},
+                                     {binaries, "binaries_lose_options"},
+                                     {shared, "emulates_shared_memory"},
+                                     {stamps, "stamps_time_when_queued"},
+                                     {uploads, "uploads_best_directly"}}) {
+    if (has_it) names.emplace_back(name);
+  }
+  return names;
+}
+
 std::vector<PassInfo> passes(const Plan& plan) {
   const CompiledPlan& compiled = Access::compiled(plan);
   std::vector<PassInfo> infos;
   infos.reserve(compiled.pass_count());
   for (std::size_t position = 0; position < compiled.pass_count(); ++position)
-    infos.push_back(describe(compiled.pass(position), compiled.shader_text(position)));
+    infos.push_back(describe(compiled, position));
   return infos;
 }
 

@@ -21,9 +21,9 @@ OneOffRun::OneOffRun(Gpu& gpu, const LoweredGraph& lowered, const Steps& steps, 
   for (const int buffer : held_) last_use_[buffer] = chosen_.size();
 
   std::vector<bool> is_counted(steps.buffers.size());
-  std::vector<std::size_t> freed_after(chosen_.size() + 1);
-  std::size_t bytes = 0;
-  std::size_t peak_bytes = 0;
+  std::vector<std::uint64_t> freed_after(chosen_.size() + 1);
+  std::uint64_t bytes = 0;
+  std::uint64_t peak_bytes = 0;
   for (std::size_t position = 0; position <= chosen_.size(); ++position) {
     for (const int buffer :
          position < chosen_.size() ? steps.buffers_of(steps.steps[chosen_[position]]) : held_) {

@@ -1,29 +1,43 @@
 #pragma once
 
-#include <span>
+#include <compare>
+#include <map>
+#include <vector>
+
+#include <tessera/views.hpp>
 
 #include "engine/gl/context.hpp"
 
 namespace tessera::detail {
 
-/// A level and layer of a texture, as a colour attachment.
+/// A layer of a texture's level 0, as a colour attachment.
 struct Attachment {
   GLuint texture = 0;
   GLenum target = GL_TEXTURE_2D;
   int layer = 0;
+  auto operator<=>(const Attachment&) const = default;
 };
 
-/// The engine's one framebuffer, vertex array and sampler. All members are called inside `Context::call`.
+/// The engine's framebuffers, vertex array and sampler. All members are called inside `Context::call`.
 class PipelineState {
  public:
   explicit PipelineState(gl::Context& context) : context_(context), gl_(context.functions()) {}
 
   /// Binds a texture with the engine's own sampler, so that the texture's filters do not matter.
   void bind_input(int unit, GLenum target, GLuint texture);
-  /// Binds the engine's framebuffer for drawing and reading, with just these attachments.
-  void attach(std::span<const Attachment> attachments);
-  void draw(int x, int y, int width, int height);
-  /// Leaves no texture attached.
+
+  /// Binds the framebuffer of these textures of the engine's, which is made on first use. A tiled GPU may
+  /// flush when an attachment changes, so none ever does.
+  void bind_targets(const std::vector<Attachment>& attachments);
+  /// Deletes the framebuffers of a texture, which would keep its memory.
+  void forget(GLuint texture);
+  /// Binds a framebuffer that holds this texture until the next such call, for a read or a host's texture.
+  void bind_briefly(const Attachment& attachment);
+
+  /// Says that what the bound framebuffer's first `count` attachments hold is not needed.
+  void invalidate(int count);
+  void draw(const Rect& area);
+  /// Leaves no texture of the host's attached.
   void end_call();
 
   /// Makes the objects, unless they exist.
@@ -31,13 +45,15 @@ class PipelineState {
   void free_objects();
 
  private:
+  void attach(int index, const Attachment& attachment);
+
   gl::Context& context_;
   const gl::Functions& gl_;
-  GLuint framebuffer_ = 0;
+  std::map<std::vector<Attachment>, GLuint> framebuffers_;
+  GLuint brief_framebuffer_ = 0;
+  bool has_brief_attachment_ = false;
   GLuint vertex_array_ = 0;
   GLuint sampler_ = 0;
-  int attachment_count_ = 0;
-  int draw_buffer_count_ = 1;
   int units_with_sampler_ = 0;
 };
 

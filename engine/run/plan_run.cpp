@@ -74,16 +74,15 @@ void CompiledPlan::bind_tensor(Gpu& gpu, const NodePtr& input, const NodePtr& gi
   }
 }
 
-void CompiledPlan::bind(Gpu& gpu, const NodePtr& input, const Argument::Value& value, Frame& frame) {
+void CompiledPlan::bind(Gpu& gpu, std::size_t index, const Argument::Value& value, Progress& run) {
+  const NodePtr& input = inputs_[index];
   const Kind kind = input->placeholder ? input->placeholder->kind : Kind::Tensor;
   if (kind == Kind::Numbers) {
-    frame.arguments.push_back(
-        {.vertex = vertex_of(*input).value_or(-1), .words = number_words(value, input->shape.elements())});
+    run.frame.arguments.push_back(
+        {vertex_of(*input).value_or(-1), {.words = number_words(value, input->shape.elements())}});
   } else if (kind == Kind::Image) {
     require(std::holds_alternative<TextureView>(value), "it takes a TextureView");
-    const auto [texture, words] =
-        check_source(gpu, std::get<TextureView>(value), input->shape, input->placeholder->format);
-    frame.arguments.push_back({vertex_of(*input).value_or(-1), texture, {words.begin(), words.end()}});
+    run.textures.emplace_back(index, std::get<TextureView>(value));
   } else {
     require(std::holds_alternative<Tensor>(value), "it takes a tensor");
     const NodePtr& given = Access::node(std::get<Tensor>(value));
@@ -96,70 +95,136 @@ void CompiledPlan::bind(Gpu& gpu, const NodePtr& input, const Argument::Value& v
   }
 }
 
-// Everything is checked before the first pass, so that a refused run changes nothing.
-Frame CompiledPlan::make_frame(Gpu& gpu, const std::vector<Argument>& arguments,
-                               const std::vector<Target>& targets) {
-  require(targets.size() == pictures_.size(), "run: the plan draws {} outputs, but got {} targets",
-          pictures_.size(), targets.size());
-  Frame frame{.texture_of = [this](int buffer) -> const Texture& { return *textures_->texture(buffer); }};
-  const std::vector<const Argument*> matched = match(arguments);
-  for (std::size_t input = 0; input < inputs_.size(); ++input) {
-    try {
-      bind(gpu, inputs_[input], matched[input]->value, frame);
-    } catch (const Error& error) {
-      const std::string& name = inputs_[input]->name;
-      fail(error.code(), "run: input {}: {}",
-           name.empty() ? std::to_string(input) : fmt::format("'{}'", name), error.what());
-    }
+void CompiledPlan::for_input(std::size_t input, const std::function<void()>& bind) const {
+  try {
+    bind();
+  } catch (const Error& error) {
+    const std::string& name = inputs_[input]->name;
+    fail(error.code(), "run: input {}: {}", name.empty() ? std::to_string(input) : fmt::format("'{}'", name),
+         error.what());
   }
-  std::vector<GLuint> sources;
-  for (const BoundArgument& argument : frame.arguments) {
-    if (argument.texture != 0) sources.push_back(argument.texture);
-  }
-  for (std::size_t i = 0; i < targets.size(); ++i) {
-    frame.targets.push_back(check_target(gpu, targets[i], pictures_[i].shape, pictures_[i].format, sources));
-  }
-  return frame;
 }
 
-std::vector<Tensor> CompiledPlan::run(const std::vector<Argument>& arguments,
-                                      const std::vector<Target>& targets, std::int64_t steps,
-                                      const Observer& observer) {
+void CompiledPlan::start(const std::vector<Argument>& arguments, std::int64_t steps) {
   require(steps >= 1, "run: the number of steps must be at least 1, not {}", steps);
-  std::vector<Tensor> tensors;
   core_->call([&](Gpu& gpu) {
     prepare();
-    const auto forget = [](PlanTextures* textures) { textures->forget_inputs(); };
-    const std::unique_ptr<PlanTextures, decltype(forget)> bound(textures_.get(), forget);
-    const Frame frame = make_frame(gpu, arguments, targets);
-    inherit_faults(arguments);
-    const std::int64_t last_step = states_.empty() ? 1 : steps;
-    for (std::int64_t step = 1; step <= last_step; ++step) {
-      if (observer && step == last_step) observer(0);
-      for (std::size_t position = 0; position < pass_count(); ++position) {
-        if (step < last_step && !plan_.feeds_state[position] && !checks_finite_) continue;
-        for (const int output : pass(position).outputs) textures_->writable(gpu, output);
-        execute(gpu, pass(position), programs_[plan_.replayed_steps[position]], frame);
-        if (checks_finite_) check_finite(position);
-        if (observer && step == last_step) observer(position + 1);
-      }
-      if (step == last_step) tensors = results();
-      textures_->advance_states();
-      ++steps_since_reset_;
+    end_run();
+    Progress run{.frame = empty_frame(), .steps_left = states_.empty() ? 1 : steps};
+    try {
+      const std::vector<const Argument*> matched = match(arguments);
+      for (std::size_t input = 0; input < inputs_.size(); ++input)
+        for_input(input, [&] { bind(gpu, input, matched[input]->value, run); });
+      run.argument_fault = inherited_fault(arguments);
+    } catch (...) {
+      end_run();
+      throw;
     }
+    run_ = std::move(run);
+  });
+}
+
+CompiledPlan::Progress& CompiledPlan::started(std::string_view caller) {
+  if (!run_) fail(ErrorCode::InvalidArgument, "{}: the plan has no run under way; call start first", caller);
+  return *run_;
+}
+
+void CompiledPlan::end_run() {
+  textures_->forget_inputs();
+  run_.reset();
+}
+
+// Everything is checked before the first pass, so that a refused call changes nothing.
+void CompiledPlan::check_views(Gpu& gpu, Progress& run, const std::vector<Target>& targets) {
+  Frame& frame = run.frame;
+  std::erase_if(frame.arguments, [](const BoundArgument& argument) { return argument.source.texture != 0; });
+  std::vector<GLuint> sources;
+  for (const auto& texture : run.textures) {
+    const Node& input = *inputs_[texture.first];
+    for_input(texture.first, [&] {
+      frame.arguments.push_back({vertex_of(input).value_or(-1), check_source(gpu, texture.second, input)});
+    });
+    sources.push_back(texture.second.name);
+  }
+  frame.targets.clear();
+  for (std::size_t i = 0; i < targets.size(); ++i)
+    frame.targets.push_back(check_target(gpu, targets[i], pictures_[i].shape, pictures_[i].format, sources));
+}
+
+bool CompiledPlan::proceed(Gpu& gpu, Progress& run, Allowance allowance, const Observer& observer) try {
+  argument_fault_ = run.argument_fault;
+  for (;; --run.steps_left, run.position = 0) {
+    const bool is_last = run.steps_left == 1;
+    if (observer && is_last) observer(0);
+    for (; run.position < pass_count(); ++run.position, run.slice = 0) {
+      const Step& step = pass(run.position);
+      if (!is_last && (step.drawing || !(plan_.feeds_state[run.position] || checks_finite_))) continue;
+      if (step.drawing && run.frame.targets.empty()) return true;
+      for (const int output : step.outputs) textures_->writable(gpu, output);
+      if (!execute(gpu, step, programs_[plan_.replayed_steps[run.position]], run.frame, run.slice, allowance))
+        return false;
+      if (checks_finite_) check_finite(run.position);
+      if (observer && is_last) observer(run.position + 1);
+    }
+    if (is_last) return true;
+    textures_->advance_states();
+    ++steps_since_reset_;
+  }
+} catch (...) {
+  end_run();
+  throw;
+}
+
+bool CompiledPlan::advance(double operations) {
+  require(operations >= 0, "advance: cannot run {} operations", operations);
+  bool is_done = false;
+  core_->call([&](Gpu& gpu) {
+    Progress& run = started("advance");
+    check_views(gpu, run, {});
+    is_done = proceed(gpu, run, {operations}, {});
+    flush(gpu);
+  });
+  return is_done;
+}
+
+std::vector<Tensor> CompiledPlan::finish(const std::vector<Target>& targets, const Observer& observer) {
+  std::vector<Tensor> tensors;
+  core_->call([&](Gpu& gpu) {
+    Progress& run = started("finish");
+    require(targets.size() == pictures_.size(), "run: the plan draws {} outputs, but got {} targets",
+            pictures_.size(), targets.size());
+    check_views(gpu, run, targets);
+    proceed(gpu, run, {}, observer);
+    tensors = results();
+    end_run();
+    textures_->advance_states();
+    ++steps_since_reset_;
     if (states_.empty()) argument_fault_.reset();
   });
   return tensors;
 }
 
-void CompiledPlan::inherit_faults(const std::vector<Argument>& arguments) {
+std::vector<Tensor> CompiledPlan::run(const std::vector<Argument>& arguments,
+                                      const std::vector<Target>& targets, std::int64_t steps,
+                                      const Observer& observer) {
+  std::vector<Tensor> tensors;
+  core_->call([&](Gpu& /*gpu*/) {
+    const auto end = [](CompiledPlan* plan) { plan->end_run(); };
+    const std::unique_ptr<CompiledPlan, decltype(end)> ending(this, end);
+    start(arguments, steps);
+    tensors = finish(targets, observer);
+  });
+  return tensors;
+}
+
+NodePtr CompiledPlan::inherited_fault(const std::vector<Argument>& arguments) const {
   NodePtr fault = states_.empty() ? nullptr : argument_fault_;
   for (const Argument& argument : arguments) {
     const auto* tensor = std::get_if<Tensor>(&argument.value);
     if (tensor == nullptr) continue;
     for (const NodePtr& part : real_nodes(Access::node(*tensor))) fault = first_fault_now(fault, part->fault);
   }
-  argument_fault_ = std::move(fault);
+  return fault;
 }
 
 void CompiledPlan::check_finite(std::size_t position) const {
@@ -224,6 +289,7 @@ Tensor CompiledPlan::state(const Tensor& state) {
 
 void CompiledPlan::reset() {
   core_->require_open();
+  end_run();
   textures_->reset_states();
   argument_fault_.reset();
   steps_since_reset_ = 0;
@@ -240,6 +306,24 @@ bool Plan::prepare(std::chrono::microseconds slice) const { return Access::compi
 std::vector<Tensor> Plan::run(const std::vector<Argument>& arguments, const std::vector<Target>& targets,
                               std::int64_t steps) const {
   return Access::compiled(*this).run(arguments, targets, steps);
+}
+
+double Plan::work() const {
+  const detail::CompiledPlan& compiled = Access::compiled(*this);
+  double work = 0;
+  for (std::size_t position = 0; position < compiled.pass_count(); ++position)
+    work += compiled.pass(position).work();
+  return work;
+}
+
+void Plan::start(const std::vector<Argument>& arguments, std::int64_t steps) const {
+  Access::compiled(*this).start(arguments, steps);
+}
+
+bool Plan::advance(double operations) const { return Access::compiled(*this).advance(operations); }
+
+std::vector<Tensor> Plan::finish(const std::vector<Target>& targets) const {
+  return Access::compiled(*this).finish(targets);
 }
 
 Tensor Plan::state(const Tensor& state) const { return Access::compiled(*this).state(state); }

@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "engine/run/evaluate.hpp"
+#include "tex_util/elements.hpp"
 #include "tex_util/require.hpp"
 
 namespace tessera {
@@ -40,7 +41,7 @@ void read_parts(DType dtype, std::span<std::byte> values, const Read& read) {
 }
 
 void require_room(const Shape& shape, DType dtype, std::span<std::byte> bytes) {
-  const std::size_t needed = static_cast<std::size_t>(shape.elements()) * element_bytes(dtype);
+  const std::uint64_t needed = bytes_of(shape, dtype);
   require(bytes.size() == needed, "read: {} {} needs {} bytes, but got {}", dtype, shape, needed,
           bytes.size());
 }

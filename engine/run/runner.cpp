@@ -39,10 +39,11 @@ Words bind_sources(Gpu& gpu, const Step& step, const glsl::Shader& shader, const
       }
     } else if (binding.placeholder) {
       const auto argument = std::ranges::find(frame.arguments, *binding.placeholder, &BoundArgument::vertex);
-      std::ranges::copy(argument->words, first_word);
-      if (argument->texture == 0) continue;
+      const auto& [texture, target, given_words] = argument->source;
+      std::ranges::copy(given_words, first_word);
+      if (texture == 0) continue;
       gpu.barriers.will_read(gpu.barriers.host_textures(), GL_TEXTURE_FETCH_BARRIER_BIT, in_dispatch);
-      gpu.pipeline.bind_input(unit++, GL_TEXTURE_2D, argument->texture);
+      gpu.pipeline.bind_input(unit++, target, texture);
     } else {
       std::ranges::copy(binding.words, first_word);
     }
@@ -50,72 +51,108 @@ Words bind_sources(Gpu& gpu, const Step& step, const glsl::Shader& shader, const
   return words;
 }
 
-void dispatch(Gpu& gpu, const std::array<std::int64_t, 3>& groups) {
-  issue(gpu.gl, gpu.barriers.take());
+/// Keeps the work between two flushes within the budget, since a watchdog times all that was sent together.
+void pace(Gpu& gpu, double work, double budget) {
+  if (gpu.unflushed_work > 0 && gpu.unflushed_work + work > budget) flush(gpu);
+  gpu.unflushed_work += work;
+}
+
+void dispatch(Gpu& gpu, const Slices::Triple& groups) {
   gpu.gl.DispatchCompute(static_cast<GLuint>(groups[0]), static_cast<GLuint>(groups[1]),
                          static_cast<GLuint>(groups[2]));
 }
 
-void dispatch_outputs(Gpu& gpu, const Step& step, const ShaderProgram& program, const Frame& frame,
-                      const Words& words) {
-  for (int unit = 0; unit < std::ssize(step.outputs); ++unit) {
-    const Texture& texture = frame.texture_of(step.outputs[unit]);
-    gpu.barriers.will_write(texture.hazards, GL_SHADER_IMAGE_ACCESS_BARRIER_BIT);
-    bind_image(gpu, unit, texture, GL_WRITE_ONLY);
-  }
-  set_words(gpu, *program.program, words);
-  dispatch(gpu, program.shader->groups);
+Rect rect_of(const Slices::Box& box) {
+  return {static_cast<int>(box.first[0]), static_cast<int>(box.first[1]), static_cast<int>(box.size[0]),
+          static_cast<int>(box.size[1])};
 }
 
-void draw_outputs(Gpu& gpu, const Step& step, const ShaderProgram& program, const Frame& frame,
-                  Words& words) {
-  for (const int output : step.outputs)
-    gpu.barriers.will_write(frame.texture_of(output).hazards, GL_FRAMEBUFFER_BARRIER_BIT);
+/// Of the draws whose first plane is this layer.
+std::vector<Attachment> attachments_of(const Step& step, const Frame& frame, int layer) {
+  std::vector<Attachment> attachments;
+  for (const int output : step.outputs) {
+    const Texture& texture = frame.texture_of(output);
+    for (int plane = 0; plane < step.pass.outputs.front().planes.elements(); ++plane)
+      attachments.push_back({texture.name, target_of(texture.spec), layer + plane});
+  }
+  return attachments;
+}
+
+/// Binds all that the slices of a step share, and returns its uniform words.
+Words bind_step(Gpu& gpu, const Step& step, const ShaderProgram& program, const Frame& frame) {
+  gpu.gl.UseProgram(program.program->name);
+  Words words = bind_sources(gpu, step, *program.shader, frame);
+  const bool computes = step.pass.schedule.stage == glsl::ShaderStage::Compute;
+  for (int unit = 0; unit < std::ssize(step.outputs); ++unit) {
+    const Texture& texture = frame.texture_of(step.outputs[unit]);
+    gpu.barriers.will_write(texture.hazards,
+                            computes ? GL_SHADER_IMAGE_ACCESS_BARRIER_BIT : GL_FRAMEBUFFER_BARRIER_BIT);
+    if (computes) bind_image(gpu, unit, texture, GL_WRITE_ONLY);
+  }
   issue(gpu.gl, gpu.barriers.take());
-  const TextureLayout& layout = step.pass.outputs.front();
-  const auto planes = static_cast<int>(layout.planes.elements());
-  for (int layer = 0; layer < layout.size.layers; layer += planes) {
-    std::vector<Attachment> attachments;
-    for (const int output : step.outputs) {
-      const Texture& texture = frame.texture_of(output);
-      for (int plane = 0; plane < planes; ++plane)
-        attachments.push_back({texture.name, target_of(texture.spec), layer + plane});
-    }
-    gpu.pipeline.attach(attachments);
-    if (const auto word = program.shader->layer_word) words[*word] = layer;
+  return words;
+}
+
+void run_slice(Gpu& gpu, const Step& step, const ShaderProgram& program, const Frame& frame, Words& words,
+               const Slices::Box& box) {
+  const glsl::Shader& shader = *program.shader;
+  if (step.pass.schedule.stage == glsl::ShaderStage::Compute) {
+    for (int axis = 0; axis < 3 && shader.slice_words; ++axis)
+      words[*shader.slice_words + axis] = static_cast<std::int32_t>(box.first.at(axis));
     set_words(gpu, *program.program, words);
-    gpu.pipeline.draw(0, 0, static_cast<int>(layout.size.width), static_cast<int>(layout.size.height));
+    return dispatch(gpu, box.size);
+  }
+  const auto layer = static_cast<int>(box.first[2]);
+  const std::vector<Attachment> attachments = attachments_of(step, frame, layer);
+  gpu.pipeline.bind_targets(attachments);
+  if (box.first[0] == 0 && box.first[1] == 0) gpu.pipeline.invalidate(static_cast<int>(attachments.size()));
+  if (shader.layer_word) words[*shader.layer_word] = layer;
+  set_words(gpu, *program.program, words);
+  gpu.pipeline.draw(rect_of(box));
+}
+
+void bind_target(Gpu& gpu, const CheckedTarget& target, bool computes) {
+  gpu.barriers.will_write(gpu.barriers.host_textures(),
+                          computes ? GL_SHADER_IMAGE_ACCESS_BARRIER_BIT : GL_FRAMEBUFFER_BARRIER_BIT);
+  issue(gpu.gl, gpu.barriers.take());
+  if (computes) {
+    gpu.context->claim_image_units(1);
+    gpu.gl.BindImageTexture(0, target.texture, 0, GL_FALSE, 0, GL_WRITE_ONLY, target.image_format);
+  } else if (target.framebuffer) {
+    gpu.gl.BindFramebuffer(GL_DRAW_FRAMEBUFFER, *target.framebuffer);
+  } else {
+    gpu.pipeline.bind_briefly({target.texture, target.target});
+    if (target.is_covered) gpu.pipeline.invalidate(1);
   }
 }
 
 void write_target(Gpu& gpu, const Step& step, const StepPrograms& programs, const Frame& frame,
                   const CheckedTarget& target) {
-  const Rect& area = target.visible;
-  if (area.width == 0 || area.height == 0) return;
+  if (target.visible.width == 0 || target.visible.height == 0) return;
   const bool computes = step.wants_compute && target.image_format != 0;
   const auto& [shader, program] = computes ? programs.compute : programs.usual;
   gpu.gl.UseProgram(program->name);
   Words words = bind_sources(gpu, step, *shader, frame);
-  std::ranges::copy(target.words, words.begin() + shader->surface_words);
-  set_words(gpu, *program, words);
-  if (computes) {
-    gpu.context->claim_image_units(1);
-    gpu.gl.BindImageTexture(0, target.texture, 0, GL_FALSE, 0, GL_WRITE_ONLY, target.image_format);
-    gpu.barriers.will_write(gpu.barriers.host_textures(), GL_SHADER_IMAGE_ACCESS_BARRIER_BIT);
-    return dispatch(gpu, {ceil_div(area.width, glsl::surface_group[0]),
-                          ceil_div(area.height, glsl::surface_group[1]), 1});
-  }
-  gpu.barriers.will_write(gpu.barriers.host_textures(), GL_FRAMEBUFFER_BARRIER_BIT);
-  issue(gpu.gl, gpu.barriers.take());
-  if (target.framebuffer) {
-    gpu.gl.BindFramebuffer(GL_DRAW_FRAMEBUFFER, *target.framebuffer);
-  } else {
-    gpu.pipeline.attach(std::array{Attachment{target.texture}});
-  }
+  bind_target(gpu, target, computes);
   // A draw leaves undefined values in the draw buffers that its shader does not write.
   const auto buffer_count = static_cast<GLsizei>(target.draw_buffers.size());
   if (buffer_count > 1) gpu.gl.DrawBuffers(1, target.draw_buffers.data());
-  gpu.pipeline.draw(area.x, area.y, area.width, area.height);
+  const auto edges = std::ranges::copy(target.mapping, words.begin() + shader->surface_words).out;
+  const Slices slices = step.slices(target.visible.width, target.visible.height);
+  for (std::int64_t slice = 0; slice < slices.count(); ++slice) {
+    Rect area = rect_of(slices[slice]);
+    area.x += target.visible.x;
+    area.y += target.visible.y;
+    std::ranges::copy(std::array{area.x, area.y, area.x + area.width, area.y + area.height}, edges);
+    pace(gpu, slices.work(slices[slice]), step.budget);
+    set_words(gpu, *program, words);
+    if (computes) {
+      const auto [across, down] = step.pass.schedule.tile;
+      dispatch(gpu, {ceil_div(area.width, across), ceil_div(area.height, down), 1});
+    } else {
+      gpu.pipeline.draw(area);
+    }
+  }
   if (buffer_count > 1) gpu.gl.DrawBuffers(buffer_count, target.draw_buffers.data());
 }
 
@@ -138,16 +175,41 @@ void finish(Gpu& gpu, const StepPrograms& programs) {
   }
 }
 
-void execute(Gpu& gpu, const Step& step, const StepPrograms& programs, const Frame& frame) {
-  ++gpu.passes;
-  if (step.drawing) return write_target(gpu, step, programs, frame, frame.targets[*step.drawing]);
-  gpu.gl.UseProgram(programs.usual.program->name);
-  Words words = bind_sources(gpu, step, *programs.usual.shader, frame);
-  if (step.pass.schedule.stage == glsl::ShaderStage::Compute) {
-    dispatch_outputs(gpu, step, programs.usual, frame, words);
+void make_framebuffers(Gpu& gpu, const Step& step, const Frame& frame) {
+  if (step.drawing || step.pass.schedule.stage != glsl::ShaderStage::Fragment) return;
+  const TextureLayout& layout = step.pass.outputs.front();
+  for (int layer = 0; layer < layout.size.layers / layout.planes.elements(); ++layer)
+    gpu.pipeline.bind_targets(attachments_of(step, frame, layer));
+}
+
+bool execute(Gpu& gpu, const Step& step, const StepPrograms& programs, const Frame& frame,
+             std::int64_t& slice, Allowance& allowance) {
+  std::optional<Words> words;
+  if (step.drawing) {
+    write_target(gpu, step, programs, frame, frame.targets[*step.drawing]);
   } else {
-    draw_outputs(gpu, step, programs.usual, frame, words);
+    for (const Slices slices = step.slices(*programs.usual.shader); slice < slices.count(); ++slice) {
+      const double work = std::min(step.work(), slices.work(slices[slice]));
+      if (!allowance.is_unused && work > allowance.left) return false;
+      allowance = {allowance.left - work, false};
+      pace(gpu, work, step.budget);
+      if (!words) words = bind_step(gpu, step, programs.usual, frame);
+      run_slice(gpu, step, programs.usual, frame, *words, slices[slice]);
+    }
   }
+  ++gpu.passes;
+  return true;
+}
+
+void execute(Gpu& gpu, const Step& step, const StepPrograms& programs, const Frame& frame) {
+  std::int64_t slice = 0;
+  Allowance all;
+  execute(gpu, step, programs, frame, slice, all);
+}
+
+void flush(Gpu& gpu) {
+  gpu.gl.Flush();
+  gpu.unflushed_work = 0;
 }
 
 }  // namespace tessera::detail

@@ -3,6 +3,7 @@
 // Runs one step. All functions are called inside `Core::call`.
 
 #include <functional>
+#include <limits>
 #include <vector>
 
 #include "engine/plan/planner.hpp"
@@ -13,8 +14,7 @@ namespace tessera::detail {
 /// What a plan's texture or number input has in this run.
 struct BoundArgument {
   int vertex = 0;
-  GLuint texture = 0;
-  std::vector<std::int32_t> words;
+  CheckedSource source;  ///< Numbers have words alone.
 };
 
 /// What steps refer to.
@@ -35,6 +35,22 @@ bool are_ready(Gpu& gpu, const StepPrograms& programs);
 /// Waits for them.
 void finish(Gpu& gpu, const StepPrograms& programs);
 
+/// Makes the framebuffers that `execute` will bind.
+void make_framebuffers(Gpu& gpu, const Step& step, const Frame& frame);
+
+/// The operations that a call may start. It always starts one slice.
+struct Allowance {
+  double left = std::numeric_limits<double>::infinity();
+  bool is_unused = true;
+};
+
+/// Runs a step from its slice `slice` on, and counts that up. Tells whether the allowance reached to the end.
+bool execute(Gpu& gpu, const Step& step, const StepPrograms& programs, const Frame& frame,
+             std::int64_t& slice, Allowance& allowance);
+/// Runs all of a step.
 void execute(Gpu& gpu, const Step& step, const StepPrograms& programs, const Frame& frame);
+
+/// Sends what has been started to the GPU.
+void flush(Gpu& gpu);
 
 }  // namespace tessera::detail

@@ -13,9 +13,9 @@ namespace {
 /// An idle texture is freed once this many others have been asked for.
 constexpr std::int64_t idle_lifetime = 256;
 /// Idle textures may always take this much, and otherwise as much as was ever in use at one time.
-constexpr std::size_t idle_allowance_bytes = std::size_t{64} << 20;
+constexpr std::uint64_t idle_allowance_bytes = std::size_t{64} << 20;
 
-std::string readable_size(std::size_t bytes) {
+std::string readable_size(std::uint64_t bytes) {
   return bytes < (std::size_t{1} << 20) ? fmt::format("{} bytes", bytes)
                                         : fmt::format("{:.1f} MiB", static_cast<double>(bytes) / (1 << 20));
 }
@@ -48,10 +48,10 @@ struct TexturePool::Shelf {
   std::mutex mutex;
   std::deque<Idle> idle;  // Oldest first.
   std::unordered_set<GLuint> names;
-  std::size_t used_bytes = 0;
-  std::size_t idle_bytes = 0;
-  std::size_t peak_used_bytes = 0;
-  std::size_t peak_bytes = 0;
+  std::uint64_t used_bytes = 0;
+  std::uint64_t idle_bytes = 0;
+  std::uint64_t peak_used_bytes = 0;
+  std::uint64_t peak_bytes = 0;
   std::int64_t created = 0;
   std::int64_t reused = 0;
 
@@ -64,8 +64,11 @@ struct TexturePool::Shelf {
   }
 };
 
-TexturePool::TexturePool(gl::Context& context, std::size_t budget_bytes)
-    : context_(context), budget_bytes_(budget_bytes), shelf_(std::make_shared<Shelf>()) {}
+TexturePool::TexturePool(gl::Context& context, PipelineState& pipeline, std::size_t budget_bytes)
+    : context_(context),
+      pipeline_(pipeline),
+      budget_bytes_(budget_bytes),
+      shelf_(std::make_shared<Shelf>()) {}
 
 std::shared_ptr<Texture> TexturePool::acquire(const TextureSpec& spec) {
   require_room(spec.bytes());
@@ -94,16 +97,16 @@ std::shared_ptr<Texture> TexturePool::acquire(const TextureSpec& spec) {
           }};
 }
 
-void TexturePool::require_room(std::size_t bytes) const {
+void TexturePool::require_room(std::uint64_t bytes) const {
   const std::lock_guard lock(shelf_->mutex);
   if (shelf_->used_bytes + bytes <= budget_bytes_) return;
   fail(ErrorCode::OutOfMemory, "this needs {} of textures, but the memory budget is {} and {} is in use",
        readable_size(bytes), readable_size(budget_bytes_), readable_size(shelf_->used_bytes));
 }
 
-void TexturePool::make_room(std::size_t bytes) {
-  const std::size_t allowed = std::min(budget_bytes_ - shelf_->used_bytes - bytes,
-                                       std::max(idle_allowance_bytes, shelf_->peak_used_bytes));
+void TexturePool::make_room(std::uint64_t bytes) {
+  const std::uint64_t allowed = std::min(budget_bytes_ - shelf_->used_bytes - bytes,
+                                         std::max(idle_allowance_bytes, shelf_->peak_used_bytes));
   while (!shelf_->idle.empty() &&
          (shelf_->idle_bytes > allowed ||
           shelf_->idle.front().since + idle_lifetime < shelf_->created + shelf_->reused)) {
@@ -116,6 +119,7 @@ void TexturePool::free_oldest() {
   shelf_->idle.pop_front();
   shelf_->idle_bytes -= texture.spec.bytes();
   shelf_->names.erase(texture.name);
+  pipeline_.forget(texture.name);
   context_.functions().DeleteTextures(1, &texture.name);
 }
 

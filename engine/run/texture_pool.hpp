@@ -7,6 +7,7 @@
 #include "engine/gl/context.hpp"
 #include "engine/plan/layouts.hpp"
 #include "engine/run/barriers.hpp"
+#include "engine/run/pipeline_state.hpp"
 
 namespace tessera::detail {
 
@@ -33,12 +34,12 @@ struct Texture {
 /// thread and with no GL call. The members are called inside `Context::call`, except `report`.
 class TexturePool {
  public:
-  TexturePool(gl::Context& context, std::size_t budget_bytes);
+  TexturePool(gl::Context& context, PipelineState& pipeline, std::size_t budget_bytes);
 
   /// Its contents are arbitrary.
   std::shared_ptr<Texture> acquire(const TextureSpec& spec);
   /// Throws unless the budget has room for this much more.
-  void require_room(std::size_t bytes) const;
+  void require_room(std::uint64_t bytes) const;
   void free_idle();
   /// Also those that are in use.
   void free_all();
@@ -48,11 +49,12 @@ class TexturePool {
   struct Shelf;
 
   Texture create(const TextureSpec& spec);
-  void make_room(std::size_t bytes);
+  void make_room(std::uint64_t bytes);
   void free_oldest();
 
   gl::Context& context_;
-  std::size_t budget_bytes_;
+  PipelineState& pipeline_;
+  std::uint64_t budget_bytes_;
   std::shared_ptr<Shelf> shelf_;
 };
 

@@ -89,7 +89,7 @@ void Transfers::upload(const Array& values, const Texture& texture, const Textur
     return;
   }
   if (!texels_are_row_major(as_elements(layout))) {
-    const std::span<std::byte> texels = staging(layout.bytes());
+    const std::span<std::byte> texels = staging(addressable(layout.bytes()));
     encode_texels(as_elements(layout), element_bytes(dtype), bytes, texels);
     bytes = texels;
   }
@@ -126,7 +126,7 @@ void Transfers::upload_buffered(const Texture& texture, const TextureLayout& lay
   gl_.BufferData(GL_PIXEL_UNPACK_BUFFER, bytes, nullptr, GL_STREAM_DRAW);
   void* const mapped =
       gl_.MapBufferRange(GL_PIXEL_UNPACK_BUFFER, 0, bytes, GL_MAP_WRITE_BIT | GL_MAP_INVALIDATE_BUFFER_BIT);
-  if (mapped != nullptr) fill({static_cast<std::byte*>(mapped), layout.bytes()});
+  if (mapped != nullptr) fill({static_cast<std::byte*>(mapped), addressable(layout.bytes())});
   const bool intact = mapped != nullptr && gl_.UnmapBuffer(GL_PIXEL_UNPACK_BUFFER) == GL_TRUE;
   context_.check_errors("filling a pixel buffer");
   if (!intact) fail(ErrorCode::Driver, "the driver lost the contents of a pixel buffer");
@@ -155,11 +155,11 @@ void Transfers::write_texture(const Texture& texture, const TextureLayout& layou
 void Transfers::read_rows(const Texture& texture, const TextureLayout& rows, std::int64_t first_row,
                           std::uintptr_t destination) {
   const GlFormat format = gl_format(rows.encoding, rows.channels);
-  const std::size_t layer_bytes = rows.bytes() / rows.size.layers;
+  const std::size_t layer_bytes = addressable(rows.bytes() / rows.size.layers);
   barriers_.will_read(texture.hazards, GL_FRAMEBUFFER_BARRIER_BIT);
   issue(gl_, barriers_.take());
   for (int layer = 0; layer < rows.size.layers; ++layer) {
-    pipeline_.attach(std::array{Attachment{texture.name, target_of(texture.spec), layer}});
+    pipeline_.bind_briefly({texture.name, target_of(texture.spec), layer});
     // NOLINTNEXTLINE(performance-no-int-to-ptr): GL takes buffer offsets as pointers.
     void* const pixels = reinterpret_cast<void*>(destination + layer * layer_bytes);
     gl_.ReadPixels(0, static_cast<GLint>(first_row), static_cast<GLsizei>(rows.size.width),
@@ -173,7 +173,7 @@ void Transfers::download(const Storage& storage, DType dtype, std::span<std::byt
   const Rows rows = rows_to_read(storage.layout);
   const bool in_place =
       texels_are_row_major(as_elements(rows.layout)) && transfer_dtype(rows.layout.encoding, dtype) == dtype;
-  const std::span<std::byte> texels = in_place ? values : staging(rows.layout.bytes());
+  const std::span<std::byte> texels = in_place ? values : staging(addressable(rows.layout.bytes()));
   context_.claim_transfers();
   read_rows(*storage.texture, rows.layout, rows.first, reinterpret_cast<std::uintptr_t>(texels.data()));
   context_.check_not_lost();
@@ -195,7 +195,7 @@ std::vector<std::byte> Transfers::download_texels(const Storage& storage) {
 
 std::shared_ptr<Download> Transfers::start_download(const Storage& storage) {
   const Rows rows = rows_to_read(storage.layout);
-  const std::size_t bytes = rows.layout.bytes();
+  const std::size_t bytes = addressable(rows.layout.bytes());
   auto download = started_.emplace_back(std::make_shared<Download>());
   const auto spare = std::ranges::find(spare_buffers_, bytes, &Download::capacity_bytes);
   if (spare != spare_buffers_.end()) {
@@ -231,7 +231,7 @@ void Transfers::finish_download(const Download& download, DType dtype, std::span
     context_.check_not_lost();
   context_.check_not_lost();
   context_.claim_transfers();
-  const std::size_t bytes = download.layout.bytes();
+  const std::size_t bytes = download.capacity_bytes;
   gl_.BindBuffer(GL_PIXEL_PACK_BUFFER, download.buffer);
   const void* texels =
       gl_.MapBufferRange(GL_PIXEL_PACK_BUFFER, 0, static_cast<GLsizeiptr>(bytes), GL_MAP_READ_BIT);

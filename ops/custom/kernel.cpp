@@ -214,7 +214,8 @@ glsl::Traits traits_of(const ops::UserKernel& kernel, const std::vector<Tensor>&
   return {.elementwise = source.is_elementwise() && !ambiguous,
           .cost = source.cost * rounds,
           .reads = reads,
-          .runs_on_host = false};
+          .runs_on_host = false,
+          .flops = 2 * source.cost * std::max(1.0, source.steps)};
 }
 
 /// An int64 as an `int`. Reads of what is made of it fail if a value does not fit.

@@ -91,7 +91,10 @@ class Reader {
     add_declared_names();
     mark_scopes(tokens_);
     std::vector<Token> text = rewritten();
-    source_.counts_steps = source_.has_loop && !stays_within_steps(text, definition_.max_steps);
+    const auto allowed = static_cast<double>(definition_.max_steps);
+    const double proven = source_.has_loop ? most_steps(text) : 0;
+    source_.counts_steps = !(proven <= allowed);
+    source_.steps = source_.counts_steps ? allowed : proven;
     if (source_.counts_steps) guard_loops(text, definition_.origin);
     source_.text = spell(text);
     // Macros keep their spelling, so that they can stand for built-ins, and end with the kernel. Those that

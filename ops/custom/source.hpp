@@ -42,7 +42,8 @@ struct KernelSource {
   bool has_loop = false;
   /// Its loops may pass `max_steps`, and so call "@step"; see `guard_loops`.
   bool counts_steps = false;
-  double cost = 0;  ///< Of one run through the text, roughly, in multiply-adds.
+  double cost = 0;   ///< Of one run through the text, roughly, in multiply-adds.
+  double steps = 0;  ///< The most that its loops take.
 
   [[nodiscard]] bool is_elementwise() const;
 };

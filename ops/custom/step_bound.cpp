@@ -178,9 +178,9 @@ class StepCounter {
 
 }  // namespace
 
-bool stays_within_steps(std::span<const Token> tokens, std::int64_t max_steps) {
+double most_steps(std::span<const Token> tokens) {
   const std::optional<std::vector<Token>> code = expanded_code(tokens);
-  return code && StepCounter(*code).steps_of_main() <= static_cast<double>(max_steps);
+  return code ? StepCounter(*code).steps_of_main() : unbounded;
 }
 
 }  // namespace tessera::ops

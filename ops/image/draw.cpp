@@ -13,10 +13,9 @@ using namespace ops;
 
 namespace {
 
-bool holds_bytes(PixelFormat format) {
+bool holds_floats(PixelFormat format) {
   using enum PixelFormat;
-  return format == R8 || format == Rg8 || format == Rgb8 || format == Rgba8 || format == Srgb8 ||
-         format == Srgb8Alpha8;
+  return (format >= R16F && format <= Rgba32F) || format == R11FG11FB10F;
 }
 
 /// Its inputs are the picture and a factor for its alpha.
@@ -32,7 +31,7 @@ struct ToRgba {
   }
 
   [[nodiscard]] Lowered lower(const Lowering& op) const {
-    const auto map = [axes = axes, white = full_scale(op[0].dtype()), clamps = holds_bytes(options.format),
+    const auto map = [axes = axes, white = full_scale(op[0].dtype()), clamps = !holds_floats(options.format),
                       premultiply = options.premultiply,
                       encode = options.linear_light](glsl::Invocation& in, const glsl::Index& at) {
       const std::int64_t channels = axes.channels(in.input_shape(0));

@@ -1,6 +1,7 @@
 #include <array>
 
 #include <tessera/ops/image.hpp>
+#include <tessera/ops/movement.hpp>
 
 #include "ops/image/picture.hpp"
 #include "ops/support/arguments.hpp"
@@ -24,14 +25,16 @@ struct Coding {
   float black;
   float luma_span;
   float chroma_span;
+  float stored_step;  ///< Between two values of a sample, in its word.
 
   constexpr explicit Coding(const YuvOptions& options)
-      : red(options.matrix == YuvMatrix::Bt601 ? 0.299F : 0.2126F),
-        blue(options.matrix == YuvMatrix::Bt601 ? 0.114F : 0.0722F),
+      : red(std::array{0.299F, 0.2126F, 0.2627F}.at(static_cast<std::size_t>(options.matrix))),
+        blue(std::array{0.114F, 0.0722F, 0.0593F}.at(static_cast<std::size_t>(options.matrix))),
         greatest(static_cast<float>((1 << options.bits) - 1)),
         black(options.range == YuvRange::Full ? 0 : 16 * chroma_zero / 128),
         luma_span(options.range == YuvRange::Full ? greatest : 219 * chroma_zero / 128),
-        chroma_span(options.range == YuvRange::Full ? greatest : 224 * chroma_zero / 128) {}
+        chroma_span(options.range == YuvRange::Full ? greatest : 224 * chroma_zero / 128),
+        stored_step(options.high_bits ? 65536 / (greatest + 1) : 1) {}
 
   /// B - Y' and R - Y' for one step of Cb and of Cr.
   [[nodiscard]] float blue_step() const { return 2 * (1 - blue) / chroma_span; }
@@ -107,7 +110,7 @@ struct ToYuvPlane {
     Shape shape{inputs[0].shape()[0], inputs[0].shape()[1], components};
     for (const int axis : {0, 1})
       shape[axis] = ceil_div(shape[axis], spacings[axis] == Spacing::Whole ? 1 : 2);
-    return {shape, options.bits == 8 ? DType::UInt8 : DType::Int32};
+    return {shape, options.bits == 8 && !options.high_bits ? DType::UInt8 : DType::Int32};
   }
 
   [[nodiscard]] Lowered lower(const Lowering& op) const {
@@ -130,7 +133,8 @@ struct ToYuvPlane {
       const std::array yuv{luma * coding.luma_span + coding.black,
                            (rgb[2] - luma) / coding.blue_step() + coding.chroma_zero,
                            (rgb[0] - luma) / coding.red_step() + coding.chroma_zero};
-      return floor(saturate(ops::pick(at[2] + first_component, yuv), coding.greatest) + 0.5F);
+      return floor(saturate(ops::pick(at[2] + first_component, yuv), coding.greatest) + 0.5F) *
+             coding.stored_step;
     };
     double reads = 3;
     for (const Spacing spacing : spacings)
@@ -194,6 +198,7 @@ Tensor from_yuv(const std::vector<Tensor>& planes, const YuvOptions& options) {
           "from_yuv: there are {} planes; give Y, or Y and UV, or Y, U and V", planes.size());
   check_bits("from_yuv", options);
   const Coding coding(options);
+  const float greatest_word = options.high_bits ? 65535 : coding.greatest;
   require_same_engine("from_yuv", planes);
   const Shape& luma = planes[0].shape();
   std::array<Plane, 3> formats;
@@ -201,7 +206,7 @@ Tensor from_yuv(const std::vector<Tensor>& planes, const YuvOptions& options) {
     const Shape& shape = planes[i].shape();
     const int channels = i == 1 && planes.size() == 2 ? 2 : 1;
     formats[i] = {require_picture("from_yuv", planes[i], {1, 2}),
-                  is_integer(planes[i].dtype()) ? 1 : coding.greatest};
+                  (is_integer(planes[i].dtype()) ? 1 : greatest_word) / coding.stored_step};
     require(formats[i].axes.channels(shape) == channels,
             "from_yuv: plane {} of {} is {}, but needs {} channel(s)", i, planes.size(), shape, channels);
     for (const int axis : {0, 1}) {
@@ -211,6 +216,18 @@ Tensor from_yuv(const std::vector<Tensor>& planes, const YuvOptions& options) {
     }
   }
   return graph::make(FromYuv{formats, options}, planes);
+}
+
+Tensor from_yuyv(const Tensor& packed, const YuvOptions& options, YuyvOrder order) {
+  const Shape shape = packed.shape();
+  require(shape.rank() == 3 && (shape[2] == 4 || (shape[2] == 2 && shape[1] % 2 == 0)),
+          "from_yuyv: {} is neither [H, W, 2] with an even width nor [H, W/2, 4]", shape);
+  const std::int64_t pairs = shape[1] * shape[2] / 4;
+  const std::int64_t luma = order == YuyvOrder::Yuyv ? 0 : 1;
+  const auto plane = [&](std::int64_t width, std::int64_t stride, std::int64_t first) {
+    return slice(reshape(packed, {shape[0], width, stride}), {{}, {}, {first, first + 1}});
+  };
+  return from_yuv({plane(2 * pairs, 2, luma), plane(pairs, 4, 1 - luma), plane(pairs, 4, 3 - luma)}, options);
 }
 
 std::vector<Tensor> to_yuv(const Tensor& picture, YuvFormat format, const YuvOptions& options) {

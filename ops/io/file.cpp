@@ -6,6 +6,7 @@
 
 #include <tessera/unstable/files.hpp>
 
+#include "tex_util/arithmetic.hpp"
 #include "tex_util/file_error.hpp"
 
 namespace tessera::unstable {
@@ -15,7 +16,7 @@ io::Bytes read_file(const std::string& path, std::size_t most_bytes) {
   struct stat status{};
   if (!file || fstat(fileno(file.get()), &status) != 0) fail_with_errno("read", path);
   // The extra byte lets the first read meet the end of a regular file.
-  io::Bytes bytes(std::min(static_cast<std::size_t>(status.st_size), most_bytes) + 1);
+  io::Bytes bytes(addressable(std::min<std::uint64_t>(status.st_size, most_bytes) + 1));
   std::size_t filled = 0;
   while (true) {
     filled += std::fread(bytes.data() + filled, 1, bytes.size() - filled, file.get());

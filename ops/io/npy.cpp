@@ -157,7 +157,8 @@ class HeaderParser {
 };
 
 /// Removes `count` bytes from the front of `bytes`, and returns them.
-std::span<const std::byte> take(std::span<const std::byte>& bytes, std::size_t count, std::string_view part) {
+std::span<const std::byte> take(std::span<const std::byte>& bytes, std::uint64_t count,
+                                std::string_view part) {
   if (count > bytes.size()) {
     fail(ErrorCode::BadFormat, "the .npy file is truncated: it has {} of the {} bytes of its {}",
          bytes.size(), count, part);
@@ -212,7 +213,7 @@ Array decode_npy(std::span<const std::byte> bytes) {
   const Header header = HeaderParser(as_text(take(bytes, length, "header"))).parse();
 
   const StoredType& type = *header.type;
-  const auto stored = take(bytes, static_cast<std::size_t>(header.shape.elements()) * type.bytes, "values");
+  const auto stored = take(bytes, static_cast<std::uint64_t>(header.shape.elements()) * type.bytes, "values");
   Bytes values = header.fortran_order ? to_row_major(stored, header.shape, type.bytes)
                                       : Bytes(stored.begin(), stored.end());
   if (header.big_endian) swap_byte_order(values, type);

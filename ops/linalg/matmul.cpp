@@ -195,7 +195,7 @@ Schedules matmul_schedules(const DeviceProfile& device, const Product& product, 
     return sizes;
   };
   const std::int64_t depth = product.end - product.first;
-  const int team = team_for(block_count(shape, last_two(4, 4)), depth / (2 * step_depth), 64);
+  const int team = team_for(device, block_count(shape, last_two(4, 4)), depth / (2 * step_depth), 64);
   Schedules schedules{
       {.name = "registers-8x8", .stage = ShaderStage::Compute, .block = last_two(8, 8)},
       {.name = "registers-4x4",
@@ -210,7 +210,7 @@ Schedules matmul_schedules(const DeviceProfile& device, const Product& product, 
     const std::int64_t bytes = 2 * (rows * down + columns * across + 4) * tile_depth * 4;
     const bool applies = is_float(product.dtype) && !product.is_vector[0] && !product.is_vector[1] &&
                          shape[-2] >= rows * down && shape[-1] >= columns * across &&
-                         bytes <= device.limits.shared_memory_bytes;
+                         device.allows_shared_memory() && bytes <= device.limits.shared_memory_bytes;
     if (!applies) return;
     schedules.push_back({.name = fmt::format("tiles-{}x{}", rows, columns),
                          .stage = ShaderStage::Compute,
@@ -233,7 +233,7 @@ Schedules matmul_schedules(const DeviceProfile& device, const Product& product, 
   prefer(schedules, "registers-4x4");
   // A larger tile needs more outputs to fill the device.
   for (const auto& [name, outputs_each] : {std::pair{"tiles-4x4", 8}, {"tiles-8x8", 32}}) {
-    if (shape.elements() >= outputs_each * busy_invocations && offers(schedules, name))
+    if (shape.elements() >= outputs_each * device.rules().busy_invocations && offers(schedules, name))
       prefer(schedules, name);
   }
   return schedules;

@@ -75,7 +75,8 @@ Lowered Transpose::lower(const Lowering& op) const {
     return from;
   });
   const bool splits_texels = std::min(destinations[-1], destinations[-2]) < destinations.rank() - 2;
-  if (!splits_texels || op.dtype() == DType::UInt8 || op.shape().elements() < busy_invocations) return kernel;
+  const bool is_small = op.shape().elements() < op.device.rules().busy_invocations;
+  if (!splits_texels || op.dtype() == DType::UInt8 || is_small) return kernel;
   return tuned(std::move(kernel), {whole_texel_schedules(op.device, op.shape(), destinations)});
 }
 

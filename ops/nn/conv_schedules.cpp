@@ -25,9 +25,9 @@ constexpr double heavy_depthwise_work = 1e7;
 /// The work from which there are enough blocks of 4x2x1, and of 8x2x2.
 constexpr double work_for_two_rows = 4e6;
 constexpr double work_for_large_blocks = 3e7;
-/// The outputs from which blocks of two rows, and of four, fill it without teams.
-constexpr std::int64_t outputs_for_two_rows = 16 * busy_invocations;
-constexpr std::int64_t outputs_for_four_rows = 32 * busy_invocations;
+/// The outputs for each busy invocation from which blocks of two rows, and of four, need no teams.
+constexpr std::int64_t outputs_for_two_rows = 16;
+constexpr std::int64_t outputs_for_four_rows = 32;
 /// With fewer input channels, Winograd's transform of the sums outweighs the products that it saves.
 constexpr std::int64_t channels_for_winograd = 16;
 
@@ -80,14 +80,14 @@ class ConvTable {
     add("targets", {8, 2, 2}, ConvForm::Compact);
     prefer(schedules_, "targets-8x2x2");
     if (is_depthwise()) {
-      prefer(schedules_, output_.elements() < outputs_for_two_rows ? "team-4x1x1" : "team-4x2x1");
+      prefer(schedules_, fills_device(outputs_for_two_rows) ? "team-4x2x1" : "team-4x1x1");
       return std::move(schedules_);
     }
     prefer(schedules_, "team-4x1x1");
     if (work() > work_for_two_rows) prefer(schedules_, "team-4x2x1");
     if (work() > work_for_large_blocks) prefer(schedules_, "team-8x2x2");
-    if (output_.elements() >= outputs_for_two_rows) prefer_if_suited("shared-16x2x1");
-    if (output_.elements() >= outputs_for_four_rows) {
+    if (fills_device(outputs_for_two_rows)) prefer_if_suited("shared-16x2x1");
+    if (fills_device(outputs_for_four_rows)) {
       // Nine to twelve channels fit one block of 16, and would half fill a second block of 8.
       const bool has_few_outputs = conv_.group_outputs > 8 && conv_.group_outputs <= 12;
       prefer_if_suited(has_few_outputs ? "shared-16x4x1" : "shared-8x4x1");
@@ -97,7 +97,23 @@ class ConvTable {
     return std::move(schedules_);
   }
 
+  /// These have few registers, so a block is at most four texels, and most taps stay in a loop. Weights are
+  /// not staged: a work group is too small to share them.
+  Schedules for_tiled_gpu() && {
+    const std::string family = device_.allows_shared_memory() ? "team" : "registers";
+    for (const Tile& tile : {Tile{4, 1, 1}, Tile{4, 2, 1}, Tile{4, 2, 2}, Tile{8, 2, 1}, Tile{8, 2, 2}})
+      add(family, tile, ConvForm::Compact);
+    add("targets", {8, 2, 1}, ConvForm::Compact);
+    prefer(schedules_, "targets-8x2x1");
+    prefer(schedules_, family + (fills_device(outputs_for_two_rows) ? "-4x2x1" : "-4x1x1"));
+    if (fills_device(outputs_for_four_rows) && !is_depthwise()) prefer(schedules_, family + "-8x2x1");
+    return std::move(schedules_);
+  }
+
  private:
+  [[nodiscard]] bool fills_device(std::int64_t outputs_each) const {
+    return output_.elements() >= outputs_each * device_.rules().busy_invocations;
+  }
   [[nodiscard]] bool is_depthwise() const { return conv_.groups > 1 && conv_.group_outputs < 4; }
   [[nodiscard]] std::int64_t channels() const { return conv_.end_channel - conv_.first_channel; }
   [[nodiscard]] double work() const {
@@ -130,7 +146,8 @@ class ConvTable {
     tile.channels = round_up(ceil_div(sharing, ceil_div(sharing, tile.channels)), 4);
     schedule.block = along_axes(tile);
     if (family == "team") {
-      schedule.team = team_for(block_count(output_, schedule.block), channels() / conv_step_channels, 32);
+      schedule.team =
+          team_for(device_, block_count(output_, schedule.block), channels() / conv_step_channels, 32);
     } else if (form == ConvForm::SharedWeights || form == ConvForm::Winograd) {
       const bool transforms = suits_winograd(conv_) && output_[conv_.window.axis(0)] >= tile.rows;
       if (is_depthwise() || staged_channels(conv_, form, tile.channels) == 0 ||
@@ -155,6 +172,7 @@ class ConvTable {
 
 Schedules conv_schedules(const DeviceProfile& device, const Convolution& conv, const Shape& output) {
   ConvTable table(device, conv, output);
+  if (device.kind == DeviceClass::Tiled) return std::move(table).for_tiled_gpu();
   return device.is_software() ? std::move(table).for_software() : std::move(table).for_gpu();
 }
 

@@ -169,7 +169,7 @@ class StageWriter {
 /// Few results of much input leave a device idle, so those are split sooner.
 std::int64_t chunk_budget(const DeviceProfile& device, const Tensor& x, std::int64_t reduced) {
   const std::int64_t results = x.shape().elements() / std::max<std::int64_t>(1, reduced);
-  const bool has_teams = device.allows(glsl::ShaderStage::Compute) && !device.is_software();
+  const bool has_teams = device.allows_shared_memory() && !device.is_software();
   if (has_teams)
     return reduced > largest_chunk && x.shape().elements() < 512 * largest_chunk ? 4096 : largest_chunk;
   return results < 64 && reduced > 2048 ? 256 : largest_chunk;
@@ -206,11 +206,13 @@ Schedules team_schedules(const DeviceProfile& device, const Shape& shape, const 
                          .team_is_adjacent = is_along_rows});
   };
   const std::int64_t largest =
-      power_of_two_below(std::min<std::int64_t>({256, steps, device.limits.group_invocations}));
+      device.allows_shared_memory()
+          ? power_of_two_below(std::min<std::int64_t>({256, steps, device.largest_group()}))
+          : 1;
   for (std::int64_t team = 4; team <= largest; team *= 2) add(team);
   // Reading a row takes a whole warp to be fast, however many rows there are.
   const std::int64_t best = std::max<std::int64_t>(
-      team_for(shape.elements() / 4, steps, largest),
+      team_for(device, shape.elements() / 4, steps, largest),
       is_along_rows && steps >= 64 ? std::min<std::int64_t>(64, power_of_two_below(steps / 2)) : 1);
   const std::string team = fmt::format("team-{}", best);
   if (best < 4 || device.is_software()) {

@@ -110,7 +110,7 @@ Values softmax_block(const Softmax& softmax, Invocation& in, const Block& block)
 /// For rows along the last axis. Neighbouring invocations take two rows of texels, which share the sectors of
 /// a GPU's memory: with one row it is half as fast.
 Schedules held_schedules(const DeviceProfile& device, const Shape& shape) {
-  const std::int64_t largest = power_of_two_below(std::min(device.limits.group_invocations, 1024));
+  const std::int64_t largest = power_of_two_below(std::min(device.largest_group(), 1024));
   Shape block = Shape::filled(shape.rank(), 1);
   Shape group = block;
   group[-1] = std::min(largest / 2, power_of_two_above(ceil_div(shape[-1], most_held_elements)));
@@ -131,8 +131,8 @@ Schedules held_schedules(const DeviceProfile& device, const Shape& shape) {
 
 bool fits_work_group(const DeviceProfile& device, const Shape& shape, int axis) {
   const bool is_fast = !device.is_software() || device.choices.stage == Stage::Compute;
-  return device.allows(glsl::ShaderStage::Compute) && is_fast && axis == shape.rank() - 1 &&
-         shape[axis] <= std::min(longest_held_row, most_held_elements * device.limits.group_invocations);
+  return device.allows_shared_memory() && is_fast && axis == shape.rank() - 1 &&
+         shape[axis] <= std::min(longest_held_row, most_held_elements * device.largest_group());
 }
 
 Tensor softmax_in_passes(const DeviceProfile& device, std::string_view op, const Tensor& x,

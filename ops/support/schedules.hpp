@@ -18,9 +18,6 @@ namespace tessera::ops {
 
 using Schedules = std::vector<glsl::Schedule>;
 
-/// About how many invocations keep a large GPU busy.
-inline constexpr std::int64_t busy_invocations = 48 * std::int64_t{1024};
-
 inline std::int64_t power_of_two_below(std::int64_t count) {
   return static_cast<std::int64_t>(
       std::bit_floor(static_cast<std::uint64_t>(std::max<std::int64_t>(1, count))));
@@ -29,9 +26,10 @@ inline std::int64_t power_of_two_below(std::int64_t count) {
 inline std::int64_t power_of_two_above(std::int64_t count) { return power_of_two_below(2 * count - 1); }
 
 /// The team with which `blocks` blocks fill a GPU, if their loop has at least `steps` steps to share.
-inline int team_for(std::int64_t blocks, std::int64_t steps, std::int64_t largest) {
+inline int team_for(const DeviceProfile& device, std::int64_t blocks, std::int64_t steps,
+                    std::int64_t largest) {
   const std::int64_t wanted =
-      power_of_two_above(ceil_div(busy_invocations, std::max<std::int64_t>(1, blocks)));
+      power_of_two_above(ceil_div(device.rules().busy_invocations, std::max<std::int64_t>(1, blocks)));
   return static_cast<int>(std::min({wanted, power_of_two_below(steps), power_of_two_below(largest)}));
 }
 

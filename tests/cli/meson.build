@@ -1,9 +1,10 @@
-if not get_option('tools') or not have_images
+if not have_tools or not have_images
   subdir_done()
 endif
 
 cli_test_sources = files(
   'batch_test.cpp',
+  'devices_test.cpp',
   'formats_test.cpp',
   'metadata_test.cpp',
   'run_test.cpp',
@@ -27,12 +28,17 @@ if have_onnx
   cli_test_dependencies += [onnx_messages_dep, cpp.find_library('onnx')]
 endif
 
-losing_driver = shared_module(
-  'losing_driver',
-  'losing_driver.cpp',
-  dependencies: [dependency('egl'), dependency('dl')],
-  link_args: '-Wl,--no-as-needed',
-)
+drivers = {}
+foreach name : ['losing', 'board']
+  drivers += {
+    name: shared_module(
+      name + '_driver',
+      name + '_driver.cpp',
+      dependencies: [dependency('egl'), dependency('dl')],
+      link_args: '-Wl,--no-as-needed',
+    ),
+  }
+endforeach
 
 glib_locks = shared_module(
   'glib_locks',
@@ -54,11 +60,12 @@ test_programs += {
   'cpp_args': [
     '-DTESSERA_PROGRAM_FOLDER="@0@"'.format(fs.parent(tessera_cli.full_path())),
     '-DTESSERA_SOURCE_FOLDER="@0@"'.format(meson.project_source_root()),
-    '-DTESSERA_LOSING_DRIVER="@0@"'.format(losing_driver.full_path()),
+    '-DTESSERA_LOSING_DRIVER="@0@"'.format(drivers['losing'].full_path()),
+    '-DTESSERA_BOARD_DRIVER="@0@"'.format(drivers['board'].full_path()),
     '-DTESSERA_TEST_SANITIZED=@0@'.format((get_option('b_sanitize') != 'none').to_int()),
     viewer_args,
     host_args,
   ],
   'env': get_option('b_sanitize') == 'thread' ? {'LD_PRELOAD': glib_locks.full_path()} : {},
-  'depends': [tessera_cli, get_variable('tessera_view', []), losing_driver, glib_locks, first_host],
+  'depends': [tessera_cli, get_variable('tessera_view', []), drivers['losing'], drivers['board'], glib_locks, first_host],
 }

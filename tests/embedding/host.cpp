@@ -7,135 +7,20 @@
 #include <stdexcept>
 #include <utility>
 
+#include "tests/embedding/windows_glx.hpp"
 #include "tests/support/catch.hpp"
 
-// X11's macros would rename what is above.
-#include <EGL/egl.h>
-#include <EGL/eglext.h>
-#include <GL/glx.h>
-
 namespace tessera::testing {
-
-class Host::WindowSystem {
- public:
-  virtual ~WindowSystem() = default;
-  virtual void set_current(bool current) const = 0;
-  [[nodiscard]] virtual void* context() const = 0;
-};
-
 namespace {
 
-bool uses_glx() { return std::getenv("TESSERA_TEST_GLX") != nullptr; }
-
-bool wants_es(const HostOptions& options) { return profile().api == Api::Gles && !options.compatibility; }
-
-template <class Result>
-Result must(Result result, const std::string& step) {
-  if (!result) throw std::runtime_error("the host's " + step + " failed");
-  return result;
+const WindowSystem& window_system() {
+#ifndef _WIN32
+  if (std::getenv("TESSERA_TEST_GLX") != nullptr) return glx_windows();
+#endif
+  return native_windows();
 }
 
-class EglSystem : public Host::WindowSystem {
- public:
-  EglSystem(const HostOptions& options, void* shared) {
-    const bool es = wants_es(options);
-    must(eglInitialize(display_, nullptr, nullptr), "eglInitialize");
-    must(eglBindAPI(es ? EGL_OPENGL_ES_API : EGL_OPENGL_API), "eglBindAPI");
-    // clang-format off
-    const std::array wanted{
-        EGL_SURFACE_TYPE, EGL_PBUFFER_BIT, EGL_RENDERABLE_TYPE, es ? EGL_OPENGL_ES3_BIT : EGL_OPENGL_BIT,
-        EGL_RED_SIZE, 8, EGL_ALPHA_SIZE, 8, EGL_DEPTH_SIZE, 16, EGL_STENCIL_SIZE, 8, EGL_NONE};
-    const std::array attributes{
-        EGL_CONTEXT_MAJOR_VERSION, 3, EGL_CONTEXT_MINOR_VERSION, es ? 0 : 3,
-        es ? EGL_NONE : EGL_CONTEXT_OPENGL_PROFILE_MASK,
-        options.compatibility ? EGL_CONTEXT_OPENGL_COMPATIBILITY_PROFILE_BIT : EGL_CONTEXT_OPENGL_CORE_PROFILE_BIT,
-        EGL_NONE};
-    // clang-format on
-    const std::array size{EGL_WIDTH, Host::window_size, EGL_HEIGHT, Host::window_size, EGL_NONE};
-    EGLConfig config = nullptr;
-    EGLint count = 0;
-    eglChooseConfig(display_, wanted.data(), &config, 1, &count);
-    must(count, "eglChooseConfig");
-    surface_ = must(eglCreatePbufferSurface(display_, config, size.data()), "eglCreatePbufferSurface");
-    context_ = must(eglCreateContext(display_, config, shared, attributes.data()), "eglCreateContext");
-  }
-  ~EglSystem() override {
-    eglDestroyContext(display_, context_);
-    eglDestroySurface(display_, surface_);
-  }
-
-  void set_current(bool current) const override {
-    EGLSurface surface = current ? surface_ : EGL_NO_SURFACE;
-    eglMakeCurrent(display_, surface, surface, current ? context_ : EGL_NO_CONTEXT);
-  }
-  [[nodiscard]] void* context() const override { return context_; }
-
- private:
-  static EGLDisplay open_display() {
-    std::array<EGLDeviceEXT, 64> devices{};
-    EGLint count = 0;
-    reinterpret_cast<PFNEGLQUERYDEVICESEXTPROC>(eglGetProcAddress("eglQueryDevicesEXT"))(
-        devices.size(), devices.data(), &count);
-    must(count, "eglQueryDevicesEXT");
-    // Mesa comes after the vendors' drivers, and lists its software device last.
-    return eglGetPlatformDisplay(EGL_PLATFORM_DEVICE_EXT,
-                                 devices.at(profile().mesa_version != 0 ? count - 1 : 0), nullptr);
-  }
-
-  EGLDisplay display_ = open_display();
-  EGLSurface surface_;
-  EGLContext context_;
-};
-
-class GlxSystem : public Host::WindowSystem {
- public:
-  GlxSystem(const HostOptions& options, void* shared) {
-    const bool es = wants_es(options);
-    const int desktop_profile =
-        options.compatibility ? GLX_CONTEXT_COMPATIBILITY_PROFILE_BIT_ARB : GLX_CONTEXT_CORE_PROFILE_BIT_ARB;
-    // clang-format off
-    const std::array wanted{
-        GLX_DRAWABLE_TYPE, GLX_PBUFFER_BIT, GLX_DOUBLEBUFFER, 1,
-        GLX_RED_SIZE, 8, GLX_ALPHA_SIZE, 8, GLX_DEPTH_SIZE, 16, GLX_STENCIL_SIZE, 8, 0};
-    const std::array attributes{
-        GLX_CONTEXT_MAJOR_VERSION_ARB, 3, GLX_CONTEXT_MINOR_VERSION_ARB, es ? 0 : 3,
-        GLX_CONTEXT_PROFILE_MASK_ARB, es ? GLX_CONTEXT_ES_PROFILE_BIT_EXT : desktop_profile, 0};
-    // clang-format on
-    const std::array size{GLX_PBUFFER_WIDTH, Host::window_size, GLX_PBUFFER_HEIGHT, Host::window_size, 0};
-    int count = 0;
-    GLXFBConfig* configs = must(glXChooseFBConfig(display(), 0, wanted.data(), &count), "glXChooseFBConfig");
-    GLXFBConfig config = *std::find_if(configs, configs + count - 1, [](GLXFBConfig candidate) {
-      int red_bits = 0;
-      glXGetFBConfigAttrib(display(), candidate, GLX_RED_SIZE, &red_bits);
-      return red_bits == 8;
-    });
-    XFree(static_cast<void*>(configs));
-    surface_ = must(glXCreatePbuffer(display(), config, size.data()), "glXCreatePbuffer");
-    const auto create =
-        reinterpret_cast<PFNGLXCREATECONTEXTATTRIBSARBPROC>(Host::load("glXCreateContextAttribsARB"));
-    context_ = must(create(display(), config, static_cast<GLXContext>(shared), 1, attributes.data()),
-                    "glXCreateContextAttribsARB");
-  }
-  ~GlxSystem() override {
-    glXDestroyContext(display(), context_);
-    glXDestroyPbuffer(display(), surface_);
-  }
-
-  void set_current(bool current) const override {
-    const GLXPbuffer surface = current ? surface_ : 0;
-    glXMakeContextCurrent(display(), surface, surface, current ? context_ : nullptr);
-  }
-  [[nodiscard]] void* context() const override { return context_; }
-
- private:
-  static Display* display() {
-    static Display* const opened = must(XOpenDisplay(nullptr), "XOpenDisplay");
-    return opened;
-  }
-
-  GLXPbuffer surface_;
-  GLXContext context_;
-};
+bool wants_es(const HostOptions& options) { return profile().api == Api::Gles && !options.compatibility; }
 
 void keep_error(GLenum source, GLenum type, GLuint /*id*/, GLenum /*severity*/, GLsizei /*length*/,
                 const GLchar* message, const void* errors) {
@@ -154,13 +39,10 @@ int gl_version() {
 }  // namespace
 
 Host::Host(const HostOptions& options) {
-  void* shared = options.shares_with != nullptr ? options.shares_with->system_->context() : nullptr;
-  if (uses_glx()) {
-    system_ = std::make_unique<GlxSystem>(options, shared);
-  } else {
-    system_ = std::make_unique<EglSystem>(options, shared);
-  }
+  void* shared = options.shares_with != nullptr ? options.shares_with->window_->context() : nullptr;
+  window_ = window_system().open({wants_es(options), options.compatibility, shared});
   make_current();
+  load_host_gl(wants_es(options));
   REQUIRE(is_desktop_gl() != wants_es(options));
   if (profile().mesa_version != 0 && !options.compatibility) REQUIRE(gl_version() == profile().mesa_version);
   glDebugMessageCallback(keep_error, &errors_);
@@ -181,19 +63,16 @@ Host::~Host() {
 }
 
 void Host::make_current() const {
-  system_->set_current(true);
+  window_->set_current(true);
   must(is_current(), "change of context");
 }
 
-void Host::release() const { system_->set_current(false); }
-bool Host::is_current() const { return current_context() == system_->context(); }
+void Host::release() const { window_->set_current(false); }
+bool Host::is_current() const { return current_context() == window_->context(); }
 std::vector<std::string> Host::take_errors() { return std::exchange(errors_, {}); }
 
-HostContext::Function Host::load(const char* name) {
-  return uses_glx() ? glXGetProcAddress(reinterpret_cast<const GLubyte*>(name)) : eglGetProcAddress(name);
-}
-
-void* Host::current_context() { return uses_glx() ? glXGetCurrentContext() : eglGetCurrentContext(); }
+HostContext::Function Host::load(const char* name) { return window_system().load(name); }
+void* Host::current_context() { return window_system().current_context(); }
 
 Engine Host::attach(const EngineOptions& options) { return Engine::attach({load, current_context}, options); }
 

@@ -1,11 +1,7 @@
 #pragma once
 
-// An application that embeds Tessera. It calls GL through the system's library, not the engine's loader.
+// An application that embeds Tessera. It calls GL through a glad of its own, not the engine's loader.
 // TESSERA_TEST_GLX=1 gives it a GLX context instead of an EGL one.
-
-#define GL_GLEXT_PROTOTYPES
-#include <GL/gl.h>
-#include <GL/glext.h>
 
 #include <memory>
 #include <string>
@@ -14,7 +10,9 @@
 
 #include <tessera/engine.hpp>
 
+#include "tests/embedding/host_gl.h"  // IWYU pragma: export
 #include "tests/support/engines.hpp"
+#include "tests/support/windows.hpp"
 
 namespace tessera::testing {
 
@@ -30,7 +28,7 @@ struct HostOptions {
 /// test, unless it is taken.
 class Host {
  public:
-  static constexpr int window_size = 8;
+  static constexpr int window_size = GlWindow::size;
 
   explicit Host(const HostOptions& options = {});
   Host(const Host&) = delete;
@@ -48,15 +46,15 @@ class Host {
   /// Attaches to the current context.
   static Engine attach(const EngineOptions& options = engine_options());
 
-  class WindowSystem;
-
  private:
   std::vector<std::string> errors_;
-  std::unique_ptr<WindowSystem> system_;
+  std::unique_ptr<GlWindow> window_;
 };
 
 // These work on the current context.
 
+/// Fills the pointers of the functions that it has.
+void load_host_gl(bool es);
 bool is_desktop_gl();
 /// Whether the version is at least the one for its API, as in 32 for 3.2. With 0, that API never has it.
 bool has_version(int es, int desktop);

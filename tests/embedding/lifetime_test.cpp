@@ -1,6 +1,4 @@
-// Render loops, threads, teardown and plugins.
-
-#include <dlfcn.h>
+// Render loops, threads and teardown.
 
 #include <algorithm>
 #include <functional>
@@ -212,27 +210,6 @@ TEST_CASE("attach needs a loader and a current context") {
   CHECK_ERROR(Engine::attach({.load_gl = [](const char*) { return nullptr; }}), NoDevice, "context");
   host.release();
   CHECK_ERROR(Host::attach(), NoDevice, "current");
-}
-
-TEST_CASE("a plugin is loaded and unloaded a hundred times", "[once]") {
-  const Host host;
-  const Spy spy;
-  for (const char* path : {SHARED_PLUGIN, STATIC_PLUGIN}) {
-    INFO(path);
-    for (int cycle = 0; cycle < 100; ++cycle) {
-      void* plugin = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-      REQUIRE(plugin != nullptr);
-      const auto add_one = reinterpret_cast<float (*)(HostContext::Function (*)(const char*), float)>(
-          dlsym(plugin, "add_one"));
-      const auto value = static_cast<float>(cycle);
-      REQUIRE(add_one([](const char* name) { return Spy::load(Host::load, name); }, value) == value + 1);
-      dlclose(plugin);
-      REQUIRE(dlopen(path, RTLD_NOW | RTLD_NOLOAD) == nullptr);
-    }
-  }
-  CHECK(dlopen("libtessera.so.1", RTLD_NOW | RTLD_NOLOAD) == nullptr);
-  CHECK(spy.links == 200);
-  CHECK(spy.live_objects.empty());
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Runs the examples in README.md and docs/embedding.md.
+// Runs the examples in README.md, docs/embedding.md and docs/devices.md.
 
 #include <thread>
 
@@ -8,6 +8,8 @@
 // The examples expect GL's declarations.
 #include "tests/support/manual_README.inc"
 #include "tests/support/manual_embedding.inc"
+// This one expects that one's namespace.
+#include "tests/support/manual_devices.inc"
 
 namespace tessera::testing {
 namespace {
@@ -35,6 +37,7 @@ TEST_CASE("the manual's filter and meter work", "[once]") {
 }
 
 TEST_CASE("the manual's headless sums are right", "[once]") {
+  SKIP_UNLESS(!profile().attaches, "this profile has no headless engines");
   CHECK(row_sums(Floats(200, 0.5F), 2, 100) == Floats{50, 50});
 }
 
@@ -50,6 +53,19 @@ TEST_CASE("the README's filter sharpens an edge", "[once]") {
   CHECK(stored_values(target)[4] > 160);
 }
 
+TEST_CASE("the manual's slow filter shows the frame that it started with", "[once]") {
+  const Host host;
+  const Engine engine = Host::attach();
+  const Tensor frame = engine.input({1, 1, 1}, DType::UInt8);
+  SlowFilter filter(engine, engine.compile({frame}, {drawing((frame + 1) * 2)}, {.fuse = false}));
+  const TextureView target = make_texture(PixelFormat::R8, 1, 1);
+  int frames = 0;
+  while (stored_values(target)[0] == 0)
+    filter.on_frame(make_texture(PixelFormat::R8, 1, 1, {static_cast<float>(++frames)}), target);
+  CHECK(frames > 1);
+  CHECK(stored_values(target) == Floats{4});
+}
+
 TEST_CASE("the manual's video plan works", "[once]") {
   const Host host;
   const TextureView target = make_texture(PixelFormat::Rgb8, 2, 2);
@@ -59,6 +75,19 @@ TEST_CASE("the manual's video plan works", "[once]") {
             make_texture(PixelFormat::Rg8, 1, 1, {128, 128})},
            {target});
   CHECK(stored_values(target) == Floats{0, 0, 0, 255, 255, 255, 255, 255, 255, 0, 0, 0});
+}
+
+TEST_CASE("the manual's camera plan works", "[once]") {
+  const Host host;
+  SKIP_UNLESS(has_extension("GL_OES_EGL_image_external_essl3"), "no external textures");
+  const Engine engine = Host::attach();
+  // With no image, an external texture is black.
+  GLuint name = 0;
+  glGenTextures(1, &name);
+  glBindTexture(GL_TEXTURE_EXTERNAL_OES, name);
+  const TextureView target = make_texture(PixelFormat::Rgba8, 1, 1);
+  compile_for_camera(engine, 1, 1).run({camera_frame(name, 1, 1, {1, 0, 0, 0, 0, -1, 0, 0, 0, 0, 1, 0, 0, 1, 0, 1})}, {target});
+  CHECK(stored_values(target) == Floats(4, 255));
 }
 
 TEST_CASE("the manual's fences carry a picture between contexts", "[once]") {

@@ -153,6 +153,10 @@ const std::map<std::string_view, HostContext::Function (*)(HostContext::Function
       HOOK(glUseProgram, PFNGLUSEPROGRAMPROC, pass_on),
       HOOK(glDrawArrays, PFNGLDRAWARRAYSPROC, noted<'d'>),
       HOOK(glDispatchCompute, PFNGLDISPATCHCOMPUTEPROC, noted<'c'>),
+      HOOK(glFlush, PFNGLFLUSHPROC, noted<'f'>),
+      HOOK(glInvalidateFramebuffer, PFNGLINVALIDATEFRAMEBUFFERPROC, noted<'i'>),
+      HOOK(glFramebufferTexture2D, PFNGLFRAMEBUFFERTEXTURE2DPROC, noted<'a'>),
+      HOOK(glFramebufferTextureLayer, PFNGLFRAMEBUFFERTEXTURELAYERPROC, noted<'a'>),
       HOOK(glMemoryBarrier, PFNGLMEMORYBARRIERPROC, noted<'|'>),
   };
   return all;
@@ -165,7 +169,8 @@ Spy::~Spy() { spy = nullptr; }
 
 HostContext::Function Spy::load(HostContext::Function (*real)(const char*), const char* name) {
   const auto hook = hooks().find(name);
-  return hook != hooks().end() ? hook->second(real(name)) : real(name);
+  const HostContext::Function function = real(name);
+  return hook != hooks().end() && function != nullptr ? hook->second(function) : function;
 }
 
 void Spy::arm(Fault next, int point) {

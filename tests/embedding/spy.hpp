@@ -35,7 +35,8 @@ class Spy {
   int readbacks = 0;
   int links = 0;
   int objects_created = 0;
-  /// In order: c for a dispatch, d for a draw, and | for a barrier.
+  /// In order: c for a dispatch, d for a draw, | for a barrier, f for a flush, i for an invalidation, and a
+  /// for a change of attachment.
   std::string commands;
   std::set<std::string> live_objects;  ///< Such as "texture 3".
 

@@ -86,6 +86,9 @@ void check_plan_calls(const Engine& engine, const StateSnapshot& hostile, const 
   KEEPS_STATE(CHECK(plan.state(total).read<float>() == pixels));
   KEEPS_STATE(CHECK(unstable::profile(plan, {source}, {target}).size() == unstable::passes(plan).size()));
   KEEPS_STATE(CHECK_FALSE(unstable::capture(plan, {source}, {target}).empty()));
+  KEEPS_STATE(plan.start({source}));
+  for (bool is_done = false; !is_done;) KEEPS_STATE(is_done = plan.advance(0));
+  KEEPS_STATE(plan.finish({target}));
   KEEPS_STATE(plan.reset());
   KEEPS_STATE(CHECK(plan.state(total).read<float>() == Floats(pixels.size())));
 }
@@ -191,7 +194,7 @@ TEST_CASE("bad textures and targets are refused, and the state is kept") {
     return view;
   };
   const TextureView missing{.name = 4321, .width = 4, .height = 4};
-  const TextureView rectangle = with(source, [](TextureView& view) { view.target = GL_TEXTURE_RECTANGLE; });
+  const TextureView cube = with(source, [](TextureView& view) { view.target = GL_TEXTURE_CUBE_MAP; });
   const TextureView unknown =
       with(source, [](TextureView& view) { view.format = static_cast<PixelFormat>(99); });
   const TextureView outside = with(source, [](TextureView& view) { view.rect = Rect{1, 0, 4, 4}; });
@@ -200,7 +203,7 @@ TEST_CASE("bad textures and targets are refused, and the state is kept") {
   KEEPS_STATE(CHECK_ERROR(plan.run({missing}, {target}), InvalidArgument, "4321"));
   KEEPS_STATE(CHECK_ERROR(plan.run({source}, {missing}), InvalidArgument, "4321"));
   KEEPS_STATE(CHECK_ERROR(engine.snapshot(missing), InvalidArgument, "4321"));
-  KEEPS_STATE(CHECK_ERROR(plan.run({rectangle}, {target}), Unsupported, "GL_TEXTURE_2D"));
+  KEEPS_STATE(CHECK_ERROR(plan.run({cube}, {target}), Unsupported, "GL_TEXTURE_2D"));
   KEEPS_STATE(CHECK_ERROR(engine.snapshot(unknown), Unsupported, "format"));
   KEEPS_STATE(CHECK_ERROR(plan.run({floats}, {target}), InvalidArgument, "RGBA8", "RGBA32F"));
   KEEPS_STATE(CHECK_ERROR(plan.run({source}, {floats}), InvalidArgument, "8-bit", "RGBA32F"));
@@ -289,6 +292,7 @@ TEST_CASE("a lent texture that the host left bound does not come back to life") 
 }
 
 TEST_CASE("a headless engine gives the thread back to the host", "[window-system]") {
+  SKIP_UNLESS(!profile().attaches, "this profile has no headless engines");
   const Host host;
   const StateSnapshot hostile = snapshot_state();
   KEEPS_STATE(CHECK_FALSE(headless_devices().empty()); REQUIRE(host.is_current()));

@@ -36,6 +36,7 @@ std::vector<fs::path> files_in(const std::string& folder) {
 }
 
 TEST_CASE("devices are listed hardware first, and open by index, UUID and CUDA number", "[once]") {
+  SKIP_UNLESS(!profile().attaches, "this profile has no headless engines");
   const std::vector<HeadlessDevice> devices = headless_devices();
   REQUIRE_FALSE(devices.empty());
   CHECK(std::ranges::is_sorted(devices, {}, &HeadlessDevice::software));
@@ -54,6 +55,7 @@ TEST_CASE("devices are listed hardware first, and open by index, UUID and CUDA n
 }
 
 TEST_CASE("a headless engine moves between threads once it is released", "[once]") {
+  SKIP_UNLESS(!profile().attaches, "this profile has no headless engines");
   const Engine engine = make_engine();
   run_one_pass(engine);
   std::string mismatch;
@@ -115,7 +117,7 @@ TEST_CASE("a second engine loads its programs, and rebuilds those that are damag
   const std::string whole(std::istreambuf_iterator<char>(stream), {});
 
   // The last two are sound as files, so only the driver can tell.
-  const std::string hash = path.stem();
+  const std::string hash = path.stem().string();
   const gl::BinaryKey key{std::stoull(hash.substr(0, 16), nullptr, 16),
                           std::stoull(hash.substr(16), nullptr, 16)};
   const gl::Binary binary = gl::decode_binary_file(key, whole).value();
@@ -127,7 +129,7 @@ TEST_CASE("a second engine loads its programs, and rebuilds those that are damag
     CHECK(compiled_by_new_engine(folder.path()) == 0);
   }
   // Nobody can make a folder inside a file.
-  CHECK(compiled_by_new_engine(path / "unwritable") == 1);
+  CHECK(compiled_by_new_engine((path / "unwritable").string()) == 1);
 }
 
 TEST_CASE("a cache file with any byte changed, missing or added is rejected", "[once]") {
@@ -169,6 +171,7 @@ TEST_CASE("the cache folder keeps to its budget, and keeps what is in use", "[on
 }
 
 TEST_CASE("a full cache deletes the oldest program that nothing holds", "[once]") {
+  SKIP_UNLESS(!profile().attaches, "this profile has no headless engines");
   const auto context = gl::Context::headless({}, headless_options());
   gl::ProgramCache cache(*context, "", 3);
   const std::string version = gl::is_desktop(context->functions()) ? "#version 330" : "#version 300 es";

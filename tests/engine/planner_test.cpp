@@ -7,10 +7,11 @@
 #include <tessera/unstable/inspect.hpp>
 #include <tessera/unstable/placement.hpp>
 
-#include "engine/gl/capabilities.hpp"
+#include "engine/gl/drivers.hpp"
 #include "engine/run/core.hpp"
 #include "engine/run/evaluate.hpp"
 #include "ops/support/schedules.hpp"
+#include "tests/support/made_up.hpp"
 #include "tests/support/support.hpp"
 #include "tests/support/values.hpp"
 
@@ -19,17 +20,7 @@ namespace {
 
 using unstable::PassInfo;
 
-DeviceProfile made_up(DeviceClass kind) {
-  return {.kind = kind,
-          .limits = {.texture_size = 16384,
-                     .array_layers = 2048,
-                     .texture_units = 32,
-                     .draw_buffers = 8,
-                     .uniform_vectors = 1024,
-                     .group_invocations = 1024,
-                     .shared_memory_bytes = 48 * 1024,
-                     .image_units = 8}};
-}
+DeviceProfile made_up(DeviceClass kind) { return {.kind = kind, .limits = generous_limits}; }
 
 Plan plan_of(const Tensor& x, const Tensor& y) { return x.engine().compile({x}, {y}, {.deferred = true}); }
 
@@ -98,7 +89,11 @@ TEST_CASE("a quirk's answer is only in the shaders of a device that has it") {
   device.choices.stage = Stage::Fragment;
   for (const bool has_quirk : {false, true}) {
     device.quirks.drops_cancelled_samplers = has_quirk;
-    CHECK((network_passes(device).at(0).glsl.find("textureSize") != std::string::npos) == has_quirk);
+    device.quirks.assumes_finite_numbers = !has_quirk;
+    for (const PassInfo& pass : network_passes(device)) {
+      CHECK((pass.glsl.find("textureSize") != std::string::npos) == has_quirk);
+      CHECK((pass.glsl.find("isnan(") != std::string::npos) == !has_quirk);
+    }
   }
 }
 
@@ -126,12 +121,35 @@ TEST_CASE("a plan for a device that is not there does not run") {
 }
 
 TEST_CASE("drivers' strings name a class") {
-  CHECK(gl::class_of("Mesa", "llvmpipe (LLVM 15.0.6, 256 bits)") == DeviceClass::Software);
-  CHECK(gl::class_of("Google Inc.", "ANGLE (Google, Vulkan 1.3.0 (SwiftShader Device))") ==
-        DeviceClass::Software);
-  CHECK(gl::class_of("ARM", "Mali-G52") == DeviceClass::Tiled);
-  CHECK(gl::class_of("Intel", "Mesa Intel(R) UHD Graphics 620") == DeviceClass::Integrated);
-  CHECK(gl::class_of("NVIDIA Corporation", "NVIDIA H100 80GB HBM3/PCIe/SSE2") == DeviceClass::Discrete);
+  using enum DeviceClass;
+  const auto [vendor, renderer, kind] = GENERATE(table<std::string, std::string, DeviceClass>({
+      {"Mesa", "llvmpipe (LLVM 15.0.6, 256 bits)", Software},
+      {"Google Inc.", "ANGLE (Google, Vulkan 1.3.0 (SwiftShader Device))", Software},
+      {"ARM", "Mali-G52", Tiled},
+      {"Panfrost", "Mali-G52 (Panfrost)", Tiled},
+      {"Qualcomm", "Adreno (TM) 640", Tiled},
+      {"freedreno", "FD630", Tiled},
+      {"Imagination Technologies", "PowerVR Rogue GE8320", Tiled},
+      {"Broadcom", "V3D 4.2", Tiled},
+      {"Google Inc. (Apple)", "ANGLE (Apple, ANGLE Metal Renderer: Apple M2, Unspecified Version)", Tiled},
+      {"Intel", "Mesa Intel(R) UHD Graphics 620", Integrated},
+      {"AMD", "AMD Radeon Graphics (renoir, LLVM 15.0.6)", Integrated},
+      {"NVIDIA Corporation", "NVIDIA Tegra Orin (nvgpu)/integrated", Integrated},
+      {"NVIDIA Corporation", "NVIDIA H100 80GB HBM3/PCIe/SSE2", Discrete},
+      {"Google Inc. (NVIDIA)", "ANGLE (NVIDIA, NVIDIA GeForce RTX 3060 Direct3D11 vs_5_0 ps_5_0)", Discrete},
+  }));
+  INFO(renderer);
+  const gl::Driver driver = gl::recognise({vendor, renderer});
+  CHECK(driver.kind == kind);
+  CHECK(driver.quirks.assumes_finite_numbers == (renderer.find("Metal") != std::string::npos));
+}
+
+TEST_CASE("an unknown driver gets the strictest class and every quirk's answer") {
+  const gl::Driver driver = gl::recognise({"Vivante Corporation", "Vivante GC7000"});
+  DeviceProfile device = made_up(driver.kind);
+  device.quirks = driver.quirks;
+  CHECK(driver.kind == DeviceClass::Tiled);
+  CHECK(unstable::quirks(detail::Core::for_planning(device)).size() == sizeof(Quirks));
 }
 
 TEST_CASE("a table cannot prefer a schedule that it lacks") {

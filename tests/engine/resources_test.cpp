@@ -100,6 +100,7 @@ TEST_CASE("a chain of a million ops is built, run and dropped", "[long]") {
   CHECK(longest < 100'000);
 }
 
+#ifdef __GLIBC__
 TEST_CASE("a chain that is evaluated as it goes takes bounded memory", "[long]") {
   const Engine engine = make_engine();
   Tensor x = engine.tensor({5}, {0, 1, 2, 3, 4}).eval();
@@ -113,6 +114,7 @@ TEST_CASE("a chain that is evaluated as it goes takes bounded memory", "[long]")
   CHECK(mallinfo2().uordblks < settled_bytes + 4 * mebibyte);
   CHECK(values_of(x) == sequence(5, 1'000'000));
 }
+#endif
 
 TEST_CASE("a cache hit builds no text, and numbers are no part of a program") {
   const Engine engine = make_engine();
@@ -130,9 +132,8 @@ TEST_CASE("100 shapes need a handful of programs, and a second process compiles 
   const Statistics first = add_many_shapes(cache.path());
   CHECK(first.passes >= 100);
   CHECK(first.programs_compiled <= 5);
-  const std::string self = std::filesystem::read_symlink("/proc/self/exe");
-  setenv("TESSERA_TEST_WARM_CACHE", cache.path().c_str(), 1);
-  CHECK(std::system(("env -u TESSERA_TEST_SHARD '" + self + "' 'the second process' >&2").c_str()) == 0);
+  set_environment("TESSERA_TEST_WARM_CACHE", cache.path());
+  CHECK(run_again("the second process"));
 }
 
 TEST_CASE("the second process", "[.]") {

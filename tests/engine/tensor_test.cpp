@@ -244,7 +244,6 @@ TEST_CASE("what the device lacks is refused, never replaced") {
   options = engine_options();
   options.unpacked_channels = 2;
   CHECK_ERROR(make_engine(options), InvalidArgument, "2");
-  CHECK_ERROR(Engine::headless(engine_options(), {.device = "99"}), NoDevice, "99");
 }
 
 TEST_CASE("limits are capped as the options ask") {

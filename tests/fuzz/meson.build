@@ -6,7 +6,7 @@ fuzzers = {
   'kernel': tessera_dep,
   'npy': tessera_io_dep,
 }
-if get_option('tools')
+if have_tools
   fuzzers += {'op_step': pipeline_dep, 'y4m': cli_dep}
 endif
 if have_onnx

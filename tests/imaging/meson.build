@@ -1,7 +1,6 @@
 test_programs += {
   'name': 'imaging',
   'sources': files(
-    '../embedding/host.cpp',
     'alpha_test.cpp',
     'checks.cpp',
     'draw_test.cpp',
@@ -10,13 +9,13 @@ test_programs += {
     'kernel_test.cpp',
     'resample_test.cpp',
   ),
-  'dependencies': [reference_dep, host_gl_dep, dependency('egl'), dependency('x11')],
+  'dependencies': [host_dep, reference_dep],
   'cpp_args': '-DTESSERA_SOURCE_DIR="@0@"'.format(meson.project_source_root()),
-  'profiles': driver_profiles,
+  'profiles': driver_profiles + ['tiled'],
   'validate_shaders': true,
 }
 
-if get_option('tools') and have_images
+if have_tools and have_images
   test(
     'example-gray-scott',
     gray_scott_example,

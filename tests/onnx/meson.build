@@ -1,5 +1,5 @@
 # The comparison of outputs and the model step are part of the tools.
-if not have_onnx or not get_option('tools')
+if not have_onnx or not have_tools
   subdir_done()
 endif
 
@@ -26,8 +26,10 @@ test_programs += {
   'name': 'pretrained',
   'sources': files('pretrained_test.cpp'),
   'dependencies': onnx_test_dependencies,
-  'profiles': ['es32', 'es30', 'discrete'],
+  'profiles': ['es32', 'es30', 'discrete', 'tiled', 'tiled-es30', 'webgl'],
 }
+
+test_programs += {'name': 'tiled_plans', 'sources': files('tiled_plans_test.cpp'), 'dependencies': tessera_bench_dep}
 
 # One test for each configuration, so that they run side by side.
 conformance = executable(

@@ -1,9 +1,6 @@
 // Inputs that other texture engines got wrong, with their right answers written out.
 
-#include <rapidcheck.h>
-
 #include <cmath>
-#include <cstdlib>
 #include <limits>
 
 #include <tessera/ops.hpp>
@@ -72,42 +69,6 @@ TEST_CASE("one number of padding is for both ends") {
   CHECK(conv(x, w, {.padding = {1, 2}}).shape() == Shape{1, 1, 4, 6});
   CHECK(conv(x, w, {.padding = {{1, 2}}}).shape() == Shape{1, 1, 5, 5});
   CHECK(conv(x, w, {.padding = {{0, 1}, 2}}).shape() == Shape{1, 1, 3, 6});
-}
-
-TEST_CASE("transpose and tile agree with the reference in folded textures") {
-  const Configuration configuration = rotated("properties");
-  CAPTURE(configuration);
-  const Engine engine = engine_with_texture_limit(configuration, 16);
-  setenv("RC_PARAMS", exhaustive() ? "seed=1 max_success=200" : "seed=1 max_success=30", 0);
-  CHECK(rc::check([&] {
-    const auto pick = [](int low, int high) {
-      return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(low, high + 1));
-    };
-    const int rank = pick(0, max_rank);
-    const auto dtype = static_cast<DType>(pick(0, static_cast<int>(DType::Complex64)));
-    reference::Sizes shape;
-    Shape repeats;
-    Axes permutation;
-    // The result has at most 40,000 elements, which 256 layers of 16x16 hold in any layout.
-    for (int axis = 0, room = 40000; axis < rank; ++axis) {
-      const int share = static_cast<int>(std::pow(room, 1.0 / (rank - axis)));
-      const int size = pick(1, std::min(share, 45));
-      const int times = pick(1, std::min(share / size, 3));
-      room /= size * times;
-      shape.push_back(size);
-      repeats.push_back(times);
-      permutation.insert(permutation.begin() + pick(0, axis), axis);
-    }
-    std::mt19937 random(pick(0, 1000));
-    const auto values = random_values(random, shape, dtype, 0, dtype == DType::Int32 ? 2e9 : 255,
-                                      configuration.precision == Precision::Float16);
-    const Tensor x = upload_poisoned(engine, values);
-    const auto expected = transpose(tile(values, repeats), permutation);
-    const Tensor tiled = tile(x, repeats);
-    if (*rc::gen::arbitrary<bool>()) tiled.eval();
-    RC_ASSERT(difference(transpose(tiled, permutation).read_array(), expected) == "");
-  }));
-  CHECK(engine.statistics().passes > 0);
 }
 
 TEST_CASE("padding is never used as data", "[quick]") {

@@ -23,7 +23,7 @@ Floats floats_of(const Tensor& x) {
   return {values.begin(), values.end()};
 }
 
-TEST_CASE("fused elementwise ops keep their order") {
+TEST_CASE("fused elementwise ops keep their order", "[exact]") {
   for (const Configuration& configuration : precise_configurations()) {
     INFO(configuration);
     const Engine engine = shared_engine(configuration);
@@ -45,7 +45,7 @@ TEST_CASE("fused elementwise ops keep their order") {
   }
 }
 
-TEST_CASE("the largest float is not Inf") {
+TEST_CASE("the largest float is not Inf", "[exact]") {
   const Engine engine = shared_engine();
   CHECK(floats_of(engine.tensor({2}, {0x1p126F, 0x1p127F}) / 0x1p127F) == Floats{0.5F, 1});
   const Tensor masked = engine.tensor({2, 3}, {-infinity, 0.0F, 0.0F, -infinity, -infinity, 2.0F});
@@ -61,7 +61,7 @@ void main() { exact = floatBitsToUint(min(top, -x)) == 0x7f7fffffu && floatBitsT
   CHECK(floats_of(kernel({masked})[0]) == Floats{1, 0, 0, 1, 1, 0});
 }
 
-TEST_CASE("a small epsilon guards its division at float16 precision") {
+TEST_CASE("a small epsilon guards its division at float16 precision", "[exact]") {
   const Engine engine = shared_engine({.precision = Precision::Float16});
   const Tensor x = engine.input({3, 200});
   const Tensor epsilon = engine.scalar_input();
@@ -89,7 +89,7 @@ TEST_CASE("a small epsilon guards its division at float16 precision") {
   }
 }
 
-TEST_CASE("so does one that is an input, or in one channel of many") {
+TEST_CASE("so does one that is an input, or in one channel of many", "[exact]") {
   SKIP_UNLESS(profile().limits.float32_targets, "no float32 targets");
   const Engine engine = shared_engine({.precision = Precision::Float16});
   const Shape shape{1, 256, 2, 2};
@@ -130,7 +130,7 @@ double convolved(const Floats& x, const Floats& weights, int channels, int side,
   return total;
 }
 
-TEST_CASE("in every variant of a convolution, a value reaches only the windows that hold it") {
+TEST_CASE("in every variant of a convolution, a value reaches only the windows that hold it", "[exact]") {
   constexpr int channels = 8;
   constexpr int side = 40;
   const Engine engine = make_engine();

@@ -13,6 +13,9 @@ reference_lib = static_library(
 )
 reference_dep = declare_dependency(link_with: reference_lib, dependencies: tessera_static_dep)
 
+# Debian has none for MinGW.
+rapidcheck_dep = cpp.find_library('rapidcheck', required: not is_windows)
+
 test_programs += {
   'name': 'ops',
   'sources': files(
@@ -27,10 +30,11 @@ test_programs += {
     'nn_test.cpp',
     'reduce_test.cpp',
     'rewrite_test.cpp',
-  ),
-  'dependencies': [reference_dep, cpp.find_library('rapidcheck')],
-  'profiles': driver_profiles + ['discrete', 'softpipe'],
-  'filters': {'softpipe': '[quick]'},
+    'slices_test.cpp',
+  ) + (rapidcheck_dep.found() ? files('property_test.cpp') : []),
+  'dependencies': [reference_dep, rapidcheck_dep],
+  'profiles': driver_profiles + angle_profiles + ['discrete', 'tiled', 'softpipe'],
+  'filters': {'softpipe': '[quick]', 'angle': '[quick],[exact]', 'webgl': '[quick],[exact]'},
   'validate_shaders': true,
 }
 
@@ -40,13 +44,15 @@ random_graphs = executable(
   dependencies: [test_support_dep, reference_dep],
   override_options: test_options,
 )
-foreach profile, first_seed : {'es32': '0', 'es30': '100', 'half': '200', 'gl33': '300', 'discrete': '400'}
+first_seed = 0
+foreach profile : driver_profiles + ['discrete', 'tiled', 'tiled-es30', 'integrated']
   test(
     'random_graphs-' + profile,
     random_graphs,
-    args: [first_seed, '20'],
+    args: [first_seed.to_string(), '20'],
     env: {'TESSERA_TEST_PROFILE': profile},
     suite: ['random_graphs', profile],
     timeout: 900,
   )
+  first_seed += 100
 endforeach

@@ -8,6 +8,8 @@
 #include <string>
 #include <utility>
 
+#include "tests/support/windows.hpp"
+
 namespace tessera::testing {
 namespace {
 
@@ -23,6 +25,15 @@ constexpr std::array profiles{
     Profile{.name = "es30", .mesa_version = 30, .limits = Limits::minimum()},
     Profile{.name = "half", .mesa_version = 32, .limits = half_targets},
     Profile{.name = "discrete", .mesa_version = 32, .device_class = DeviceClass::Discrete},
+    Profile{.name = "tiled", .mesa_version = 32, .device_class = DeviceClass::Tiled},
+    Profile{.name = "tiled-es30",
+            .mesa_version = 30,
+            .limits = Limits::minimum(),
+            .device_class = DeviceClass::Tiled},
+    Profile{.name = "integrated", .mesa_version = 32, .device_class = DeviceClass::Integrated},
+    Profile{.name = "angle", .is_angle = true},
+    Profile{.name = "webgl", .is_angle = true, .has_webgl_rules = true, .attaches = true},
+    Profile{.name = "wgl", .api = Api::DesktopGl, .attaches = true},
     Profile{.name = "gl33", .api = Api::DesktopGl, .mesa_version = 33},
     Profile{.name = "softpipe", .mesa_version = 31, .mesa_driver = "softpipe"},
 };
@@ -42,6 +53,18 @@ std::string software_device() {
     if (device.software) return std::to_string(device.index);
   }
   throw std::runtime_error("this profile needs Mesa's software renderer, and EGL does not list it");
+}
+
+/// Of a profile that attaches. It is never destroyed, so that it outlives every engine.
+const GlWindow& common_window() {
+  static const GlWindow* const window = native_windows().open({.es = profile().api == Api::Gles}).release();
+  return *window;
+}
+
+Engine open_engine(const EngineOptions& options) {
+  if (!profile().attaches) return Engine::headless(options, headless_options());
+  common_window().set_current(true);
+  return Engine::attach({native_windows().load, native_windows().current_context}, options);
 }
 
 bool has_compute() {
@@ -65,16 +88,25 @@ const Profile& profile() {
   return *found;
 }
 
+void set_environment(const char* name, const std::string& value) {
+#ifdef _WIN32
+  _putenv_s(name, value.c_str());
+#else
+  setenv(name, value.c_str(), 1);
+#endif
+}
+
 void select_driver() {
+  if (profile().is_angle) set_environment("ANGLE_DEFAULT_PLATFORM", "swiftshader");
   const int version = profile().mesa_version;
   if (version == 0) return;
   const std::string dotted = std::to_string(version / 10) + "." + std::to_string(version % 10);
-  setenv("GALLIUM_DRIVER", std::string(profile().mesa_driver).c_str(), 1);
+  set_environment("GALLIUM_DRIVER", std::string(profile().mesa_driver));
   if (profile().api == Api::Gles) {
-    setenv("MESA_GLES_VERSION_OVERRIDE", dotted.c_str(), 1);
+    set_environment("MESA_GLES_VERSION_OVERRIDE", dotted);
   } else {
-    setenv("MESA_GL_VERSION_OVERRIDE", dotted.c_str(), 1);
-    setenv("MESA_GLSL_VERSION_OVERRIDE", std::to_string(version * 10).c_str(), 1);
+    set_environment("MESA_GL_VERSION_OVERRIDE", dotted);
+    set_environment("MESA_GLSL_VERSION_OVERRIDE", std::to_string(version * 10));
   }
 }
 
@@ -142,11 +174,12 @@ HeadlessOptions headless_options() {
 
 Engine make_engine(const EngineOptions& options) {
   const Profile& wanted = profile();
-  Engine engine = Engine::headless(options, headless_options());
+  Engine engine = open_engine(options);
   const DeviceInfo& got = engine.device();
   const bool as_named = got.major_version * 10 + got.minor_version == wanted.mesa_version &&
                         got.renderer.find(wanted.mesa_driver) != std::string::npos;
-  if (got.api != wanted.api || (wanted.mesa_version != 0 && !as_named)) {
+  if (got.api != wanted.api || (wanted.mesa_version != 0 && !as_named) ||
+      (wanted.is_angle && !got.renderer.starts_with("ANGLE"))) {
     throw std::runtime_error("the profile " + std::string(wanted.name) + " got " + got.version + " on " +
                              got.renderer);
   }
@@ -156,6 +189,7 @@ Engine make_engine(const EngineOptions& options) {
 Engine make_engine(const Configuration& configuration) { return make_engine(engine_options(configuration)); }
 
 Engine shared_engine(const Configuration& configuration) {
+  if (profile().attaches) common_window().set_current(true);
   for (const auto& [made_for, engine] : shared_engines()) {
     if (made_for == configuration) return engine;
   }

@@ -27,11 +27,15 @@ struct Profile {
   std::string_view mesa_driver = "llvmpipe";
   Limits limits;
   std::optional<DeviceClass> device_class;
+  bool is_angle = false;  ///< ANGLE's libraries must come first on the library path.
+  bool has_webgl_rules = false;
+  bool attaches = false;  ///< Engines are not headless, but share the context of one window.
 };
 
 const Profile& profile();
 /// Sets Mesa's environment for the profile, which child processes inherit. Must precede any use of EGL.
 void select_driver();
+void set_environment(const char* name, const std::string& value);
 bool exhaustive();
 /// Holds `models/` and `images/`. Empty if there is none.
 std::string shared_folder();
@@ -61,7 +65,8 @@ EngineOptions engine_options(const Configuration& configuration = {});
 /// The profile's device and API, with KHR_debug errors fatal.
 HeadlessOptions headless_options();
 
-/// A new engine. Throws unless the driver is the one that the profile names.
+/// A new engine, with its context current if the profile attaches. Throws unless the driver is the one that
+/// the profile names.
 Engine make_engine(const EngineOptions& options = engine_options());
 Engine make_engine(const Configuration& configuration);
 

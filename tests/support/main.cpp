@@ -6,8 +6,7 @@
 #include <vector>
 
 #define CATCH_CONFIG_RUNNER
-#include "tests/support/catch.hpp"
-#include "tests/support/engines.hpp"
+#include "tests/support/support.hpp"
 
 namespace {
 
@@ -15,6 +14,11 @@ namespace {
 std::map<std::string, std::string>& skipped_cases() {
   static std::map<std::string, std::string> cases;
   return cases;
+}
+
+std::string& own_path() {
+  static std::string path;
+  return path;
 }
 
 /// Narrows the chosen test cases to one of `count` shares.
@@ -43,14 +47,27 @@ void tessera::testing::note_skipped(const std::string& reason) {
   SUCCEED(reason);
 }
 
+bool tessera::testing::run_again(const std::string& filter) {
+  set_environment("TESSERA_TEST_SHARD", "");
+#ifdef _WIN32
+  // cmd.exe drops the outer quotes of a line that starts with one.
+  const std::string start = "call";
+#else
+  const char* emulator = std::getenv("TESSERA_TEST_EMULATOR");
+  const std::string start = emulator != nullptr ? emulator : "";
+#endif
+  return std::system((start + " \"" + own_path() + "\" \"" + filter + "\" >&2").c_str()) == 0;
+}
+
 int main(int argc, char** argv) try {
+  own_path() = argv[0];
   tessera::testing::select_driver();
   Catch::Session session;
   // Fails a run of no case, and a case that checks nothing.
   session.configData().warnings =
       Catch::WarnAbout::What(Catch::WarnAbout::NoTests | Catch::WarnAbout::NoAssertions);
   if (const int status = session.applyCommandLine(argc, argv); status != 0) return status;
-  if (const char* shard = std::getenv("TESSERA_TEST_SHARD")) {
+  if (const char* shard = std::getenv("TESSERA_TEST_SHARD"); shard != nullptr && *shard != 0) {
     unsigned index = 0;
     unsigned count = 0;
     char slash = 0;

@@ -5,9 +5,9 @@ test_options = ['optimization=0']
 
 test_support_lib = static_library(
   'test_support',
-  ['engines.cpp', 'main.cpp', 'support.cpp'],
+  ['engines.cpp', 'made_up.cpp', 'main.cpp', 'support.cpp', is_windows ? 'windows_wgl.cpp' : 'windows_egl.cpp'],
   include_directories: [private_includes, public_includes],
-  dependencies: catch_dep,
+  dependencies: [catch_dep, is_windows ? [cpp.find_library('opengl32'), cpp.find_library('gdi32')] : dependency('egl')],
   override_options: test_options,
 )
 
@@ -16,6 +16,7 @@ manual_examples = []
 foreach page : [
   'README',
   'docs/architecture',
+  'docs/devices',
   'docs/embedding',
   'docs/images',
   'docs/kernels',

@@ -1,7 +1,7 @@
 #include "tests/support/support.hpp"
 
-#include <cstdlib>
 #include <filesystem>
+#include <random>
 
 namespace tessera::testing {
 
@@ -34,8 +34,11 @@ Array read_computed(const Tensor& tensor) {
   return tensor.read_array();
 }
 
-TemporaryFolder::TemporaryFolder() : path_(std::filesystem::temp_directory_path() / "tessera-XXXXXX") {
-  REQUIRE(mkdtemp(path_.data()) != nullptr);
+TemporaryFolder::TemporaryFolder() {
+  std::random_device random;
+  do {
+    path_ = (std::filesystem::temp_directory_path() / ("tessera-" + std::to_string(random()))).string();
+  } while (!std::filesystem::create_directory(path_));
 }
 
 TemporaryFolder::~TemporaryFolder() {
@@ -43,7 +46,7 @@ TemporaryFolder::~TemporaryFolder() {
   std::filesystem::remove_all(path_, ignored);
 }
 
-WorkingFolder::WorkingFolder(const std::string& path) : previous_(std::filesystem::current_path()) {
+WorkingFolder::WorkingFolder(const std::string& path) : previous_(std::filesystem::current_path().string()) {
   std::filesystem::current_path(path);
 }
 

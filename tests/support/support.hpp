@@ -22,6 +22,10 @@ std::int64_t count_passes(const Engine& engine, const std::function<void()>& wor
 /// Evaluates and reads a tensor, and checks that this ran at least one pass.
 Array read_computed(const Tensor& tensor);
 
+/// Runs the cases that `filter` names in a new process of this program, and tells whether they passed.
+/// $TESSERA_TEST_EMULATOR is what starts that, if the system cannot.
+bool run_again(const std::string& filter);
+
 /// A new empty folder, removed with its contents at the end of the scope.
 class TemporaryFolder {
  public:

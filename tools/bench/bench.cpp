@@ -130,9 +130,7 @@ int run_bench(const Engine& engine, const BenchOptions& options) {
   }
 
   if (options.plans) {
-    for (const Case& one : cases) {
-      if (one.deferred) print_plan(one.name, one.deferred(engine));
-    }
+    for_each_deferred_plan(engine, options, print_plan);
     return 0;
   }
 
@@ -154,6 +152,13 @@ void for_each_plan(const Engine& engine, const BenchOptions& options,
                    const std::function<void(const PlanCase&)>& visit) {
   for (const Case& one : chosen_cases(options)) {
     if (one.plan) visit(one.plan(engine));
+  }
+}
+
+void for_each_deferred_plan(const Engine& engine, const BenchOptions& options,
+                            const std::function<void(const std::string& name, const Plan&)>& visit) {
+  for (const Case& one : chosen_cases(options)) {
+    if (one.deferred) visit(one.name, one.deferred(engine));
   }
 }
 

@@ -36,4 +36,8 @@ struct PlanCase {
 void for_each_plan(const Engine& engine, const BenchOptions& options,
                    const std::function<void(const PlanCase&)>& visit);
 
+/// Visits the chosen cases' plans, which are deferred. Makes no GL call.
+void for_each_deferred_plan(const Engine& engine, const BenchOptions& options,
+                            const std::function<void(const std::string& name, const Plan&)>& visit);
+
 }  // namespace tessera::bench

@@ -13,9 +13,10 @@ namespace {
 
 /// EGL is loaded at run time, as the engine does it, so that the program starts on a machine without.
 HostContext::Function load(const char* name) {
-  static void* const library = dlopen("libEGL.so.1", RTLD_NOW);
+  static void* const versioned = dlopen("libEGL.so.1", RTLD_NOW);
+  static void* const library = versioned ? versioned : dlopen("libEGL.so", RTLD_NOW);
   void* const loader = library ? dlsym(library, "eglGetProcAddress") : nullptr;
-  if (!loader) throw Error(ErrorCode::NoDevice, "bench: cannot load libEGL.so.1");
+  if (!loader) throw Error(ErrorCode::NoDevice, "bench: cannot load libEGL");
   return reinterpret_cast<PFNEGLGETPROCADDRESSPROC>(loader)(name);
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tessera/engine.hpp>
+
 #include "tools/pipeline/command_line.hpp"
 
 namespace tessera::cli {
@@ -13,5 +15,9 @@ Command ops_command();
 Command profile_command();
 Command tune_command();
 Command bench_command();
+Command selftest_command();
+
+/// The rows of `tessera info` that describe a device.
+void print_device(const Engine& engine);
 
 }  // namespace tessera::cli

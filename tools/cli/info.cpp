@@ -2,32 +2,27 @@
 
 #include <memory>
 
+#include <tessera/unstable/inspect.hpp>
+
 #include "tools/cli/commands.hpp"
 #include "tools/pipeline/engine_flags.hpp"
 #include "tools/pipeline/model_step.hpp"
 #include "tools/pipeline/op_step.hpp"
 
 namespace tessera::cli {
-namespace {
 
-int print_devices(const EngineSettings& settings) {
-  const std::vector<HeadlessDevice> devices = headless_devices();
-  const Engine engine = open_engine(settings);
-  fmt::print("Devices\n");
-  for (const HeadlessDevice& device : devices) {
-    fmt::print("  {}  {}{}{}{}\n", device.index, device.renderer, device.software ? "  software" : "",
-               device.cuda_index < 0 ? "" : fmt::format("  cuda:{}", device.cuda_index),
-               device.uuid.empty() ? "" : "  " + device.uuid);
-  }
-
+void print_device(const Engine& engine) {
   const DeviceInfo& device = engine.device();
   const Limits& limits = device.limits;
   const auto row = [](std::string_view name, const auto& value) { fmt::print("  {:<20}{}\n", name, value); };
   const auto yes_or_no = [](bool holds) { return holds ? "yes" : "no"; };
-  fmt::print("\nIn use\n");
   row("renderer", device.renderer);
   row("vendor", device.vendor);
   row("version", device.version);
+  row("class", name_of(device.device_class));
+  const std::vector<std::string> quirks = unstable::quirks(engine);
+  row("quirks", quirks.empty() ? "none" : join(quirks, ", "));
+  row("pass budget", fmt::format("{} GFLOP", device.pass_budget / 1e9));
   row("float32 targets", yes_or_no(limits.float32_targets));
   row("float16 targets", yes_or_no(limits.float16_targets));
   row("texture size", limits.texture_size);
@@ -42,8 +37,25 @@ int print_devices(const EngineSettings& settings) {
     row("image units", limits.image_units);
   }
   row("memory budget", fmt::format("{} MiB", engine.options().memory_budget_bytes >> 20));
-  row("cache", engine.options().cache_dir.empty() ? "none" : engine.options().cache_dir);
-  if (device.software)
+}
+
+namespace {
+
+int print_devices(const EngineSettings& settings) {
+  const std::vector<HeadlessDevice> devices = headless_devices();
+  const Engine engine = open_engine(settings);
+  fmt::print("Devices\n");
+  for (const HeadlessDevice& device : devices) {
+    fmt::print("  {}  {}{}{}{}\n", device.index, device.renderer, device.software ? "  software" : "",
+               device.cuda_index < 0 ? "" : fmt::format("  cuda:{}", device.cuda_index),
+               device.uuid.empty() ? "" : "  " + device.uuid);
+  }
+
+  fmt::print("\nIn use\n");
+  print_device(engine);
+  fmt::print("  {:<20}{}\n", "cache",
+             engine.options().cache_dir.empty() ? "none" : engine.options().cache_dir);
+  if (engine.device().software)
     fmt::print("\nThis is a software renderer: it runs on the CPU, far slower than a GPU.\n");
   return exit_done;
 }

@@ -13,6 +13,6 @@ int main(int argc, char** argv) {
 Exit status: 0 done, 1 some work failed, 2 wrong usage.)"};
   return run_program(program,
                      {run_command(), info_command(), ops_command(), check_command(), profile_command(),
-                      tune_command(), bench_command()},
+                      tune_command(), bench_command(), selftest_command()},
                      argc, argv);
 }

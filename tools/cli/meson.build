@@ -28,7 +28,18 @@ cli_dep = declare_dependency(link_with: cli_lib, dependencies: pipeline_dep)
 
 tessera_cli = executable(
   'tessera',
-  files('bench.cpp', 'check.cpp', 'info.cpp', 'main.cpp', 'measuring.cpp', 'profile.cpp', 'tune.cpp'),
+  files(
+    'bench.cpp',
+    'check.cpp',
+    'info.cpp',
+    'main.cpp',
+    'measuring.cpp',
+    'profile.cpp',
+    'selftest.cpp',
+    'selftest_checks.cpp',
+    'tune.cpp',
+  ),
+  cpp_args: version_define,
   dependencies: [cli_dep, tessera_bench_dep, json_dep],
   install: true,
 )

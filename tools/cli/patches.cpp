@@ -88,7 +88,7 @@ std::int64_t stride_within_budget(Runner& runner, const Input& input, std::int64
       static_cast<double>(runner.steps().engine().options().memory_budget_bytes - memory.constant_bytes);
   const auto window = static_cast<std::int64_t>(
       static_cast<double>(probe) *
-      std::sqrt(room / 2 / static_cast<double>(std::max<std::size_t>(memory.working_bytes, 1))));
+      std::sqrt(room / 2 / static_cast<double>(std::max<std::uint64_t>(memory.working_bytes, 1))));
   // Larger patches would save next to no overlap, and could pass the limit on a tensor's elements.
   return std::max(round_down(std::min<std::int64_t>(window - 2 * margin, 2048), alignment), alignment);
 }

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <memory>
 #include <numeric>
 
@@ -23,30 +24,36 @@ std::string_view stage_name(const PassInfo& pass) {
   return pass.stage == Stage::Compute ? "compute" : "fragment";
 }
 
-double mebibytes(std::size_t bytes) { return static_cast<double>(bytes) / (1 << 20); }
+double mebibytes(std::uint64_t bytes) { return static_cast<double>(bytes) / (1 << 20); }
 
 void print_passes(const std::vector<PassInfo>& passes, const std::vector<double>& times) {
   const double total = std::accumulate(times.begin(), times.end(), 0.0);
-  const auto print_figures = [&](const std::string& label, double ms, std::size_t bytes, double flops) {
+  const auto print_figures = [&](const std::string& label, double ms, std::uint64_t bytes, double flops) {
     const double per_nanosecond = ms > 0 ? 1e-6 / ms : 0;
     fmt::print("{:>5} {:>9.3f} {:>5.1f} {:>9.2f} {:>8.1f} {:>8.1f}", label, ms,
                total > 0 ? 100 * ms / total : 0, mebibytes(bytes),
                static_cast<double>(bytes) * per_nanosecond, flops * per_nanosecond);
   };
-  fmt::print("{:>5} {:>9} {:>5} {:>9} {:>8} {:>8}  {:<8}  {:<14} {:<22} {}\n", "pass", "ms", "%", "MiB",
-             "GB/s", "GFLOP/s", "stage", "variant", "shape", "name (ops)");
-  std::size_t bytes = 0;
+  fmt::print("{:>5} {:>9} {:>5} {:>9} {:>8} {:>8} {:>9} {:>6}  {:<8}  {:<14} {:<22} {}\n", "pass", "ms", "%",
+             "MiB", "GB/s", "GFLOP/s", "GFLOP", "slices", "stage", "variant", "shape", "name (ops)");
+  std::uint64_t bytes = 0;
   double flops = 0;
+  double work = 0;
+  std::int64_t slices = 0;
+  double largest = 0;
   for (std::size_t i = 0; i < passes.size(); ++i) {
     const PassInfo& pass = passes[i];
     print_figures(std::to_string(i), times[i], pass.bytes, pass.flops);
-    fmt::print("  {:<8}  {:<14} {:<22} {} ({})\n", stage_name(pass), pass.variant, to_string(pass.shape),
-               pass.name, join(pass.ops, " "));
+    fmt::print(" {:>9.3f} {:>6}  {:<8}  {:<14} {:<22} {} ({})\n", pass.work / 1e9, pass.slices,
+               stage_name(pass), pass.variant, to_string(pass.shape), pass.name, join(pass.ops, " "));
     bytes += pass.bytes;
     flops += pass.flops;
+    work += pass.work;
+    slices += pass.slices;
+    largest = std::max(largest, pass.slice_work);
   }
   print_figures("total", total, bytes, flops);
-  fmt::print("\n");
+  fmt::print(" {:>9.3f} {:>6}\nlargest draw or dispatch: {:.3f} GFLOP\n", work / 1e9, slices, largest / 1e9);
 }
 
 /// In the Trace Event format, with the passes end to end.
@@ -71,7 +78,9 @@ std::string perfetto_trace(const DeviceInfo& device, const std::vector<PassInfo>
                         {"shape", to_string(pass.shape)},
                         {"variant", pass.variant},
                         {"bytes", pass.bytes},
-                        {"flops", pass.flops}}}});
+                        {"flops", pass.flops},
+                        {"work", pass.work},
+                        {"slices", pass.slices}}}});
     start_ns += duration_ns;
   }
   return json_text({{"traceEvents", std::move(events)}}) + "\n";
@@ -106,7 +115,7 @@ int profile(const ProfileOptions& options) {
 Command profile_command() {
   const auto options = std::make_shared<ProfileOptions>();
   return {.name = "profile",
-          .summary = "Show the time, bytes and GFLOP/s of each pass",
+          .summary = "Show the time, bytes and work of each pass",
           .examples = R"(Examples:
   tessera profile photo.jpg --model net.onnx --trace trace.json
   tessera profile a.npy --op matmul=b.npy --op relu --glsl)",

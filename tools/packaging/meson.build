@@ -1,9 +1,12 @@
 pkgconfig = import('pkgconfig')
 
-header_folders = ['tex_util', 'engine', 'ops', 'ops/io']
+header_folders = ['tex_util', 'engine', 'ops']
 pkgconfig.generate(tessera_lib, description: 'Tensors in OpenGL textures')
-pkgconfig.generate(tessera_io_lib, description: 'Images and arrays for Tessera', requires: 'tessera')
-if have_onnx
+if not is_windows
+  header_folders += 'ops/io'
+  pkgconfig.generate(tessera_io_lib, description: 'Images and arrays for Tessera', requires: 'tessera')
+endif
+if not is_windows and have_onnx
   header_folders += 'ops/onnx'
   pkgconfig.generate(tessera_onnx_lib, description: 'ONNX models on Tessera', requires: 'tessera')
 endif
@@ -12,6 +15,10 @@ foreach folder : header_folders
   install_subdir('../..' / folder / 'include/tessera', install_dir: get_option('includedir'), install_tag: 'devel')
 endforeach
 
+# The CMake package knows the libraries by their names on Linux.
+if is_windows
+  subdir_done()
+endif
 cmake_dir = get_option('libdir') / 'cmake/tessera'
 configure_file(
   input: 'tessera-config.cmake.in',

@@ -6,23 +6,9 @@
 
 #include <tessera/engine.hpp>
 
+#include "tools/pipeline/comparison.hpp"
+
 namespace tessera::pipeline {
-
-/// An element is right if |got - want| <= atol + rtol * |want|. Integers and bools must be equal, and NaN
-/// matches NaN.
-struct Tolerance {
-  double rtol = 1e-3;
-  double atol = 1e-5;
-  /// Puts one bound on a whole output in its place: rtol * max|want|.
-  bool relative_to_max = false;
-};
-
-struct Comparison {
-  std::string mismatch;  ///< Empty if all is right.
-  double error = 0;      ///< max|got - want| / max|want|, of the output where that is largest.
-};
-
-Comparison compare(const Array& got, const Array& want, const Tolerance& tolerance);
 
 /// Runs each data set through a plan, so that only the inputs that decide shapes stay on the host. Throws if
 /// the case cannot be read or run.

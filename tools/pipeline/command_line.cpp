@@ -61,7 +61,8 @@ std::size_t parse_bytes(std::string_view text) {
   if (parse_whole(text.substr(0, digits), count)) {
     for (const std::string prefix : {"", "K", "M", "G"}) {
       const bool matches = unit == prefix || unit == prefix + "B" || unit == prefix + "IB";
-      if (matches && count >= 1 && count < 0x1p62) return static_cast<std::size_t>(count);
+      if (matches && count >= 1 && count < 0x1p62)
+        return static_cast<std::size_t>(std::min<std::uint64_t>(static_cast<std::uint64_t>(count), SIZE_MAX));
       count *= 1024;
     }
   }

@@ -7,6 +7,16 @@
 
 namespace tessera::pipeline {
 
+namespace {
+
+constexpr const char* device_classes = "software|tiled|integrated|discrete";
+
+}  // namespace
+
+std::string name_of(DeviceClass kind) {
+  return split(device_classes, '|').at(static_cast<std::size_t>(kind));
+}
+
 std::string default_cache_dir() {
   const char* cache = std::getenv("XDG_CACHE_HOME");
   if (cache != nullptr && *cache == '/') return std::string(cache) + "/tessera";
@@ -15,7 +25,6 @@ std::string default_cache_dir() {
 }
 
 FlagGroup engine_flags(EngineSettings& settings) {
-  static constexpr const char* device_classes = "software|tiled|integrated|discrete";
   EngineOptions& options = settings.options;
   return {
       "Engine",
@@ -29,6 +38,12 @@ FlagGroup engine_flags(EngineSettings& settings) {
           {"--device-class", device_classes, "Plan as for this kind of device (its own)",
            [&](const std::string& text) {
              options.device_class = static_cast<DeviceClass>(parse_choice(text, device_classes));
+           }},
+          {"--pass-budget", "GFLOP", "The most work in one draw or dispatch (by the class: 2 for tiled)",
+           [&](const std::string& text) {
+             const double gflop = parse_number(text);
+             if (!(gflop >= 0.001)) fail_usage("'{}' is not a number of GFLOP from 0.001 up", text);
+             options.pass_budget = gflop * 1e9;
            }},
           text_flag("--variant", "NAME", "Force this kernel variant on every pass that has it",
                     settings.variant),

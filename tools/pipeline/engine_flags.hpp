@@ -33,4 +33,7 @@ void check_variant(const Plan& plan, const std::string& variant);
 /// The renderer and its version in one line, which says so when the renderer is software.
 std::string describe(const DeviceInfo& device);
 
+/// As `--device-class` takes it.
+std::string name_of(DeviceClass kind);
+
 }  // namespace tessera::pipeline

@@ -1,6 +1,7 @@
 pipeline_sources = files(
   'colour.cpp',
   'command_line.cpp',
+  'comparison.cpp',
   'engine_flags.cpp',
   'input.cpp',
   'kernel_step.cpp',
@@ -20,11 +21,13 @@ else
   pipeline_sources += files('model_step_absent.cpp')
 endif
 
+version_define = '-DTESSERA_VERSION="@0@"'.format(meson.project_version())
+
 # It runs once for each plan, so optimising it would only slow the build.
 pipeline_lib = static_library(
   'pipeline',
   pipeline_sources,
-  cpp_args: '-DTESSERA_VERSION="@0@"'.format(meson.project_version()),
+  cpp_args: version_define,
   include_directories: private_includes,
   dependencies: [pipeline_dependencies, dependency('CLI11', include_type: 'system')],
   override_options: 'optimization=0',

@@ -45,8 +45,8 @@ enum class Api { Gles, DesktopGl };
 /// What kind of device plans are made for. A plan for any class runs rightly on any device.
 enum class DeviceClass {
   Software,    ///< A renderer on the CPU. Fetches and compiles are dear, and shared memory is dearer.
-  Tiled,       ///< The GPUs of phones and boards.
-  Integrated,  ///< A laptop's GPU, and any that is not recognised.
+  Tiled,       ///< The GPUs of phones, boards and Apple, and any that is not recognised.
+  Integrated,  ///< Intel's and AMD's, as in laptops.
   Discrete,    ///< NVIDIA's cards. Those for data centres give fragment work a sliver of the chip.
 };
 
@@ -61,6 +61,7 @@ struct DeviceInfo {
   bool software = false;                               ///< The renderer runs on the CPU.
   Limits limits;                                       ///< After the caps in the engine's options.
   DeviceClass device_class = DeviceClass::Integrated;  ///< Its own, unless the engine's options give another.
+  double pass_budget = 0;  ///< That of its class, unless the engine's options give another.
 };
 
 /// A device that a headless engine can open.

@@ -41,7 +41,8 @@ struct ImageInput {
   int height = 0;
   /// At run time the texture must have this format.
   PixelFormat format = PixelFormat::Rgba8;
-  std::string name;  ///< Optional, as for `Engine::input`.
+  std::string name;                             ///< Optional, as for `Engine::input`.
+  std::uint32_t target = TextureView().target;  ///< The texture must have this one too.
 };
 
 /// Owns a GL function table, a texture pool and a program cache. Several engines can coexist, also on one

@@ -30,8 +30,8 @@ struct EngineOptions {
   int unpacked_channels = 4;
   /// An op runs on the CPU when its result and its inputs are smaller than this, and no input has a texture.
   std::int64_t host_threshold = 128;
-  /// The most that the engine's textures may take, idle ones included.
-  std::size_t memory_budget_bytes = std::size_t{4} << 30;
+  /// The most that the engine's textures may take, idle ones included: 4 GiB, or 2 in a 32-bit program.
+  std::size_t memory_budget_bytes = std::size_t{sizeof(std::size_t) > 4 ? 4 : 2} << 30;
   Limits limits;
   /// Holds program binaries and what `tessera tune` measured. Empty keeps nothing on disk.
   std::string cache_dir;
@@ -40,6 +40,9 @@ struct EngineOptions {
   std::function<void(std::string_view message)> log;
   /// Plans as for this class of device. By default the driver's names decide.
   std::optional<DeviceClass> device_class;
+  /// The most operations in one draw or dispatch, and between two flushes; at least a million. A multiply-add
+  /// is two. Larger passes run in slices. By default the class decides: 2e9 for a tiled GPU.
+  std::optional<double> pass_budget;
 };
 
 struct HeadlessOptions {

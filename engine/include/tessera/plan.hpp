@@ -97,6 +97,19 @@ class TESSERA_API Plan {
   std::vector<Tensor> run(const std::vector<Argument>& arguments = {},
                           const std::vector<Target>& targets = {}, std::int64_t steps = 1) const;
 
+  /// An estimate of the operations in one step, as `advance` and `EngineOptions::pass_budget` count them.
+  [[nodiscard]] double work() const;
+  /// Begins a run that is spread over several calls, and so over several of the host's frames. It takes the
+  /// arguments as `run` does, and runs no pass. Their textures stay borrowed until `finish`, and must not
+  /// change: give a camera's as an `Engine::snapshot`. Another `start`, a `run` or a `reset` gives it up.
+  void start(const std::vector<Argument>& arguments = {}, std::int64_t steps = 1) const;
+  /// Sends up to `operations` more of that run to the GPU, and tells whether only `finish` is left. It sends
+  /// one draw or dispatch at least, and the pass budget bounds those. Calls GL; does not wait for the GPU.
+  [[nodiscard]] bool advance(double operations) const;
+  /// Runs what is left, draws the drawings, and returns what `run` would have.
+  // NOLINTNEXTLINE(modernize-use-nodiscard): a plan may only draw.
+  std::vector<Tensor> finish(const std::vector<Target>& targets = {}) const;
+
   /// The present value of a state. Later runs do not change the result. Calls GL only to prepare a deferred
   /// plan to the end.
   [[nodiscard]] Tensor state(const Tensor& state) const;

@@ -3,6 +3,7 @@
 // Descriptions of GL objects that the host owns. They are plain values, for any thread, and keep nothing
 // alive. A call that takes one borrows the object until it returns, and the host goes on owning it.
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <variant>
@@ -25,6 +26,12 @@ enum class PixelFormat {
   Rg32F,
   Rgb32F,
   Rgba32F,
+  R16,  ///< This and the next three are normalised: their values are floats in 0..1.
+  Rg16,
+  Rgba16,
+  Rgb10A2,
+  R11FG11FB10F,
+  Depth,  ///< Any format with depth, with or without stencil. It can only be read.
 };
 
 /// Which corner of the picture lies at GL's (0, 0).
@@ -50,7 +57,12 @@ struct TextureView {
   Origin origin = Origin::TopLeft;
   /// The part that is read or written; by default the whole. A rectangle that is read must lie inside.
   std::optional<Rect> rect;
-  std::uint32_t target = 0x0DE1;  ///< GL_TEXTURE_2D, the only one supported.
+  /// GL_TEXTURE_2D; GL_TEXTURE_RECTANGLE on desktop GL; or, only to be read, GL_TEXTURE_EXTERNAL_OES. GL
+  /// cannot tell the size or format of an external texture, so that is sampled at the view's.
+  std::uint32_t target = 0x0DE1;
+  /// Of an external texture: a column-major matrix from (s, t, 0, 1) in the view, whose corners are 0 and 1,
+  /// to where that is sampled. Android's `SurfaceTexture` gives one, for the origin `BottomLeft`.
+  std::optional<std::array<float, 16>> transform;
 };
 
 /// A framebuffer, written through its draw buffer 0. The name 0 is the window. The size is that of the

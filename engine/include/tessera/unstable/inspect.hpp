@@ -23,18 +23,29 @@ struct PassInfo {
   Shape shape;
   std::vector<TextureLayout> inputs;
   std::vector<TextureLayout> outputs;  ///< None if it draws into a target.
-  std::size_t bytes = 0;               ///< Of its inputs and outputs.
+  std::uint64_t bytes = 0;             ///< Of its inputs and outputs.
   double flops = 0;
   std::string variant;
-  std::vector<std::string> variants;  ///< All that it could use on this engine.
-  std::string tuning_key;             ///< Names its kernel and shapes, for `force_variant`.
+  std::vector<std::string> variants;         ///< All that it could use on this engine.
+  std::string tuning_key;                    ///< Names its kernel and shapes, for `force_variant`.
+  std::vector<TextureSize> output_textures;  ///< In which its outputs lie.
+  double work = 0;          ///< Operations of any kind, as `EngineOptions::pass_budget` counts them.
+  std::int64_t slices = 1;  ///< Its draws or dispatches. A drawing's are for a target of its own size.
+  double slice_work = 0;    ///< Of the largest.
 };
 
 struct PlanMemory {
-  std::size_t constant_bytes = 0;  ///< Weights.
-  std::size_t working_bytes = 0;   ///< The textures of inputs, temporaries, state and outputs.
-  std::size_t live_bytes = 0;      ///< The largest set of those tensors that is needed at one time.
+  std::uint64_t constant_bytes = 0;  ///< Weights.
+  std::uint64_t working_bytes = 0;   ///< The textures of inputs, temporaries, state and outputs.
+  std::uint64_t live_bytes = 0;      ///< The largest set of those tensors that is needed at one time.
 };
+
+/// An engine that builds ops and deferred plans for a device that is not there, and refuses to run them. The
+/// device's vendor and renderer give its class and quirks, and its limits count as they stand.
+TESSERA_API Engine engine_without_context(const DeviceInfo& device, const EngineOptions& options = {});
+
+/// The names of the driver faults and oddities that the engine answers.
+TESSERA_API std::vector<std::string> quirks(const Engine& engine);
 
 /// The passes of one step, in order. Makes no GL call, so a deferred plan stays uncompiled.
 TESSERA_API std::vector<PassInfo> passes(const Plan& plan);

@@ -18,14 +18,15 @@ struct DrawOptions {
   Filter filter = Filter::Nearest;
   /// The colours are linear light, and are written with the sRGB encoding.
   bool linear_light = false;
-  /// The format of the targets that a plan will get, or any of the same kind: 8-bit, sRGB or float. A 16F
-  /// format rounds to float16 whatever the target. `draw` takes it from its target instead.
+  /// The format of the targets that a plan will get, or any of the same kind: 8-bit, sRGB, wider normalised,
+  /// or float. A 16F format rounds to float16 whatever the target. `draw` takes it from its target instead.
   PixelFormat format = PixelFormat::Rgba8;
 };
 
 /// A plan output that draws [H, W] or [H, W, C], where C is 1 (grey), 2 (red and green), 3 or 4. Floats span
-/// 0..1 and integers 0..255. For an 8-bit target values clamp, NaN is 0, and halves round up; a float target
-/// gets them unclamped, at the engine's precision. The target gives the rectangle and which way is up.
+/// 0..1 and integers 0..255. For a normalised target values clamp and NaN is 0, and at 8 bits halves round
+/// up; a float target gets them unclamped, at the engine's precision. The target gives the rectangle and
+/// which way is up.
 TESSERA_API Drawing drawing(const Tensor& x, const DrawOptions& options = {});
 
 /// Draws the same at once, replacing what the target's rectangle held. A refused draw changes nothing. Calls

@@ -63,7 +63,7 @@ TESSERA_API Tensor to_image(const Tensor& x, const ImageOptions& options = {});
 /// 0..1. One channel is grey, and two are red and green.
 TESSERA_API Tensor from_image(const Tensor& picture, const ImageOptions& options = {});
 
-enum class YuvMatrix { Bt601, Bt709 };
+enum class YuvMatrix { Bt601, Bt709, Bt2020 };
 
 enum class YuvRange {
   Limited,  ///< Luma 16..235 and chroma 16..240, as most video has.
@@ -97,11 +97,20 @@ struct YuvOptions {
   bool interlaced = false;
   /// Off, RGB may leave 0..1, so that values outside its gamut survive the way there and back.
   bool clamp = true;
+  /// Each sample lies in the top `bits` of a 16-bit word, as in P010. Planes hold those words.
+  bool high_bits = false;
 };
+
+/// The bytes of two pixels in a packed 4:2:2 frame.
+enum class YuyvOrder { Yuyv, Uyvy };
 
 /// The RGB picture in a frame's planes, as float32 [H, W, 3] in 0..1. The planes' shapes tell the format, and
 /// a plane of one channel may be [H, W]. They hold integers of `bits` bits, or floats where 0..1 spans those.
 TESSERA_API Tensor from_yuv(const std::vector<Tensor>& planes, const YuvOptions& options = {});
+
+/// The same from a packed 4:2:2 frame, as webcams give it: [H, W, 2] or [H, W/2, 4], with an even width.
+TESSERA_API Tensor from_yuyv(const Tensor& packed, const YuvOptions& options = {},
+                             YuyvOrder order = YuyvOrder::Yuyv);
 
 /// The planes of a picture as `draw` takes it: uint8, or int32 for more than 8 bits. Alpha is dropped.
 /// Centred chroma is the mean of its pixels, and other chroma is filtered so as to undo `from_yuv`.

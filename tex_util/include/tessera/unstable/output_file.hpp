@@ -17,7 +17,7 @@ enum class Durability { OnDisk, Cached };
 /// A file that appears whole, at `commit`, or not at all. It grows under a hidden name in the same folder; if
 /// the process is killed, the next writer of the path takes that over. A device or a pipe is written in
 /// place. A link is followed, and a file that is replaced keeps its permissions. One that is write-protected
-/// is refused. Throws `DiskFull` when there is no room.
+/// is refused. Throws `DiskFull` when there is no room. On Windows, paths are UTF-8, and name plain files.
 class TESSERA_API OutputFile {
  public:
   /// Waits for any other writer of the same path.
@@ -30,6 +30,9 @@ class TESSERA_API OutputFile {
   void commit(Durability durability = Durability::OnDisk);
 
  private:
+  /// The same for every writer of `path`, and short however long the file's name is.
+  static std::string hidden_path_for(const std::string& path);
+
   std::string path_;
   std::string hidden_path_;
   int descriptor_ = -1;

@@ -65,7 +65,7 @@ struct TESSERA_API TextureLayout {
 
   [[nodiscard]] Shape grid() const;
   [[nodiscard]] std::size_t texel_bytes() const;
-  [[nodiscard]] std::size_t bytes() const;
+  [[nodiscard]] std::uint64_t bytes() const;
   [[nodiscard]] PhysicalType physical_type() const;
   /// The texel and channel of the element at `index`.
   [[nodiscard]] TexelAddress locate(const Shape& index) const;
