@@ -58,6 +58,7 @@ TEST_CASE("other reductions") {
 }
 
 TEST_CASE("the variance survives a large mean") {
+  SKIP_UNLESS(best_precision() == Precision::Float32, "no float32 targets");
   // Halves about 4096 have exact sums, so only a formula that subtracts large squares can be wrong.
   check_cases({{OP(variance(a * 0.5 + 4096, {1})), Summed, {integers({3, 16})}, true}});
 }

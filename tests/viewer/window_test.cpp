@@ -288,7 +288,7 @@ TEST_CASE("differences from the other precision and from a file") {
 
 TEST_CASE("a screenshot shows the selected pass, and exits") {
   const TemporaryFolder folder;
-  io::write_npy(folder / "in.npy", Array::of<float>({1, 1}, std::vector<float>{32752}));
+  io::write_npy(folder / "in.npy", Array::of<float>({3, 3}, std::vector<float>(9, 32752)));
   const Words steps{"in.npy",    "--op",        "mul=2", "--op",         "mul=0",
                     "--no-fuse", "--precision", "f16",   "--screenshot", "shot.png"};
   const auto shoot = [&](Words more) {
