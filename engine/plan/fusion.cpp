@@ -152,6 +152,10 @@ class Fuser {
     double repeats = 0;
     for (const Use& use : uses_[id]) {
       repeats += use.evaluations / elements;
+      // A drawing cannot be spread over frames, so long work stays out of it.
+      if (groups_[use.group].drawing && graph_.is_replayed && upstream.cost > 1 &&
+          use.evaluations * upstream.cost > device_.pass_budget())
+        return false;
       if (use.needs_texture || (use.is_in_loop && use.evaluations > most_repeats_in_a_loop * elements))
         return false;
       if (loads_[use.group].varies && !v.varies && graph_.is_replayed &&

@@ -96,11 +96,12 @@ class CompiledPlan {
   /// Runs passes while the allowance lasts, and no drawing unless the run has its targets. Tells whether it
   /// got as far as it can.
   bool proceed(Gpu& gpu, Progress& run, Allowance allowance, const Observer& observer);
+  void advance_states(const Progress& run);
   void end_run();
   void check_finite(std::size_t position) const;
   /// The faults of a run's tensor arguments, and those that the states remember.
   [[nodiscard]] NodePtr inherited_fault(const std::vector<Argument>& arguments) const;
-  [[nodiscard]] std::vector<Tensor> results() const;
+  [[nodiscard]] std::vector<Tensor> results(const Progress& run) const;
   /// Without its fault.
   [[nodiscard]] NodePtr state_node(const NodePtr& state) const;
 
@@ -111,7 +112,7 @@ class CompiledPlan {
   std::vector<std::vector<Part>> outputs_;
   std::vector<Picture> pictures_;
   NodePtr state_fault_;  ///< One of the states, or null.
-  /// Of the last run's arguments or, where states remember those, of all since the last reset.
+  /// Of all the arguments that have reached the states since the last reset.
   NodePtr argument_fault_;
 
   std::unordered_map<const Node*, int> placeholder_vertices_;

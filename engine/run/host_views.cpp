@@ -119,7 +119,13 @@ std::vector<GLenum> draw_buffers(Gpu& gpu) {
   return buffers;
 }
 
-void check_framebuffer_target(Gpu& gpu, const FramebufferView& view, CheckedTarget& checked) {
+void refuse_feedback(GLuint attached, std::span<const GLuint> sources) {
+  require(std::ranges::find(sources, attached) == sources.end(),
+          "texture {} is both an input and an output; draw into another, or take a snapshot first", attached);
+}
+
+void check_framebuffer_target(Gpu& gpu, const FramebufferView& view, std::span<const GLuint> sources,
+                              CheckedTarget& checked) {
   require(view.name == 0 || gpu.gl.IsFramebuffer(view.name) == GL_TRUE,
           "framebuffer {} does not exist in this context", view.name);
   gpu.context->claim_framebuffers();
@@ -136,6 +142,11 @@ void check_framebuffer_target(Gpu& gpu, const FramebufferView& view, CheckedTarg
   const GLenum object_type = parameter(GL_FRAMEBUFFER_ATTACHMENT_OBJECT_TYPE);
   require(object_type != GL_NONE, "framebuffer {} has nothing attached to its draw buffer 0", view.name);
   if (object_type == GL_TEXTURE) checked.texture = parameter(GL_FRAMEBUFFER_ATTACHMENT_OBJECT_NAME);
+  // ES leaves the draw undefined even though it writes no depth.
+  if (attachment_parameter(gpu, GL_DEPTH_ATTACHMENT, GL_FRAMEBUFFER_ATTACHMENT_OBJECT_TYPE) == GL_TEXTURE) {
+    refuse_feedback(attachment_parameter(gpu, GL_DEPTH_ATTACHMENT, GL_FRAMEBUFFER_ATTACHMENT_OBJECT_NAME),
+                    sources);
+  }
 
   // What would silently give other values: integers, floats taken for bytes, and an unexpected encoding.
   const FormatDescription& format = describe(view.format);
@@ -236,11 +247,9 @@ CheckedTarget check_target(Gpu& gpu, const Target& target, const Shape& picture,
   if (const auto* texture = std::get_if<TextureView>(&target)) {
     check_texture_target(gpu, *texture, format, checked);
   } else {
-    check_framebuffer_target(gpu, std::get<FramebufferView>(target), checked);
+    check_framebuffer_target(gpu, std::get<FramebufferView>(target), sources, checked);
   }
-  require(std::ranges::find(sources, checked.texture) == sources.end(),
-          "texture {} is both an input and an output; draw into another, or take a snapshot first",
-          checked.texture);
+  refuse_feedback(checked.texture, sources);
   return checked;
 }
 

@@ -129,6 +129,12 @@ CompiledPlan::Progress& CompiledPlan::started(std::string_view caller) {
   return *run_;
 }
 
+void CompiledPlan::advance_states(const Progress& run) {
+  textures_->advance_states();
+  ++steps_since_reset_;
+  if (!states_.empty()) argument_fault_ = run.argument_fault;
+}
+
 void CompiledPlan::end_run() {
   textures_->forget_inputs();
   run_.reset();
@@ -152,7 +158,6 @@ void CompiledPlan::check_views(Gpu& gpu, Progress& run, const std::vector<Target
 }
 
 bool CompiledPlan::proceed(Gpu& gpu, Progress& run, Allowance allowance, const Observer& observer) try {
-  argument_fault_ = run.argument_fault;
   for (;; --run.steps_left, run.position = 0) {
     const bool is_last = run.steps_left == 1;
     if (observer && is_last) observer(0);
@@ -167,8 +172,7 @@ bool CompiledPlan::proceed(Gpu& gpu, Progress& run, Allowance allowance, const O
       if (observer && is_last) observer(run.position + 1);
     }
     if (is_last) return true;
-    textures_->advance_states();
-    ++steps_since_reset_;
+    advance_states(run);
   }
 } catch (...) {
   end_run();
@@ -195,11 +199,9 @@ std::vector<Tensor> CompiledPlan::finish(const std::vector<Target>& targets, con
             pictures_.size(), targets.size());
     check_views(gpu, run, targets);
     proceed(gpu, run, {}, observer);
-    tensors = results();
+    tensors = results(run);
+    advance_states(run);
     end_run();
-    textures_->advance_states();
-    ++steps_since_reset_;
-    if (states_.empty()) argument_fault_.reset();
   });
   return tensors;
 }
@@ -218,7 +220,7 @@ std::vector<Tensor> CompiledPlan::run(const std::vector<Argument>& arguments,
 }
 
 NodePtr CompiledPlan::inherited_fault(const std::vector<Argument>& arguments) const {
-  NodePtr fault = states_.empty() ? nullptr : argument_fault_;
+  NodePtr fault = argument_fault_;
   for (const Argument& argument : arguments) {
     const auto* tensor = std::get_if<Tensor>(&argument.value);
     if (tensor == nullptr) continue;
@@ -248,7 +250,7 @@ NodePtr CompiledPlan::node_for(int buffer) const {
                  {textures_->texture(buffer), plan_.steps.buffers[buffer].layout});
 }
 
-std::vector<Tensor> CompiledPlan::results() const {
+std::vector<Tensor> CompiledPlan::results(const Progress& run) const {
   std::vector<Tensor> tensors;
   for (const std::vector<Part>& parts : outputs_) {
     std::vector<NodePtr> nodes;
@@ -258,7 +260,7 @@ std::vector<Tensor> CompiledPlan::results() const {
                              : make_host_node(core_, Array::zeros(shape, dtype)));
       if (result)
         nodes.back()->fault =
-            first_fault_now(argument_fault_, fault ? node_for(plan_.steps.results[*fault]) : nullptr);
+            first_fault_now(run.argument_fault, fault ? node_for(plan_.steps.results[*fault]) : nullptr);
     }
     tensors.push_back(joined(std::move(nodes)));
   }

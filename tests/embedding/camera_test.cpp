@@ -106,6 +106,22 @@ TEST_CASE("a depth texture gives its depths, whatever its comparison", "[float32
   }
 }
 
+TEST_CASE("a depth texture is not read while its framebuffer is drawn into") {
+  const Host host;
+  const Engine engine = Host::attach();
+  const TextureView depth =
+      texture_of(Depth, {GL_DEPTH_COMPONENT24, GL_DEPTH_COMPONENT, GL_UNSIGNED_INT}, 2, 1, Words(2));
+  FramebufferView scene{.width = 2, .height = 1};
+  glGenFramebuffers(1, &scene.name);
+  glBindFramebuffer(GL_FRAMEBUFFER, scene.name);
+  glFramebufferTexture2D(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_TEXTURE_2D, make_texture(Rgba8, 2, 1).name,
+                         0);
+  glFramebufferTexture2D(GL_FRAMEBUFFER, GL_DEPTH_ATTACHMENT, GL_TEXTURE_2D, depth.name, 0);
+  const Tensor input = engine.image_input({2, 1, Depth});
+  const Plan fog = engine.compile({input}, {drawing(input)});
+  CHECK_ERROR(fog.run({depth}, {scene}), InvalidArgument, "both an input and an output", "snapshot");
+}
+
 TEST_CASE("none of those formats passes for another") {
   const Host host;
   const Engine engine = Host::attach();

@@ -56,6 +56,31 @@ TEST_CASE("a spread run takes its steps, and changes its state no further if it 
   CHECK_ERROR(plan.advance(1), InvalidArgument, "start");
 }
 
+TEST_CASE("long work before a drawing is spread too") {
+  const Engine engine = engine_with_least_budget();
+  const Tensor x = engine.input({256, 256, 4});
+  const Plan plan = engine.compile({x}, {drawing(tanh(pow(x, 2.2F) * 3))});
+  int calls = 1;
+  for (plan.start({ones(engine, x.shape())}); !plan.advance(0);) ++calls;
+  CHECK(calls > 4);
+}
+
+TEST_CASE("the fault of a run that is given up does not reach its states") {
+  const Engine engine = make_engine();
+  const CustomKernel endless({.name = "endless",
+                              .inputs = {{"a"}},
+                              .outputs = {{"b"}},
+                              .source = "void main() { b = a; while (b > 0.0) b += 1.0; }",
+                              .max_steps = 4});
+  const Tensor x = engine.input({3});
+  const Tensor total = engine.state(zeros(engine, {3}));
+  const Plan plan = engine.compile({x}, {}, {.updates = {{total, total + x}}});
+  plan.start({endless({ones(engine, {3})})[0]});
+  CHECK(plan.advance(1e9));
+  plan.run({ones(engine, {3})});
+  CHECK(values_of(plan.state(total)) == Values(3, 1));
+}
+
 TEST_CASE("budgets that make no sense are refused") {
   for (const double budget : {8.0, -1.0, std::numeric_limits<double>::quiet_NaN()}) {
     EngineOptions options = engine_options();

@@ -26,7 +26,7 @@ test_programs += {
   'name': 'pretrained',
   'sources': files('pretrained_test.cpp'),
   'dependencies': onnx_test_dependencies,
-  'profiles': ['es32', 'es30', 'discrete', 'tiled', 'tiled-es30', 'webgl'],
+  'profiles': ['es32', 'es30', 'discrete', 'tiled', 'tiled-es30', 'apple', 'webgl'],
 }
 
 test_programs += {'name': 'tiled_plans', 'sources': files('tiled_plans_test.cpp'), 'dependencies': tessera_bench_dep}

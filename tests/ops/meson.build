@@ -33,8 +33,14 @@ test_programs += {
     'slices_test.cpp',
   ) + (rapidcheck_dep.found() ? files('property_test.cpp') : []),
   'dependencies': [reference_dep, rapidcheck_dep],
-  'profiles': driver_profiles + angle_profiles + ['discrete', 'tiled', 'softpipe'],
-  'filters': {'softpipe': '[quick]', 'angle': '[quick],[exact]', 'webgl': '[quick],[exact]'},
+  'profiles': driver_profiles + angle_profiles + ['discrete', 'tiled', 'apple', 'unknown', 'softpipe'],
+  'filters': {
+    'softpipe': '[quick]',
+    'angle': '[quick],[exact]',
+    'webgl': '[quick],[exact]',
+    'apple': '[quick],[exact]',
+    'unknown': '[quick]',
+  },
   'validate_shaders': true,
 }
 

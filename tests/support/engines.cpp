@@ -30,6 +30,8 @@ constexpr std::array profiles{
             .mesa_version = 30,
             .limits = Limits::minimum(),
             .device_class = DeviceClass::Tiled},
+    Profile{.name = "apple", .mesa_version = 32, .renderer = "Apple A15"},
+    Profile{.name = "unknown", .mesa_version = 32, .renderer = "Unheard-of 1"},
     Profile{.name = "integrated", .mesa_version = 32, .device_class = DeviceClass::Integrated},
     Profile{.name = "angle", .is_angle = true},
     Profile{.name = "webgl", .is_angle = true, .has_webgl_rules = true, .attaches = true},
@@ -102,6 +104,7 @@ void select_driver() {
   if (version == 0) return;
   const std::string dotted = std::to_string(version / 10) + "." + std::to_string(version % 10);
   set_environment("GALLIUM_DRIVER", std::string(profile().mesa_driver));
+  if (!profile().renderer.empty()) set_environment("force_gl_renderer", std::string(profile().renderer));
   if (profile().api == Api::Gles) {
     set_environment("MESA_GLES_VERSION_OVERRIDE", dotted);
   } else {
@@ -176,8 +179,9 @@ Engine make_engine(const EngineOptions& options) {
   const Profile& wanted = profile();
   Engine engine = open_engine(options);
   const DeviceInfo& got = engine.device();
-  const bool as_named = got.major_version * 10 + got.minor_version == wanted.mesa_version &&
-                        got.renderer.find(wanted.mesa_driver) != std::string::npos;
+  const bool as_named =
+      got.major_version * 10 + got.minor_version == wanted.mesa_version &&
+      got.renderer.find(wanted.renderer.empty() ? wanted.mesa_driver : wanted.renderer) != std::string::npos;
   if (got.api != wanted.api || (wanted.mesa_version != 0 && !as_named) ||
       (wanted.is_angle && !got.renderer.starts_with("ANGLE"))) {
     throw std::runtime_error("the profile " + std::string(wanted.name) + " got " + got.version + " on " +

@@ -27,7 +27,8 @@ struct Profile {
   std::string_view mesa_driver = "llvmpipe";
   Limits limits;
   std::optional<DeviceClass> device_class;
-  bool is_angle = false;  ///< ANGLE's libraries must come first on the library path.
+  std::string_view renderer;  ///< What Mesa is to call itself, which decides the class and the quirks.
+  bool is_angle = false;      ///< ANGLE's libraries must come first on the library path.
   bool has_webgl_rules = false;
   bool attaches = false;  ///< Engines are not headless, but share the context of one window.
 };

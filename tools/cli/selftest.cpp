@@ -113,6 +113,7 @@ void check_plans(EngineSettings settings, SelfTestReport& report) {
     return reshape(cast(mod(arange(engine, 0, 150 * 150), 7), DType::Float32), {150, 150});
   };
   for (const std::string stage : {"fragment", "compute"}) {
+    if (stage == "compute" && !engine.device().limits.compute) continue;
     unstable::force_variant(engine, "*", stage);
     report.check(fmt::format("200 dependent steps ({})", stage), [&] {
       const Tensor state = engine.state(counting());

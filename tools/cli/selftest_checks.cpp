@@ -75,7 +75,7 @@ Checks movement_checks() {
 }
 
 Checks reduction_checks() {
-  const Array rows = reals({6, 1100});
+  const Array rows = reals({6, 1000});
   const Array x = reals({7, 45});
   return {
       {"sum of rows", {rows}, [](In a) { return sum(a[0], {1}); }},
@@ -104,6 +104,8 @@ Checks network_checks() {
       {"conv",
        {reals({1, 5, 9, 11}), reals({16, 5, 3, 3})},
        [](In a) { return relu(conv(a[0], a[1], {.padding = {1}})); }},
+      // Deep enough for teams.
+      {"deep conv", {reals({1, 32, 3, 4}), reals({8, 32, 1, 1})}, [](In a) { return conv(a[0], a[1]); }},
       {"depthwise conv",
        {x, reals({6, 1, 2, 2})},
        [](In a) { return conv(a[0], a[1], {.stride = {2}, .groups = 6}); }},

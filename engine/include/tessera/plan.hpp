@@ -104,7 +104,8 @@ class TESSERA_API Plan {
   /// change: give a camera's as an `Engine::snapshot`. Another `start`, a `run` or a `reset` gives it up.
   void start(const std::vector<Argument>& arguments = {}, std::int64_t steps = 1) const;
   /// Sends up to `operations` more of that run to the GPU, and tells whether only `finish` is left. It sends
-  /// one draw or dispatch at least, and the pass budget bounds those. Calls GL; does not wait for the GPU.
+  /// one draw or dispatch at least, if one is left before the drawings, and the pass budget bounds those.
+  /// Calls GL; does not wait for the GPU.
   [[nodiscard]] bool advance(double operations) const;
   /// Runs what is left, draws the drawings, and returns what `run` would have.
   // NOLINTNEXTLINE(modernize-use-nodiscard): a plan may only draw.
