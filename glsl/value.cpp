@@ -240,7 +240,7 @@ Value sqrt(const Value& x) {
   return call("sqrt({0})", [](double v) { return std::sqrt(v); }, x);
 }
 Value exp(const Value& x) {
-  return call("exp({0})", [](double v) { return std::exp(v); }, x);
+  return call("exp_or_nan({0})", [](double v) { return std::exp(v); }, x);
 }
 Value log(const Value& x) {
   return call("log({0})", [](double v) { return std::log(v); }, x);

@@ -8,6 +8,9 @@ float min_or_nan(float a, float b) { return mix(mix(min(a, b), b, is_nan_bits(b)
 
 float max_or_nan(float a, float b) { return mix(mix(max(a, b), b, is_nan_bits(b)), a, is_nan_bits(a)); }
 
+// SwiftShader's gives a number for NaN.
+float exp_or_nan(float x) { return mix(exp(x), x, is_nan_bits(x)); }
+
 // int(x) is undefined for NaN and out of range.
 int saturate_to_int(float x) {
   int truncated = int(clamp(mix(x, 0.0, is_nan_bits(x)), -2147483648.0, 2147483520.0));

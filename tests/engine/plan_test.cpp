@@ -43,7 +43,7 @@ TEST_CASE("a software renderer reads through its spare image units, and then thr
   Plan plan = engine.compile({a, b}, {transpose(a) - b});
   const std::string glsl = unstable::passes(plan).back().glsl;
   CHECK((glsl.find("imageLoad") != std::string::npos) ==
-        (engine.device().software && engine.device().limits.compute));
+        (engine.device().device_class == DeviceClass::Software && engine.device().limits.compute));
   CHECK(glsl.find("texelFetch") != std::string::npos);
   const Tensor difference =
       plan.run({filled(engine, {side, side}, 5), filled(engine, {side, side}, 2)}).front();
@@ -56,7 +56,8 @@ TEST_CASE("a software renderer does not repeat a concat inside another") {
   const Tensor swapped = concat({slice(x, 0, {2, 4}), slice(x, 0, {0, 2})});
   const Plan plan = engine.compile({x}, {concat({swapped, flip(swapped, {0})})});
   for (const unstable::PassInfo& pass : unstable::passes(plan)) {
-    if (engine.device().software) CHECK(std::ranges::count(pass.ops, "concat") <= 1);
+    if (engine.device().device_class == DeviceClass::Software)
+      CHECK(std::ranges::count(pass.ops, "concat") <= 1);
   }
   const Values values = values_of(plan.run({counting(engine, {4, 6})}).front());
   CHECK(values[0] == 12);

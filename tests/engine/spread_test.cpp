@@ -28,7 +28,9 @@ TEST_CASE("a spread run gives what a whole one does, with other work in between"
     CHECK(values_of(sum(filled(engine, {128, 128}, 1), {0})) == Values(128, 128));
   CHECK(calls >= 4);
   CHECK(calls <= 8);
-  CHECK(count_passes(engine, [&] { CHECK(values_of(plan.finish()[0]) == whole); }) == 0);
+  Tensor spread;
+  CHECK(count_passes(engine, [&] { spread = plan.finish()[0]; }) == 0);
+  CHECK(values_of(spread) == whole);
 }
 
 TEST_CASE("a spread run takes its steps, and changes its state no further if it is given up") {

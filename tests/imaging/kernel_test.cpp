@@ -42,7 +42,11 @@ TEST_CASE("each edge mode is the same in every layout and stage") {
   for (const Configuration& configuration : all_configurations()) {
     const Engine engine = shared_engine(configuration);
     const Tensors results = kernel(Tensors(4, upload_poisoned(engine, x)));
-    CHECK(count_passes(engine, [&] { engine.eval(results); }) == 1);
+    // Four float32 targets are too many bits for one draw of a tiled GPU.
+    const bool takes_two = engine.device().device_class == DeviceClass::Tiled &&
+                           configuration.stage == Stage::Fragment &&
+                           configuration.precision == Precision::Float32;
+    CHECK(count_passes(engine, [&] { engine.eval(results); }) == (takes_two ? 2 : 1));
     for (std::size_t k = 0; k < edges.size(); ++k) {
       const auto read = [&](std::int64_t i, std::int64_t j) {
         const Sizes at{walk_to(i, 5, edges[k]), walk_to(j, 7, edges[k])};

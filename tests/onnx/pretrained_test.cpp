@@ -30,7 +30,9 @@ TEST_CASE("pretrained models match their references, within the bound on memory"
 
   const unstable::PlanMemory memory = unstable::memory(plan);
   CAPTURE(memory.constant_bytes, memory.working_bytes, memory.live_bytes);
-  CHECK(engine.statistics().peak_texture_bytes <= memory.constant_bytes + memory.live_bytes * 3 / 2);
+  // docs/layouts.md gives both bounds.
+  const std::uint64_t halves = engine.device().device_class == DeviceClass::Tiled ? 4 : 3;
+  CHECK(engine.statistics().peak_texture_bytes <= memory.constant_bytes + memory.live_bytes * halves / 2);
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     CAPTURE(i);
     const Array want = data("output_" + std::to_string(i));

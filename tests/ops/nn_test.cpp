@@ -149,11 +149,13 @@ TEST_CASE("normalisation") {
   });
 }
 
-/// Some variant of each family must have run. All but "targets" need compute shaders.
+/// Some variant of each family must have run. All but "targets" need compute shaders and shared memory.
 void check_families(const std::set<std::string>& tried, const std::vector<std::string>& families) {
   CHECK_FALSE(tried.empty());
   for (const std::string& family : families) {
-    if (family != "targets" && !shared_engine().device().limits.compute) continue;
+    const DeviceInfo& device = shared_engine().device();
+    if (family != "targets" && (!device.limits.compute || device.device_class == DeviceClass::Tiled))
+      continue;
     CAPTURE(family, tried);
     CHECK(std::ranges::any_of(tried, [&](const std::string& name) { return name.starts_with(family); }));
   }

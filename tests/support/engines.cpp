@@ -52,7 +52,7 @@ std::vector<std::pair<Configuration, Engine>>& shared_engines() {
 
 std::string software_device() {
   for (const HeadlessDevice& device : headless_devices()) {
-    if (device.software) return std::to_string(device.index);
+    if (device.software || device.renderer == profile().renderer) return std::to_string(device.index);
   }
   throw std::runtime_error("this profile needs Mesa's software renderer, and EGL does not list it");
 }
