@@ -140,7 +140,7 @@ std::array<Value, 4> SourceReader::fetch(const Index& at) const {
   return pixel;
 }
 
-TexelExpression encode_texel(Encoding encoding, const std::array<Value, 4>& lanes) {
+TexelExpression encode_texel(Encoding encoding, const std::array<Value, 4>& lanes, bool stores_no_inf) {
   if (encoding == Encoding::Word) {
     const bool is_float = lanes[0].type() == Type::Float;
     return {is_float ? "word_to_rgba8(floatBitsToInt({0}))" : "word_to_rgba8(int({0}))",
@@ -150,8 +150,10 @@ TexelExpression encode_texel(Encoding encoding, const std::array<Value, 4>& lane
   TexelExpression texel{fmt::format("{}({{0}}, {{1}}, {{2}}, {{3}})", texel_type(encoding))};
   if (encoding == Encoding::Byte) texel.pattern += " / 255.0";
   for (const Value& lane : lanes) {
-    const Value word = lane.type() == Type::Long ? convert(lane, Type::Int) : lane;
-    texel.arguments.push_back(encoding == Encoding::Float16 ? narrow(word, DType::Float16) : word);
+    Value word = lane.type() == Type::Long ? convert(lane, Type::Int) : lane;
+    if (encoding == Encoding::Float16) word = narrow(word, DType::Float16);
+    if (encoding == Encoding::Float16 && stores_no_inf) word = clamp(word, -65536.0F, 65536.0F);
+    texel.arguments.push_back(word);
   }
   return texel;
 }

@@ -42,7 +42,8 @@ struct TexelExpression {
   Values arguments;
 };
 
-TexelExpression encode_texel(Encoding encoding, const std::array<Value, 4>& lanes);
+/// `stores_no_inf` is as in `Pass`.
+TexelExpression encode_texel(Encoding encoding, const std::array<Value, 4>& lanes, bool stores_no_inf);
 
 /// "vec4" or "ivec4".
 std::string_view texel_type(Encoding encoding);

@@ -50,15 +50,15 @@ std::map<std::int64_t, Texel> gather_texels(const Block& block, const TextureLay
 }
 
 void write_fragments(Builder& builder, int output, const TextureLayout& layout,
-                     const std::map<std::int64_t, Texel>& texels) {
+                     const std::map<std::int64_t, Texel>& texels, bool stores_no_inf) {
   const std::int64_t planes = layout.planes.elements();
   for (std::int64_t plane = 0; plane < planes; ++plane) {
     const std::int64_t location = output * planes + plane;
     builder.declare(
         fmt::format("layout(location = {0}) out {1} output{0};", location, texel_type(layout.encoding)));
     const auto texel = texels.find(plane);
-    const TexelExpression value =
-        encode_texel(layout.encoding, texel == texels.end() ? Texel{}.lanes : texel->second.lanes);
+    const TexelExpression value = encode_texel(
+        layout.encoding, texel == texels.end() ? Texel{}.lanes : texel->second.lanes, stores_no_inf);
     builder.statement(fmt::format("output{} = {};", location, value.pattern), value.arguments);
   }
 }
@@ -79,7 +79,7 @@ void store_texels(Builder& builder, int output, const TextureLayout& layout, con
   const bool layered = layout.size.layers > 1;
   builder.declare(output_image(output, layout.encoding, layout.channels, layered));
   for (const auto& [number, texel] : texels) {
-    TexelExpression value = encode_texel(layout.encoding, texel.lanes);
+    TexelExpression value = encode_texel(layout.encoding, texel.lanes, false);
     Value wanted = where.stores;
     if (where.texel) {
       value.arguments.insert(value.arguments.end(), where.texel->begin(), where.texel->end());
@@ -105,7 +105,7 @@ void write_outputs(Builder& builder, const Pass& pass, Evaluator& evaluator, Sha
     const auto texels = gather_texels(where.block, layout,
                                       std::span(values).subspan((pass.first_output + output) * count, count));
     if (pass.schedule.stage == ShaderStage::Fragment) {
-      write_fragments(builder, output, layout, texels);
+      write_fragments(builder, output, layout, texels, pass.stores_no_inf);
     } else {
       store_texels(builder, output, layout, where, texels);
     }
@@ -161,11 +161,11 @@ std::uint64_t hash_bytes(std::span<const std::byte> bytes, std::uint64_t seed) {
 
 // The structured bindings stop compiling when a field is added, so that none can be left out of the key.
 std::uint64_t key_of(const Pass& pass) {
-  const auto& [sources, terms, outputs, surface, schedule, dialect, keeps_samplers, calls_isnan, first_output,
-               is_sliced] = pass;
+  const auto& [sources, terms, outputs, surface, schedule, dialect, keeps_samplers, calls_isnan,
+               stores_no_inf, first_output, is_sliced] = pass;
   KeyWriter key;
-  key.add(sources.size(), terms.size(), outputs.size(), dialect, keeps_samplers, calls_isnan, first_output,
-          is_sliced);
+  key.add(sources.size(), terms.size(), outputs.size(), dialect, keeps_samplers, calls_isnan, stores_no_inf,
+          first_output, is_sliced);
   for (const auto& [kind, dtype, layout, srgb, image_unit, sampler] : sources)
     key.add(kind, dtype, layout, srgb, image_unit.value_or(-1), sampler);
   for (const auto& [kernel, source, shape, dtype, inputs] : terms) {

@@ -59,9 +59,10 @@ struct Pass {
   Dialect dialect = Dialect::Es;
   /// A fragment shader uses each of its samplers in a way that cannot be optimised away.
   bool keeps_samplers = false;
-  bool calls_isnan = false;  ///< The same for that function.
-  int first_output = 0;      ///< Of the block kernel's, if the pass writes only some.
-  bool is_sliced = false;    ///< Its grid is run a part at a time.
+  bool calls_isnan = false;    ///< The same for that function.
+  bool stores_no_inf = false;  ///< A draw writes 65536 into a half for Inf, and lets that overflow.
+  int first_output = 0;        ///< Of the block kernel's, if the pass writes only some.
+  bool is_sliced = false;      ///< Its grid is run a part at a time.
 };
 
 struct Shader {

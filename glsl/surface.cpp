@@ -72,8 +72,8 @@ void write_surface(Builder& builder, const Pass& pass, Evaluator& evaluator, Sha
       value = builder.pure(Type::Float, "srgb_to_linear({0})", std::array{value});
   }
 
-  TexelExpression texel =
-      encode_texel(surface.encoding == Encoding::Byte ? Encoding::Float32 : surface.encoding, colour);
+  TexelExpression texel = encode_texel(
+      surface.encoding == Encoding::Byte ? Encoding::Float32 : surface.encoding, colour, pass.stores_no_inf);
   if (!computes) {
     builder.declare("layout(location = 0) out vec4 output0;");
     builder.statement(fmt::format("output0 = {};", texel.pattern), texel.arguments);

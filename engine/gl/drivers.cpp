@@ -32,7 +32,8 @@ Driver recognise(const DeviceInfo& device) {
                      .binaries_lose_options = is_metal,
                      .emulates_shared_memory = is_software || tiles_without,
                      .stamps_time_when_queued = is_software,
-                     .uploads_best_directly = is_software}};
+                     .uploads_best_directly = is_software,
+                     .spoils_special_halves = names({"SwiftShader"})}};
 }
 
 }  // namespace tessera::gl

@@ -274,7 +274,7 @@ class Planner {
       step.pass.surface = surface_for(drawing, device_.features.raw_srgb_writes);
       step.wants_compute =
           usual_stage(device_, vertex(drawing.vertex).shape.elements() / 4) == glsl::ShaderStage::Compute &&
-          takes_image_stores(drawing.format);
+          takes_image_stores(drawing.format) && device_.stores_images_of(step.pass.surface->encoding);
       fit_to_driver(device_, step.pass);
       return add_step(std::move(step), {});
     }

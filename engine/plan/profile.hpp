@@ -25,8 +25,8 @@ struct Features {
   bool external_textures = false;    ///< OES_EGL_image_external_essl3.
 };
 
-/// Faults and oddities that only some drivers have, and whose answers would cost the others. Each answer is
-/// right on any driver, so one that is not known is taken to have them all.
+/// Faults and oddities that only some drivers have, and whose answers would cost the others. Each answer but
+/// the last is right on any driver, so one that is not known is taken to have them all.
 struct Quirks {
   /// NVIDIA 580 drops a sampler whose value cancels, as in `(b - x) + x`, when it links a fragment shader,
   /// and then fails or crashes when it draws. So each shader also asks its samplers for their sizes.
@@ -42,6 +42,10 @@ struct Quirks {
   bool stamps_time_when_queued = true;
   /// Its textures are in host memory, so a pixel buffer only adds a copy to an upload.
   bool uploads_best_directly = true;
+  /// SwiftShader stores Inf into a half as NaN, and an image store of either changes the next channel. So
+  /// halves are drawn, with a finite number that overflows. Other drivers saturate that, so no unknown one
+  /// gets this.
+  bool spoils_special_halves = false;
 };
 
 /// What a class of device asks of its plans, within the limits that GL reports. docs/devices.md has the
@@ -100,6 +104,9 @@ struct DeviceProfile {
   [[nodiscard]] bool allows(glsl::ShaderStage stage) const {
     if (stage == glsl::ShaderStage::Fragment) return choices.stage != Stage::Compute;
     return limits.compute && choices.stage != Stage::Fragment;
+  }
+  [[nodiscard]] bool stores_images_of(unstable::Encoding encoding) const {
+    return encoding != unstable::Encoding::Float16 || !quirks.spoils_special_halves;
   }
   [[nodiscard]] bool allows_shared_memory() const {
     return allows(glsl::ShaderStage::Compute) &&

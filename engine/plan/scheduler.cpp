@@ -30,7 +30,10 @@ bool can_be_image(const TextureLayout& layout) { return layout.channels == 4 || 
 
 bool fits_compute(const DeviceProfile& device, const Schedule& schedule,
                   const std::vector<TextureLayout>& outputs) {
-  return device.allows(ShaderStage::Compute) && std::ranges::all_of(outputs, can_be_image) &&
+  const auto takes_stores = [&](const TextureLayout& output) {
+    return can_be_image(output) && device.stores_images_of(output.encoding);
+  };
+  return device.allows(ShaderStage::Compute) && std::ranges::all_of(outputs, takes_stores) &&
          schedule.group.elements() * schedule.team <= device.largest_group();
 }
 
@@ -119,6 +122,7 @@ void fit_to_driver(const DeviceProfile& device, glsl::Pass& pass) {
   across = std::min(across, largest / down);
   pass.schedule.run_length = std::min(pass.schedule.run_length, largest);
   pass.calls_isnan = device.quirks.assumes_finite_numbers;
+  pass.stores_no_inf = device.quirks.spoils_special_halves;
   pass.dialect = device.dialect;
   pass.keeps_samplers = device.quirks.drops_cancelled_samplers;
   if (!device.is_software()) return;

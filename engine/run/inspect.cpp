@@ -103,14 +103,16 @@ Engine engine_without_context(const DeviceInfo& device, const EngineOptions& opt
 }
 
 std::vector<std::string> quirks(const Engine& engine) {
-  const auto& [samplers, finite, binaries, shared, stamps, uploads] = Access::core(engine).profile().quirks;
+  const auto& [samplers, finite, binaries, shared, stamps, uploads, halves] =
+      Access::core(engine).profile().quirks;
   std::vector<std::string> names;
   for (const auto& [has_it, name] : {std::pair{samplers, "drops_cancelled_samplers"},
                                      {finite, "assumes_finite_numbers"},
                                      {binaries, "binaries_lose_options"},
                                      {shared, "emulates_shared_memory"},
                                      {stamps, "stamps_time_when_queued"},
-                                     {uploads, "uploads_best_directly"}}) {
+                                     {uploads, "uploads_best_directly"},
+                                     {halves, "spoils_special_halves"}}) {
     if (has_it) names.emplace_back(name);
   }
   return names;

@@ -47,10 +47,12 @@ uvec2 long_right_shift(uvec2 a, uvec2 count) {
 }
 
 // Of an unsigned number up to 2^63. The bits that are shifted out leave a mark, so that it is rounded once.
+// 31 bits are kept, since SwiftShader rounds a larger uint twice.
 float long_magnitude_to_float(uvec2 a) {
-  uint count = max(floatBitsToUint(float(a.y)) >> 23, 126u) - 126u;
+  uint count = max(floatBitsToUint(float(a.y)) >> 23, 126u) - 125u;
+  count -= uint(a.y == 0u && a.x < 0x80000000u);
   uvec2 top = long_shift_down(a, count);
-  return float(top.x | uint(long_shift_up(top, count) != a)) * uintBitsToFloat((count + 127u) << 23);
+  return float(int(top.x | uint(long_shift_up(top, count) != a))) * uintBitsToFloat((count + 127u) << 23);
 }
 
 // The whole part of |x|, which is below 2^64.

@@ -6,6 +6,7 @@
 
 #include "ops/reduce/fold.hpp"
 #include "ops/support/entries.hpp"
+#include "ops/support/scalar_math.hpp"
 
 namespace tessera {
 namespace {
@@ -107,7 +108,7 @@ Tensor define_logsumexp(const Statistic& self, const Lowering& op) {
   const auto [shift, scaled_sum] =
       sum_exponentials(op.device, self.name, op[0], self.reduction.axes, self.reduction.keep_dims);
   return around_reduction(self.name, scaled_sum, shift, self.dtype, 9,
-                          [](const Value& sum, const Value& by) { return log(sum) + by; });
+                          [](const Value& sum, const Value& by) { return math::log(sum) + by; });
 }
 
 Tensor define_variance(const Statistic& self, const Lowering& op) {

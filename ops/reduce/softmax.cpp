@@ -7,6 +7,7 @@
 #include "ops/support/entries.hpp"
 #include "ops/support/placements.hpp"
 #include "ops/support/remap.hpp"
+#include "ops/support/scalar_math.hpp"
 #include "ops/support/schedules.hpp"
 
 namespace tessera {
@@ -37,7 +38,7 @@ Value greater(const Value& a, const Value& b) { return select(a > b, a, b); }
 Value lowest() { return identity_of(Fold::Greatest, DType::Float32); }
 
 Value normalised(bool is_log, const Value& x, const Value& greatest, const Value& total) {
-  return is_log ? x - greatest - log(total) : exp(x - greatest) * (1.0F / total);
+  return is_log ? x - greatest - math::log(total) : exp(x - greatest) * (1.0F / total);
 }
 
 /// The elements of a block, by row: those that differ only along the axis.

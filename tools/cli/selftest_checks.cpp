@@ -196,6 +196,10 @@ Checks driver_fault_checks() {
   return {
       {"the largest float", {row({1, 0})}, times_largest, {largest_float, 0}, true},
       {"a masked softmax", {row({-inf, 0, 0})}, [](In a) { return softmax(a[0]); }, {0, 0.5, 0.5}},
+      {"Inf in a half",
+       {row({inf, 2, -7e4F, 2})},
+       [](In a) { return cast(a[0], DType::Float16); },
+       {inf, 2, -inf, 2}},
       {"the order of sums",
        {row({0.25F, 1.75F})},
        [](In a) { return (a[0] + 12582912.0F) - 12582912.0F; },
