@@ -101,7 +101,8 @@ Value SourceReader::read(const Index& at) const {
   if (source_.layout.encoding == Encoding::Int32) return convert(channel, type_of(source_.dtype));
   if (source_.layout.encoding != Encoding::Byte) return channel;
   if (source_.dtype == DType::Boolean) return channel > 0.0F;
-  return builder_.pure(Type::Int, "int({0} * 255.0 + 0.5)", std::array{channel});
+  // Adding 2^23 leaves the rounded number in the low bits. GPUs convert floats at an eighth of the speed.
+  return builder_.pure(Type::Int, "floatBitsToInt({0} * 255.0 + 8388608.0) & 255", std::array{channel});
 }
 
 Value SourceReader::read_uniform(const Index& at) const {

@@ -72,6 +72,9 @@ struct Traits {
   bool keeps_float32 = false;
   /// Gives only values that its inputs hold, or 0, and so no int64 that needs more bits than they do.
   bool keeps_range = false;
+  /// A map that widens its first input. If that is a weight, readers inline the map, so that the weight stays
+  /// small.
+  bool decodes = false;
   /// Counts a block kernel's floating-point operations for one output element, for profiles.
   double flops = 0;
 };

@@ -1,6 +1,9 @@
 #include <tessera/array.hpp>
 
 #include <algorithm>
+#include <cstring>
+
+#include <tessera/unstable/arrays.hpp>
 
 #include "tex_util/arithmetic.hpp"
 #include "tex_util/elements.hpp"
@@ -43,6 +46,18 @@ void Array::widen(DType wider, std::span<std::byte> out) const {
   }
   require(widens(dtype, wider), "{} values cannot be read as {} without loss; cast them first", dtype, wider);
   convert_elements(bytes, dtype, out, wider);
+}
+
+Array unstable::trimmed(Array values, int axis, std::int64_t length) {
+  const Shape whole = values.shape;
+  const auto runs = static_cast<std::size_t>(Shape(std::span(whole.begin(), axis)).elements());
+  values.shape[axis] = length;
+  const std::size_t bytes = addressable(bytes_of(values.shape, values.dtype));
+  for (std::size_t run = 1; run < runs && bytes > 0; ++run)
+    std::memmove(&values.bytes[bytes / runs * run], &values.bytes[values.bytes.size() / runs * run],
+                 bytes / runs);
+  values.bytes.resize(bytes);
+  return values;
 }
 
 }  // namespace tessera

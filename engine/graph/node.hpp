@@ -40,7 +40,7 @@ struct Operation {
 
 /// What a tensor stands for, until a plan runs.
 struct Placeholder {
-  enum class Kind : std::uint8_t { Tensor, Image, Numbers, State };
+  enum class Kind : std::uint8_t { Tensor, Image, Numbers, State, Loop };
   Kind kind = Kind::Tensor;
   PixelFormat format = PixelFormat::Rgba8;  ///< This and the next are of an image.
   glsl::Sampler sampler = glsl::Sampler::Plain;

@@ -50,6 +50,7 @@ struct Load {
   bool takes_block = true;
   bool has_join = false;
   bool varies = true;
+  int loop = no_loop;
 };
 
 class Fuser {
@@ -82,6 +83,7 @@ class Fuser {
 
   Upstream upstream_of(const Vertex& v) {
     const glsl::Kernel& kernel = *v.kernel;
+    if (v.is_held_by_loop()) return {};
     if (kernel.block) return {.backlog = worth_keeping + 1, .could_be_epilogue = v.output_count == 1};
     Upstream result{.cost = kernel.traits.cost, .backlog = std::max(1.0, kernel.traits.cost)};
     double fetches = 0;
@@ -126,27 +128,31 @@ class Fuser {
     merge_paths(uses_[id]);
     const int outputs = v.output_count;
     const bool comes_again = !graph_.is_replayed && v.was_fused && upstream_[id].backlog > worth_keeping;
-    const bool may_fuse = graph_.fuses && outputs == 1 && !v.is_wanted && !comes_again;
+    // Otherwise the whole loop would run again when this is asked for.
+    const bool is_owed = !graph_.is_replayed && v.is_shared && v.role == LoopRole::Exit;
+    const bool may_fuse = graph_.fuses && outputs == 1 && !v.is_wanted && !comes_again && !is_owed;
     if (may_fuse && (v.kernel->block ? takes_epilogue(id) : is_worth_inlining(id)) && has_room(id)) {
       for (const Use& use : uses_[id]) join(id, use);
       return;
     }
     Group group{.result = id};
     for (int output = id; output < id + outputs; ++output) group.outputs.push_back(output);
-    const int started = start_group(std::move(group), {.varies = v.varies});
+    const int started = start_group(std::move(group), {.varies = v.varies, .loop = v.loop});
     join(id, {started, result_path, static_cast<double>(v.shape.elements())});
   }
 
   bool takes_epilogue(int id) {
     if (uses_[id].size() != 1 || uses_[id][0].path != result_path) return false;
     const Load& load = loads_[uses_[id][0].group];
-    return load.takes_block && load.size <= largest_epilogue && load.varies == vertices_[id].varies;
+    return load.takes_block && load.size <= largest_epilogue && load.varies == vertices_[id].varies &&
+           load.loop == vertices_[id].loop;
   }
 
   bool is_worth_inlining(int id) {
     const Vertex& v = vertices_[id];
     const Upstream& upstream = upstream_[id];
     const auto elements = static_cast<double>(v.shape.elements());
+    if (v.is_compressed) return true;
     if (v.is_delicate && !device_.limits.float32_targets)
       return std::ranges::none_of(uses_[id], &Use::needs_texture);
     double repeats = 0;
@@ -158,9 +164,9 @@ class Fuser {
         return false;
       if (use.needs_texture || (use.is_in_loop && use.evaluations > most_repeats_in_a_loop * elements))
         return false;
-      if (loads_[use.group].varies && !v.varies && graph_.is_replayed &&
-          (upstream.cost > 1 || upstream.could_be_epilogue))
-        return false;
+      const Load& load = loads_[use.group];
+      const bool runs_more_often = (load.varies && !v.varies && graph_.is_replayed) || load.loop != v.loop;
+      if (runs_more_often && (upstream.cost > 1 || upstream.could_be_epilogue)) return false;
     }
     if (repeats <= 1) return true;
     // A software renderer compiles slowly. Joins that nest, as a network's channel shuffles do, give another

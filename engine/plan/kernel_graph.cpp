@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "engine/plan/half_range.hpp"
+#include "engine/plan/loops.hpp"
 #include "tex_util/elements.hpp"
 
 namespace tessera::detail {
@@ -13,6 +14,7 @@ namespace {
 constexpr std::int64_t largest_uniform_tensor = 4;
 
 bool is_known_to_fit(const Vertex& int64, const std::vector<Vertex>& vertices) {
+  if (int64.is_held_by_loop()) return false;
   if (const glsl::Kernel* kernel = int64.kernel.get()) {
     const bool only_moves = kernel->traits.keeps_range || (kernel->map && kernel->traits.cost == 0);
     return only_moves && std::ranges::none_of(int64.inputs, [&](int input) {
@@ -24,6 +26,14 @@ bool is_known_to_fit(const Vertex& int64, const std::vector<Vertex>& vertices) {
     if (!std::in_range<std::int32_t>(load<std::int64_t>(int64.values->bytes, i))) return false;
   }
   return int64.values != nullptr;
+}
+
+bool is_compressed(const Vertex& vertex, const std::vector<Vertex>& vertices) {
+  if (!vertex.kernel || vertex.inputs.empty() || vertex.varies || vertex.loop != no_loop) return false;
+  const Vertex& source = vertices[vertex.inputs.front()];
+  const glsl::Traits& traits = vertex.kernel->traits;
+  if (traits.decodes) return source.is_compressed || (!source.kernel && !source.is_uniform());
+  return source.is_compressed && vertex.kernel->map && traits.cost == 0 && vertex.inputs.size() == 1;
 }
 
 /// A state needs a pass of its own that writes it in every step. So does a result that is a plan's texture or
@@ -50,14 +60,16 @@ void add_copies(KernelGraph& graph) {
 
 bool Vertex::is_uniform() const {
   if (placeholder) return placeholder == Placeholder::Kind::Numbers;
+  if (role == LoopRole::Turn) return true;
   return values && stored.empty() && shape.elements() <= largest_uniform_tensor;
 }
 
 void complete(KernelGraph& graph, const DeviceProfile& device) {
   std::vector<Vertex>& vertices = graph.vertices;
+  nest_loops(graph);
   for (Vertex& vertex : vertices) {
-    vertex.varies = vertex.placeholder ||
-                    std::ranges::any_of(vertex.inputs, [&](int input) { return vertices[input].varies; });
+    vertex.is_wanted = vertex.is_held_by_loop();
+    vertex.is_compressed = is_compressed(vertex, vertices);
     vertex.fits_one_word = vertex.dtype == DType::Int64 && is_known_to_fit(vertex, vertices);
     vertex.is_delicate = is_delicate(vertex, vertices, device.choices);
   }

@@ -7,10 +7,23 @@
 #include <string>
 #include <vector>
 
+#include "engine/graph/loop.hpp"
 #include "engine/graph/node.hpp"
 #include "engine/plan/profile.hpp"
 
 namespace tessera::detail {
+
+inline constexpr int no_loop = -1;
+
+/// What a vertex is to a loop. All but the turn are copies.
+enum class LoopRole : std::uint8_t {
+  None,
+  Turn,      ///< A number that the runner gives.
+  Variable,  ///< Written before the loop. After each turn it trades textures with its `Next`.
+  Next,
+  Stack,  ///< Each turn writes its own part.
+  Exit,   ///< A variable or a stack, after the loop.
+};
 
 /// A real tensor: a leaf, or an output of a kernel.
 struct Vertex {
@@ -34,12 +47,22 @@ struct Vertex {
   bool is_shared = false;  ///< Something outside this planning can ask for it later.
   bool was_fused = false;  ///< An earlier planning computed it inside a pass, and did not keep it.
 
+  LoopRole role = LoopRole::None;
+  int role_in = no_loop;
+
   // `complete` works these out.
-  bool is_wanted = false;      ///< As a result.
+  int loop = no_loop;          ///< The innermost in whose turns it is computed.
+  bool is_wanted = false;      ///< As a result, or by a loop.
   bool varies = false;         ///< Between the runs of a plan.
   bool fits_one_word = false;  ///< Of an int64: every element is known to fit an int32, as indices do.
   bool is_delicate = false;    ///< See half_range.hpp.
+  bool is_compressed = false;  ///< It is decoded from a weight, and at most moved since.
 
+  [[nodiscard]] bool is_held_by_loop() const {
+    return role == LoopRole::Variable || role == LoopRole::Next || role == LoopRole::Stack;
+  }
+  /// The innermost loop in whose turns its values change.
+  [[nodiscard]] int changes_in() const { return role == LoopRole::Variable ? role_in : loop; }
   [[nodiscard]] bool is_empty() const { return shape.elements() == 0; }
   [[nodiscard]] bool needs_two_words() const { return dtype == DType::Int64 && !fits_one_word; }
   /// Whether shaders get it as uniforms rather than from a texture.
@@ -65,8 +88,14 @@ struct KernelGraph {
     PixelFormat format = PixelFormat::Rgba8;
     Filter filter = Filter::Nearest;
   };
+  struct Loop {
+    graph::LoopBounds bounds;
+    std::vector<std::pair<int, int>> variables;  ///< Each with its next value.
+    int parent = no_loop;                        ///< `complete` works this out.
+  };
 
-  std::vector<Vertex> vertices;  ///< Each after its inputs.
+  std::vector<Vertex> vertices;  ///< Each after its inputs, and an exit after all of its loop.
+  std::vector<Loop> loops;       ///< Each after those around it.
   std::vector<Result> results;
   std::vector<Picture> drawings;
   bool fuses = true;

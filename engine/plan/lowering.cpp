@@ -1,9 +1,19 @@
 #include "engine/plan/lowering.hpp"
 
 #include "engine/graph/rewrite.hpp"
+#include "engine/plan/loops.hpp"
 
 namespace tessera::detail {
 namespace {
+
+/// Of the whole stack, though each turn runs it for one part.
+std::shared_ptr<const glsl::Kernel> stack_kernel(std::int64_t turns) {
+  const auto map = [](glsl::Invocation& in, const glsl::Index& at) {
+    return in.read(0, glsl::Index(at.begin() + 1, at.end()));
+  };
+  return std::make_shared<const glsl::Kernel>(
+      glsl::map_kernel("stack", {.cost = 0, .reads = 1 / static_cast<double>(turns)}, map));
+}
 
 class Lowerer {
  public:
@@ -23,13 +33,15 @@ class Lowerer {
   }
 
  private:
-  /// A pending node, which waits for the inputs of its kernel or else for its replacement.
+  /// A pending node, which waits for the inputs of its kernel or loop, or else for its replacement.
   struct Visit {
     NodePtr node;
     const std::string* name = nullptr;  ///< Its own, or that of the node that it helps to replace.
     std::shared_ptr<const glsl::Kernel> kernel;
     NodePtr replacement;
     std::size_t next_input = 0;
+    const graph::Loop* loop = nullptr;
+    int loop_id = no_loop;  ///< Once its initial values have vertices.
   };
 
   [[nodiscard]] bool has_vertex(const Node& node) const { return lowered_.vertex_of.contains(&node); }
@@ -40,8 +52,13 @@ class Lowerer {
     while (!stack_.empty()) {
       Visit& visit = stack_.back();
       const graph::Tensors& inputs = visit.node->operation->inputs;
-      if (visit.kernel && visit.next_input < inputs.size()) {
+      if (visit.loop && visit.loop_id == no_loop && visit.next_input == visit.loop->variables.size())
+        open_loop(visit);
+      if ((visit.kernel || visit.loop) && visit.next_input < inputs.size()) {
         enter(Access::node(inputs[visit.next_input++]), visit.name, true);
+      } else if (visit.loop) {
+        close_loop(visit);
+        stack_.pop_back();
       } else if (visit.kernel) {
         add_kernel(visit);
         stack_.pop_back();
@@ -72,6 +89,10 @@ class Lowerer {
 
   void lower_op(Visit& visit) {
     const std::shared_ptr<Operation>& operation = visit.node->operation;
+    if (const auto loop = graph::match<graph::Loop>(Access::tensor(visit.node))) {
+      visit.loop = &loop->op;
+      return;
+    }
     if (const auto earlier = definitions_.find(operation); earlier != definitions_.end()) {
       visit.replacement = Access::node(earlier->second[visit.node->result]);
       return;
@@ -100,19 +121,66 @@ class Lowerer {
     leaf.values = node->host;
     for (const Storage& storage : node->storages) leaf.stored.push_back(storage.layout);
     if (!node->placeholder) return;
+    if (node->placeholder->kind == Placeholder::Kind::Loop) refuse_loop_tensor();
     leaf.placeholder = node->placeholder->kind;
     leaf.format = node->placeholder->format;
     leaf.sampler = node->placeholder->sampler;
   }
 
-  /// A kernel writes all of its outputs, also those that were dropped or computed before.
+  /// An op gives all of its results, also those that were dropped or computed before.
+  static NodePtr result_of(const Visit& visit, std::size_t result) {
+    const Operation& operation = *visit.node->operation;
+    NodePtr node = operation.siblings.empty() ? visit.node : operation.siblings[result].lock();
+    if (node && node->operation) return node;
+    return make_node(visit.node->owner, operation.results[result].shape, operation.results[result].dtype);
+  }
+
+  [[nodiscard]] int input_of(const Visit& visit, std::size_t input) const {
+    return lowered_.vertex_of.at(Access::node(visit.node->operation->inputs[input]).get());
+  }
+
+  int add_to_loop(const Visit& visit, const NodePtr& node, LoopRole role, std::optional<int> source) {
+    Vertex& vertex = add_vertex(node, *visit.name);
+    vertex.role = role;
+    vertex.role_in = visit.loop_id;
+    if (source) {
+      vertex.kernel = role == LoopRole::Stack ? stack_kernel(visit.loop->bounds.turns) : copy_kernel();
+      vertex.inputs = {*source};
+    }
+    return vertex.first_output;
+  }
+
+  void open_loop(Visit& visit) {
+    visit.loop_id = static_cast<int>(lowered_.graph.loops.size());
+    KernelGraph::Loop& loop = lowered_.graph.loops.emplace_back(KernelGraph::Loop{visit.loop->bounds});
+    add_to_loop(visit, Access::node(visit.loop->turn), LoopRole::Turn, std::nullopt);
+    for (const Tensor& variable : visit.loop->variables) {
+      const int initial = input_of(visit, loop.variables.size());
+      loop.variables.emplace_back(add_to_loop(visit, Access::node(variable), LoopRole::Variable, initial), 0);
+    }
+  }
+
+  void close_loop(const Visit& visit) {
+    auto& variables = lowered_.graph.loops[visit.loop_id].variables;
+    std::vector<int> last_values;
+    for (const auto& [shape, dtype] : visit.node->operation->results) {
+      const std::size_t result = last_values.size();
+      const bool is_variable = result < variables.size();
+      const int written = add_to_loop(visit, make_node(visit.node->owner, shape, dtype),
+                                      is_variable ? LoopRole::Next : LoopRole::Stack,
+                                      input_of(visit, variables.size() + result));
+      if (is_variable) variables[result].second = written;
+      last_values.push_back(is_variable ? variables[result].first : written);
+    }
+    for (std::size_t result = 0; result < last_values.size(); ++result)
+      add_to_loop(visit, result_of(visit, result), LoopRole::Exit, last_values[result]);
+  }
+
   void add_kernel(const Visit& visit) {
     const Operation& operation = *visit.node->operation;
     const auto first = static_cast<int>(lowered_.nodes.size());
     for (std::size_t result = 0; result < operation.results.size(); ++result) {
-      NodePtr node = operation.siblings.empty() ? visit.node : operation.siblings[result].lock();
-      if (!node || !node->operation)
-        node = make_node(visit.node->owner, operation.results[result].shape, operation.results[result].dtype);
+      const NodePtr node = result_of(visit, result);
       Vertex& output = add_vertex(node, node == visit.node ? *visit.name : node->name);
       output.kernel = visit.kernel;
       output.inputs.reserve(operation.inputs.size());

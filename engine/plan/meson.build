@@ -4,6 +4,7 @@ core_sources += files(
   'kernel_graph.cpp',
   'layouts.cpp',
   'live_ranges.cpp',
+  'loops.cpp',
   'lowering.cpp',
   'pixel_formats.cpp',
   'planner.cpp',

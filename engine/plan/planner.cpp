@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "engine/plan/layouts.hpp"
+#include "engine/plan/loops.hpp"
 #include "engine/plan/pixel_formats.hpp"
 #include "glsl/host.hpp"
 #include "tex_util/arithmetic.hpp"
@@ -47,6 +48,12 @@ class Planner {
       if (!add_view(group)) add_pass(group);
     }
     for (const KernelGraph::Result& result : graph_.results) steps_.results.push_back(result_buffer(result));
+    for (const auto& [bounds, variables, parent] : graph_.loops) {
+      Loop& loop = steps_.loops.emplace_back(Loop{bounds, parent});
+      for (const auto& [present, next] : variables)
+        loop.variables.emplace_back(buffers_of(present).front(), buffers_of(next).front());
+    }
+    gather_loops(steps_);
     return std::move(steps_);
   }
 
@@ -66,6 +73,12 @@ class Planner {
     return counts ? tuning->inputs[position] : PreferredLayout{};
   }
 
+  /// The weight that a vertex decodes, or else the vertex.
+  [[nodiscard]] int undecoded(int id) const {
+    while (vertex(id).is_compressed && vertex(id).kernel->traits.decodes) id = vertex(id).inputs.front();
+    return id;
+  }
+
   [[nodiscard]] bool is_wanted(const Group& group) const {
     return std::ranges::any_of(group.outputs, [&](int id) { return vertex(id).is_wanted; });
   }
@@ -75,11 +88,13 @@ class Planner {
     for (const Vertex& user : graph_.vertices) {
       for (std::size_t position = 0; position < user.inputs.size(); ++position) {
         const PreferredLayout preference = preference_of(user, position);
-        std::optional<Packing>& preferred = holdings_[user.inputs[position]].preferred;
+        std::optional<Packing>& preferred = holdings_[undecoded(user.inputs[position])].preferred;
         if (preference.packing && (preference.insists || !preferred)) preferred = preference.packing;
       }
     }
     for (const auto& [id, form] : graph_.results) holdings_[id].is_standard |= form != Form::Any;
+    for (std::size_t id = 0; id < holdings_.size(); ++id)
+      holdings_[id].is_standard |= graph_.vertices[id].is_held_by_loop();
   }
 
   // ---- Buffers.
@@ -92,15 +107,24 @@ class Planner {
     const bool outlives = graph_.is_replayed ? !v.varies && (v.is_shared || v.is_wanted || !v.kernel)
                                              : v.is_shared || v.is_wanted || v.was_fused || !v.kernel;
     const bool is_new = origin != Buffer::Origin::Stored && origin != Buffer::Origin::Given;
-    steps_.buffers.push_back({.origin = origin,
-                              .vertex = id,
-                              .dtype = v.dtype,
-                              .layout = layout,
-                              .base = index,
-                              .varies = v.varies,
-                              .is_kept = outlives && is_new && layout.encoding != Encoding::Word});
+    steps_.buffers.push_back(
+        {.origin = origin,
+         .vertex = id,
+         .dtype = v.dtype,
+         .layout = layout,
+         .base = index,
+         .varies = v.varies,
+         .is_kept = outlives && is_new && v.changes_in() == no_loop && layout.encoding != Encoding::Word});
     holdings_[id].buffers.push_back(index);
     return index;
+  }
+
+  /// A weight with a number for each channel would leave most of each 2x2 texel empty.
+  [[nodiscard]] Packing upload_packing(const Vertex& tensor) const {
+    const Packing usual = result_packing(device_, tensor);
+    const auto* const axis = std::ranges::find(tensor.shape, tensor.shape.elements());
+    const bool is_list = graph_.is_replayed && usual == Packing::square() && axis != tensor.shape.end();
+    return is_list ? Packing::quad(static_cast<int>(axis - tensor.shape.begin())) : usual;
   }
 
   /// The buffers that hold a vertex. A leaf gets its first ones here.
@@ -113,8 +137,8 @@ class Planner {
       steps_.given[id] =
           add_buffer(id, Buffer::Origin::Given, standard_layout(device_, tensor.shape, tensor.dtype));
     if (holding.buffers.empty()) {
-      const Packing packing =
-          holding.preferred && !vertex(id).is_wanted ? *holding.preferred : result_packing(device_, tensor);
+      const Packing packing = tensor.is_wanted ? result_packing(device_, tensor)
+                                               : holding.preferred.value_or(upload_packing(tensor));
       add_buffer(id, Buffer::Origin::Uploaded,
                  layout_for(device_, tensor.shape, packing,
                             encoding_for(device_, tensor, vertex(id).is_delicate && !holding.is_standard)));
@@ -157,7 +181,7 @@ class Planner {
   int convert(int id, const TextureLayout& layout, bool is_temporary) {
     const Vertex& tensor = vertex(id);
     const int from = buffers_of(id).front();
-    Step step{.bindings = {{.buffer = from}}, .varies = vertex(id).varies};
+    Step step{.bindings = {{.buffer = from}}, .varies = tensor.varies, .loop = tensor.changes_in()};
     step.pass.sources = {{.dtype = tensor.dtype, .layout = steps_.buffers[from].layout}};
     step.pass.terms = {{.shape = tensor.shape, .dtype = tensor.dtype},
                        {copy_kernel().get(), 0, tensor.shape, tensor.dtype, {0}}};
@@ -210,6 +234,7 @@ class Planner {
       binding.words = words_of(*tensor.values);
     }
     if (!binding.buffer && !tensor.is_empty() && tensor.placeholder) binding.placeholder = id;
+    if (tensor.role == LoopRole::Turn) binding.turn_of = tensor.role_in;
     step.pass.terms.push_back(
         {.source = static_cast<int>(step.bindings.size()), .shape = tensor.shape, .dtype = tensor.dtype});
     step.pass.sources.push_back(source);
@@ -227,7 +252,9 @@ class Planner {
     };
     // The lead's preferences come first, since a tensor is only bound once.
     for (std::size_t position = 0; group.lead && position < vertex(*group.lead).inputs.size(); ++position) {
-      ensure_source(vertex(*group.lead).inputs[position], preference_of(vertex(*group.lead), position));
+      const int input = vertex(*group.lead).inputs[position];
+      ensure_source(std::ranges::binary_search(group.members, input) ? undecoded(input) : input,
+                    preference_of(vertex(*group.lead), position));
     }
     for (const int member : group.members) {
       const Vertex& v = vertex(member);
@@ -247,6 +274,9 @@ class Planner {
     const Vertex& tensor = vertex(group.result);
     if (std::ranges::any_of(group.outputs, [&](int id) { return vertex(id).needs_two_words(); }))
       return Packing::single();
+    // No texel of a stack holds parts of two turns.
+    if (step.stacks && device_.choices.layout == Layout::Packed)
+      return Packing::quad(tensor.shape.rank() - 1);
     if (is_wanted(group) || device_.choices.layout != Layout::Packed) return result_packing(device_, tensor);
     const glsl::Tuning* tuning = group.lead ? vertex(*group.lead).kernel->tuning.get() : nullptr;
     const PreferredLayout own = tuning != nullptr ? tuning->output : PreferredLayout{};
@@ -265,7 +295,11 @@ class Planner {
   }
 
   void add_pass(const Group& group) {
-    Step step{.drawing = group.drawing, .varies = group.drawing || vertex(group.result).varies};
+    const Vertex& result = vertex(group.result);
+    Step step{.drawing = group.drawing,
+              .varies = group.drawing || result.varies,
+              .loop = result.loop,
+              .stacks = result.role == LoopRole::Stack};
     const auto terms = add_terms(step, group);
     if (graph_.is_replayed) describe_group(step.description, group);
     if (group.drawing) {
@@ -289,7 +323,13 @@ class Planner {
     }
     Planes planes = step.varies ? economy_.planes : Planes::WhereFaster;
     if (is_wanted(group)) planes = is_standard ? Planes::Nowhere : Planes::WhereFaster;
-    schedule(step, step.pass.terms[terms.at(group.lead.value_or(group.result))], layouts, planes);
+    if (step.stacks) {
+      step.pass.schedule.name = "fragment";
+      step.pass.outputs = layouts;
+      fit_to_driver(device_, step.pass);
+    } else {
+      schedule(step, step.pass.terms[terms.at(group.lead.value_or(group.result))], layouts, planes);
+    }
     add_step(std::move(step), group.outputs);
   }
 
@@ -297,7 +337,9 @@ class Planner {
   /// for the rest.
   void add_step(Step step, std::span<const int> outputs) {
     step.element_work = work_per_element(step.pass);
+    if (step.stacks) step.element_work /= static_cast<double>(step.pass.terms.back().shape[0]);
     step.budget = device_.pass_budget();
+    step.flush_budget = std::max(step.budget, device_.rules().least_flushed_work);
     step.pass.is_sliced = !step.drawing && step.work() > step.budget;
     std::vector<TextureLayout>& layouts = step.pass.outputs;
     const std::size_t count = step.pass.schedule.stage == glsl::ShaderStage::Fragment

@@ -33,11 +33,12 @@ struct Buffer {
   bool is_kept = false;  ///< Its tensor takes it over.
 };
 
-/// Where a pass gets one of its sources: a buffer, numbers known now, or a plan's argument.
+/// Where a pass gets one of its sources: a buffer, numbers known now, a plan's argument or a loop's turn.
 struct Binding {
   std::optional<int> buffer;
   std::vector<std::int32_t> words;
   std::optional<int> placeholder;  ///< Its vertex.
+  std::optional<int> turn_of;
 };
 
 struct StepDescription {
@@ -55,6 +56,8 @@ struct Step {
   std::vector<int> outputs;
   std::optional<int> drawing;
   bool varies = false;
+  int loop = no_loop;           ///< The innermost that it lies in.
+  bool stacks = false;          ///< It draws only the part of its output that belongs to the turn.
   StepDescription description;  ///< Only for compiled plans.
 
   /// A drawing that would rather be a compute pass, for the targets that take image stores.
@@ -62,6 +65,7 @@ struct Step {
 
   double element_work = 1;  ///< Operations for each element of its result.
   double budget = 0;        ///< The most in one of its draws or dispatches.
+  double flush_budget = 0;  ///< The most between two flushes.
 
   /// The pass that `wants_compute` asks for.
   [[nodiscard]] glsl::Pass as_compute() const;
@@ -80,9 +84,20 @@ struct Economy {
   std::map<int, std::int64_t> widths;
 };
 
+/// A run of steps that is repeated. With a condition and one turn at most, it is a branch.
+struct Loop {
+  graph::LoopBounds bounds;
+  int parent = no_loop;
+  std::size_t step_count = 0;  ///< With those of the loops inside it.
+  /// Pairs of buffers in one layout, which trade textures after each turn. A turn reads the first, and writes
+  /// the second.
+  std::vector<std::pair<int, int>> variables;
+};
+
 struct Steps {
   std::vector<Buffer> buffers;
   std::vector<Step> steps;
+  std::vector<Loop> loops;
   std::vector<int> results;            ///< The buffer of each of the graph's.
   std::unordered_map<int, int> given;  ///< The buffers of placeholders, by vertex.
 

@@ -53,6 +53,8 @@ struct Quirks {
 struct ClassRules {
   /// Operations in one draw or dispatch: what the slowest of the class does well within its watchdog's time.
   double pass_budget = 256e9;
+  /// A smaller budget brings no more flushes. Each drains the GPU, which idles a large one for some 40 µs.
+  double least_flushed_work = 0;
   /// About how many invocations keep it busy.
   std::int64_t busy_invocations = 48 * std::int64_t{1024};
   int group_invocations = Limits::uncapped;
@@ -72,7 +74,7 @@ constexpr ClassRules rules_of(DeviceClass kind) {
   }
   if (kind == DeviceClass::Integrated)
     return {.pass_budget = 16e9, .busy_invocations = 8192, .group_invocations = 256};
-  return {};
+  return {.least_flushed_work = kind == DeviceClass::Discrete ? 64e9 : 0};
 }
 
 /// What the engine's options chose.

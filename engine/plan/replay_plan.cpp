@@ -4,6 +4,7 @@
 #include <map>
 
 #include "engine/plan/live_ranges.hpp"
+#include "engine/plan/loops.hpp"
 
 namespace tessera::detail {
 namespace {
@@ -29,13 +30,37 @@ void sort_steps(ReplayPlan& plan) {
     (steps.steps[step].varies ? plan.replayed_steps : plan.constant_steps).push_back(step);
   std::vector<bool> is_needed(steps.buffers.size());
   for (const StateBuffers& state : plan.states) is_needed[state.next] = true;
+  // Loops always run whole.
+  for (const Loop& loop : steps.loops) {
+    for (const auto& [present, next] : loop.variables) is_needed[present] = true;
+  }
   plan.feeds_state.resize(plan.replayed_steps.size());
   for (std::size_t position = plan.replayed_steps.size(); position-- > 0;) {
     const Step& step = steps.steps[plan.replayed_steps[position]];
-    plan.feeds_state[position] =
-        std::ranges::any_of(step.outputs, [&](int output) { return is_needed[output]; });
+    plan.feeds_state[position] = step.loop != no_loop || std::ranges::any_of(step.outputs, [&](int output) {
+                                   return is_needed[output];
+                                 });
     if (!plan.feeds_state[position]) continue;
     for (const int buffer : steps.buffers_of(step)) is_needed[buffer] = true;
+  }
+}
+
+/// What a loop reads from before it, it needs again in each turn. So does a stack.
+void last_through_loops(const ReplayPlan& plan, std::map<int, LiveRange>& ranges) {
+  const Steps& steps = plan.steps;
+  std::vector<int> starts(steps.loops.size(), -1);
+  for (int position = 0; position < std::ssize(plan.replayed_steps); ++position) {
+    const Step& step = steps.steps[plan.replayed_steps[position]];
+    for (int loop = step.loop; loop != no_loop; loop = steps.loops[loop].parent) {
+      if (starts[loop] < 0) starts[loop] = position;
+      const int last = starts[loop] + static_cast<int>(steps.loops[loop].step_count) - 1;
+      for (const int buffer : steps.buffers_of(step)) {
+        LiveRange& range = ranges.at(buffer);
+        const bool is_stack = step.stacks && loop == step.loop && buffer == step.outputs.front();
+        if (is_stack) range.first_step = starts[loop];
+        if (is_stack || range.first_step < starts[loop]) range.last_step = std::max(range.last_step, last);
+      }
+    }
   }
 }
 
@@ -68,6 +93,7 @@ std::map<int, LiveRange> live_ranges(const ReplayPlan& plan, std::size_t outputs
     if (layout.size.layers == layout.planes.elements())
       ranges.at(step.outputs.front()).foldable_texels = layout.grid().elements();
   }
+  last_through_loops(plan, ranges);
   // A result's texture can be lent.
   for (const int result : std::span(steps.results).first(outputs))
     use(steps.buffers[result].base, end).slack = 1;
@@ -94,6 +120,17 @@ std::map<int, std::int64_t> assign_textures(ReplayPlan& plan, std::size_t output
     all.erase(state.next);
     if (state.present) all.erase(*state.present);
     all.try_emplace(buffers[state.initial].base);
+  }
+
+  for (const Loop& loop : plan.steps.loops) {
+    for (const auto& [present, next] : loop.variables) {
+      if (!buffers[present].varies) continue;
+      for (const int buffer : {present, next}) {
+        plan.slot_of[buffer] = add_slot(plan, TextureSpec::of(buffers[buffer].layout));
+        plan.memory.live_bytes += buffers[buffer].layout.bytes();
+        all.erase(buffer);
+      }
+    }
   }
 
   std::vector<int> temporaries;

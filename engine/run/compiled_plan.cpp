@@ -138,7 +138,8 @@ void CompiledPlan::check_placeholders() {
       placeholder_vertices_.insert(*found);
   }
   for (const NodePtr& node : lowered_.nodes) {
-    if (!node->placeholder || node->is_empty() || vertex_of(*node)) continue;
+    if (!node->placeholder || node->placeholder->kind == Kind::Loop || node->is_empty() || vertex_of(*node))
+      continue;
     require(node->placeholder->kind != Kind::State, "compile: the state {} has no entry in the updates",
             label(*node));
     fail(ErrorCode::InvalidArgument,
@@ -210,11 +211,14 @@ void CompiledPlan::finish_preparing(Gpu& gpu) {
   for (const int buffer : plan_.constants)
     textures_->set_constant(buffer, constant_run_->storage(buffer).texture);
   textures_->allocate(gpu);
-  // States alternate between two textures.
+  // States and the variables of loops alternate between two textures.
   for (int turn = 0; turn < 2; ++turn) {
     for (std::size_t position = 0; position < pass_count(); ++position)
       make_framebuffers(gpu, pass(position), empty_frame());
     textures_->advance_states();
+    for (const Loop& loop : plan_.steps.loops) {
+      for (const auto& [present, next] : loop.variables) textures_->swap_textures(present, next);
+    }
   }
   textures_->reset_states();
   // From here on the plan holds no part of the graph.

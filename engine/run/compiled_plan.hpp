@@ -14,7 +14,7 @@ namespace tessera::detail {
 /// What a `Plan` is. compiled_plan.cpp builds and prepares it; plan_run.cpp replays it.
 class CompiledPlan {
  public:
-  /// Called before the last step and after each of its passes, with the number that are done.
+  /// Called with 0 before the last step, and after each of its passes with 1 more than that one's position.
   using Observer = std::function<void(std::size_t done)>;
 
   /// Plans, with no GL call.
@@ -39,6 +39,7 @@ class CompiledPlan {
   [[nodiscard]] const Step& pass(std::size_t position) const {
     return plan_.steps.steps[plan_.replayed_steps[position]];
   }
+  [[nodiscard]] const Steps& steps() const { return plan_.steps; }
   /// Written now if the plan has not been prepared.
   [[nodiscard]] glsl::Shader shader(std::size_t position) const;
   /// The texture that a temporary or an output lies in.
@@ -67,8 +68,8 @@ class CompiledPlan {
     std::vector<std::pair<std::size_t, TextureView>> textures;  ///< By their input.
     NodePtr argument_fault;
     std::int64_t steps_left = 1;
-    std::size_t position = 0;  ///< Of the pass that comes next,
-    std::int64_t slice = 0;    ///< and its slice.
+    Cursor cursor;           ///< At the pass that comes next,
+    std::int64_t slice = 0;  ///< and its slice.
   };
 
   void declare_inputs(const std::vector<Tensor>& inputs);

@@ -63,6 +63,15 @@ Tensor Engine::tensor(Array values) const {
   return Access::tensor(detail::make_host_node(open_core(*this), std::move(values)));
 }
 
+Tensor Engine::shared_tensor(std::shared_ptr<const Array> values) const {
+  require(values != nullptr, "shared_tensor: the pointer is null");
+  if (values->dtype == DType::Complex64) return tensor(*values);
+  values->validate();
+  const NodePtr node = detail::make_node(open_core(*this), values->shape, values->dtype);
+  node->host = std::move(values);
+  return Access::tensor(node);
+}
+
 Tensor Engine::snapshot(const TextureView& texture) const {
   const Rect rect = detail::source_rect(texture);
   const Tensor image = image_input({rect.width, rect.height, texture.format, {}, texture.target});

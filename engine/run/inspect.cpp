@@ -43,6 +43,7 @@ PassInfo describe(const CompiledPlan& plan, std::size_t position) {
   const detail::Slices slices =
       step.drawing ? step.slices(info.shape[1], info.shape[0]) : step.slices(shader);
   info.work = step.work();
+  info.turns = turns_of(plan.steps(), step);
   info.slices = slices.count();
   info.slice_work = std::min(info.work, slices.work(slices[0]));
   return info;
@@ -62,7 +63,9 @@ class Stopwatch {
   Stopwatch& operator=(const Stopwatch&) = delete;
   ~Stopwatch() { gl_.DeleteQueries(static_cast<GLsizei>(queries_.size()), queries_.data()); }
 
-  void mark() {
+  /// As `CompiledPlan::Observer` is called.
+  void mark(std::size_t done) {
+    marks_.push_back(done);
     if (has_timestamps_) {
       gl_.GenQueries(1, &queries_.emplace_back());
       gl_.QueryCounter(queries_.back(), GL_TIMESTAMP);
@@ -72,22 +75,23 @@ class Stopwatch {
     }
   }
 
-  std::vector<double> intervals() {
+  std::vector<double> by_pass(std::size_t passes) {
     for (const GLuint query : queries_) {
       GLuint64 nanoseconds = 0;
       gl_.GetQueryObjectui64v(query, GL_QUERY_RESULT, &nanoseconds);
       times_.emplace_back(nanoseconds);
     }
-    std::vector<double> milliseconds;
-    for (std::size_t i = 1; i < times_.size(); ++i) {
-      milliseconds.push_back(std::chrono::duration<double, std::milli>(times_[i] - times_[i - 1]).count());
-    }
+    std::vector<double> milliseconds(passes);
+    for (std::size_t i = 1; i < times_.size(); ++i)
+      milliseconds[marks_[i] - 1] +=
+          std::chrono::duration<double, std::milli>(times_[i] - times_[i - 1]).count();
     return milliseconds;
   }
 
  private:
   const gl::Functions& gl_;
   bool has_timestamps_;
+  std::vector<std::size_t> marks_;
   std::vector<GLuint> queries_;
   std::vector<std::chrono::nanoseconds> times_;
 };
@@ -137,8 +141,8 @@ std::vector<double> profile(const Plan& plan, const std::vector<Argument>& argum
   std::vector<double> milliseconds;
   compiled.core().call([&](Gpu& gpu) {
     Stopwatch stopwatch(gpu);
-    compiled.run(arguments, targets, 1, [&](std::size_t) { stopwatch.mark(); });
-    milliseconds = stopwatch.intervals();
+    compiled.run(arguments, targets, 1, [&](std::size_t done) { stopwatch.mark(done); });
+    milliseconds = stopwatch.by_pass(compiled.pass_count());
   });
   return milliseconds;
 }
@@ -147,17 +151,18 @@ std::vector<std::vector<Tensor>> capture(const Plan& plan, const std::vector<Arg
                                          const std::vector<Target>& targets,
                                          std::vector<double>* milliseconds) {
   CompiledPlan& compiled = Access::compiled(plan);
-  std::vector<std::vector<Tensor>> captured;
+  std::vector<std::vector<Tensor>> captured(compiled.pass_count());
   compiled.core().call([&](Gpu& gpu) {
     Stopwatch stopwatch(gpu);
     compiled.run(arguments, targets, 1, [&](std::size_t done) {
-      if (milliseconds != nullptr) stopwatch.mark();
+      if (milliseconds != nullptr) stopwatch.mark(done);
       if (done == 0) return;
-      std::vector<Tensor>& outputs = captured.emplace_back();
+      std::vector<Tensor>& outputs = captured[done - 1];
+      outputs.clear();
       for (const int buffer : compiled.pass(done - 1).outputs)
         outputs.push_back(Access::tensor(compiled.node_for(buffer)));
     });
-    if (milliseconds != nullptr) *milliseconds = stopwatch.intervals();
+    if (milliseconds != nullptr) *milliseconds = stopwatch.by_pass(compiled.pass_count());
   });
   return captured;
 }

@@ -9,16 +9,26 @@ OneOffRun::OneOffRun(Gpu& gpu, const LoweredGraph& lowered, const Steps& steps, 
     : lowered_(lowered),
       steps_(steps),
       chosen_(std::move(chosen)),
-      last_use_(steps.buffers.size()),
+      cursor_(steps, chosen_),
       textures_(steps.buffers.size()) {
+  const std::vector<std::size_t> until = repeated_until(steps, chosen_);
+  std::vector<std::size_t> last_use(steps.buffers.size());
   for (std::size_t position = 0; position < chosen_.size(); ++position) {
-    for (const int buffer : steps.buffers_of(steps.steps[chosen_[position]])) last_use_[buffer] = position;
+    for (const int buffer : steps.buffers_of(steps.steps[chosen_[position]]))
+      last_use[buffer] = until[position];
+  }
+  // A variable that no step reads is still traded, and may be a condition.
+  for (const Loop& loop : steps.loops) {
+    for (const auto& [present, next] : loop.variables)
+      last_use[present] = std::max(last_use[present], last_use[next]);
   }
   for (const int buffer : held) held_.push_back(steps.buffers[buffer].base);
   for (const Buffer& buffer : steps.buffers) {
     if (buffer.is_kept) held_.push_back(buffer.base);
   }
-  for (const int buffer : held_) last_use_[buffer] = chosen_.size();
+  for (const int buffer : held_) last_use[buffer] = chosen_.size();
+  for (int buffer = 0; buffer < std::ssize(last_use); ++buffer)
+    by_last_use_.emplace(last_use[buffer], buffer);
 
   std::vector<bool> is_counted(steps.buffers.size());
   std::vector<std::uint64_t> freed_after(chosen_.size() + 1);
@@ -30,7 +40,7 @@ OneOffRun::OneOffRun(Gpu& gpu, const LoweredGraph& lowered, const Steps& steps, 
       if (is_counted[buffer] || steps.buffers[buffer].origin == Buffer::Origin::Stored) continue;
       is_counted[buffer] = true;
       bytes += steps.buffers[buffer].layout.bytes();
-      freed_after[last_use_[buffer]] += steps.buffers[buffer].layout.bytes();
+      freed_after[last_use[buffer]] += steps.buffers[buffer].layout.bytes();
     }
     peak_bytes = std::max(peak_bytes, bytes);
     bytes -= freed_after[position];
@@ -53,17 +63,20 @@ void OneOffRun::provide(Gpu& gpu, int buffer) {
 }
 
 bool OneOffRun::advance(Gpu& gpu, const std::vector<StepPrograms>& programs, Frame frame) {
-  if (done_ == chosen_.size()) return false;
-  const Step& step = steps_.steps[chosen_[done_]];
-  const std::vector<int> buffers = steps_.buffers_of(step);
-  finish(gpu, programs[chosen_[done_]]);
-  for (const int buffer : buffers) provide(gpu, buffer);
+  const bool has_step =
+      cursor_.settle({[&](int buffer) { return read_condition(gpu, storage(buffer)); },
+                      [&](int buffer, int other) { std::swap(textures_[buffer], textures_[other]); }});
+  while (!by_last_use_.empty() && by_last_use_.begin()->first < cursor_.position())
+    textures_[by_last_use_.extract(by_last_use_.begin()).mapped()].reset();
+  if (!has_step) return false;
+  const int index = chosen_[cursor_.position()];
+  const Step& step = steps_.steps[index];
+  finish(gpu, programs[index]);
+  for (const int buffer : steps_.buffers_of(step)) provide(gpu, buffer);
   frame.texture_of = [&](int buffer) -> const Texture& { return *textures_[steps_.buffers[buffer].base]; };
-  execute(gpu, step, programs[chosen_[done_]], frame);
-  for (const int buffer : buffers) {
-    if (last_use_[buffer] == done_) textures_[buffer].reset();
-  }
-  ++done_;
+  frame.turns = cursor_.turns();
+  execute(gpu, step, programs[index], frame);
+  cursor_.leave_step();
   return true;
 }
 

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
+#include "engine/plan/loops.hpp"
 #include "engine/plan/lowering.hpp"
 #include "engine/run/runner.hpp"
 
@@ -16,6 +18,9 @@ class OneOffRun {
   /// uploaded or looked up even if no step uses them. Throws if the textures would pass the memory budget.
   OneOffRun(Gpu& gpu, const LoweredGraph& lowered, const Steps& steps, std::vector<int> chosen,
             const std::vector<int>& held);
+  OneOffRun(const OneOffRun&) = delete;
+  OneOffRun& operator=(const OneOffRun&) = delete;
+  ~OneOffRun() = default;
 
   /// Runs the next step. `programs` has those of all the steps. Returns false if there was none.
   bool advance(Gpu& gpu, const std::vector<StepPrograms>& programs, Frame frame = {});
@@ -30,8 +35,9 @@ class OneOffRun {
   const LoweredGraph& lowered_;
   const Steps& steps_;
   std::vector<int> chosen_;
-  std::size_t done_ = 0;
-  std::vector<std::size_t> last_use_;  ///< As a position in `chosen_`, or past its end.
+  Cursor cursor_;
+  /// Buffers, by the last position in `chosen_` that needs them.
+  std::multimap<std::size_t, int> by_last_use_;
   std::vector<int> held_;
   std::vector<std::shared_ptr<Texture>> textures_;
 };

@@ -110,7 +110,9 @@ void CompiledPlan::start(const std::vector<Argument>& arguments, std::int64_t st
   core_->call([&](Gpu& gpu) {
     prepare();
     end_run();
-    Progress run{.frame = empty_frame(), .steps_left = states_.empty() ? 1 : steps};
+    Progress run{.frame = empty_frame(),
+                 .steps_left = states_.empty() ? 1 : steps,
+                 .cursor = {plan_.steps, plan_.replayed_steps}};
     try {
       const std::vector<const Argument*> matched = match(arguments);
       for (std::size_t input = 0; input < inputs_.size(); ++input)
@@ -158,18 +160,28 @@ void CompiledPlan::check_views(Gpu& gpu, Progress& run, const std::vector<Target
 }
 
 bool CompiledPlan::proceed(Gpu& gpu, Progress& run, Allowance allowance, const Observer& observer) try {
-  for (;; --run.steps_left, run.position = 0) {
+  const Cursor::Effects effects{[&](int buffer) {
+                                  return read_condition(
+                                      gpu, {textures_->texture(buffer), steps().buffers[buffer].layout});
+                                },
+                                [&](int buffer, int other) { textures_->swap_textures(buffer, other); }};
+  for (;; --run.steps_left, run.cursor = {plan_.steps, plan_.replayed_steps}) {
     const bool is_last = run.steps_left == 1;
     if (observer && is_last) observer(0);
-    for (; run.position < pass_count(); ++run.position, run.slice = 0) {
-      const Step& step = pass(run.position);
-      if (!is_last && (step.drawing || !(plan_.feeds_state[run.position] || checks_finite_))) continue;
+    for (; run.cursor.settle(effects); run.cursor.leave_step(), run.slice = 0) {
+      const std::size_t position = run.cursor.position();
+      const Step& step = pass(position);
+      if (!is_last && (step.drawing || !(plan_.feeds_state[position] || checks_finite_))) continue;
       if (step.drawing && run.frame.targets.empty()) return true;
-      for (const int output : step.outputs) textures_->writable(gpu, output);
-      if (!execute(gpu, step, programs_[plan_.replayed_steps[run.position]], run.frame, run.slice, allowance))
+      run.frame.turns = run.cursor.turns();
+      // A stack keeps its texture from its first turn on.
+      if (!step.stacks || run.frame.turns[step.loop] == 0) {
+        for (const int output : step.outputs) textures_->writable(gpu, output);
+      }
+      if (!execute(gpu, step, programs_[plan_.replayed_steps[position]], run.frame, run.slice, allowance))
         return false;
-      if (checks_finite_) check_finite(run.position);
-      if (observer && is_last) observer(run.position + 1);
+      if (checks_finite_ && !step.stacks) check_finite(position);
+      if (observer && is_last) observer(position + 1);
     }
     if (is_last) return true;
     advance_states(run);
@@ -313,9 +325,18 @@ std::vector<Tensor> Plan::run(const std::vector<Argument>& arguments, const std:
 double Plan::work() const {
   const detail::CompiledPlan& compiled = Access::compiled(*this);
   double work = 0;
-  for (std::size_t position = 0; position < compiled.pass_count(); ++position)
-    work += compiled.pass(position).work();
+  for (std::size_t position = 0; position < compiled.pass_count(); ++position) {
+    const detail::Step& step = compiled.pass(position);
+    work += step.work() * static_cast<double>(turns_of(compiled.steps(), step));
+  }
   return work;
+}
+
+bool Plan::waits() const {
+  const detail::Steps& steps = Access::compiled(*this).steps();
+  return std::ranges::any_of(steps.loops, [&](const detail::Loop& loop) {
+    return loop.bounds.is_conditional && steps.buffers[loop.variables.front().first].varies;
+  });
 }
 
 void Plan::start(const std::vector<Argument>& arguments, std::int64_t steps) const {

@@ -29,6 +29,7 @@ class PlanTextures {
   [[nodiscard]] const std::shared_ptr<Texture>& state_texture(std::size_t state) const {
     return slots_[state_slots_[state]];
   }
+  void swap_textures(int buffer, int other) { std::swap(slot_of_[buffer], slot_of_[other]); }
   /// What each state's last step wrote becomes its present value.
   void advance_states();
   void reset_states();

@@ -44,6 +44,8 @@ Words bind_sources(Gpu& gpu, const Step& step, const glsl::Shader& shader, const
       if (texture == 0) continue;
       gpu.barriers.will_read(gpu.barriers.host_textures(), GL_TEXTURE_FETCH_BARRIER_BIT, in_dispatch);
       gpu.pipeline.bind_input(unit++, target, texture);
+    } else if (binding.turn_of) {
+      *first_word = frame.turns[*binding.turn_of];
     } else {
       std::ranges::copy(binding.words, first_word);
     }
@@ -105,10 +107,29 @@ void run_slice(Gpu& gpu, const Step& step, const ShaderProgram& program, const F
   const auto layer = static_cast<int>(box.first[2]);
   const std::vector<Attachment> attachments = attachments_of(step, frame, layer);
   gpu.pipeline.bind_targets(attachments);
-  if (box.first[0] == 0 && box.first[1] == 0) gpu.pipeline.invalidate(static_cast<int>(attachments.size()));
+  if (box.first[0] == 0 && box.first[1] == 0 && !step.stacks)
+    gpu.pipeline.invalidate(static_cast<int>(attachments.size()));
   if (shader.layer_word) words[*shader.layer_word] = layer;
   set_words(gpu, *program.program, words);
   gpu.pipeline.draw(rect_of(box));
+}
+
+/// The turn's part of a stack is a run of texels, which may start and end in the middle of a row.
+void draw_turn(Gpu& gpu, const Step& step, const ShaderProgram& program, const Frame& frame) {
+  const TextureLayout& layout = step.pass.outputs.front();
+  const auto [width, height, layers] = layout.size;
+  const std::int64_t count = layout.grid().elements() / layout.shape[0];
+  const std::int64_t end = (frame.turns[step.loop] + 1) * count;
+  pace(gpu, step.work(), step.flush_budget);
+  Words words = bind_step(gpu, step, program, frame);
+  for (std::int64_t texel = end - count; texel < end;) {
+    const std::int64_t x = texel % width;
+    const std::int64_t y = texel / width % height;
+    const std::int64_t across = std::min(width - x, end - texel);
+    const std::int64_t down = across == width ? std::min(height - y, (end - texel) / width) : 1;
+    run_slice(gpu, step, program, frame, words, {{x, y, texel / width / height}, {across, down, 1}});
+    texel += across * down;
+  }
 }
 
 void bind_target(Gpu& gpu, const CheckedTarget& target, bool computes) {
@@ -144,7 +165,7 @@ void write_target(Gpu& gpu, const Step& step, const StepPrograms& programs, cons
     area.x += target.visible.x;
     area.y += target.visible.y;
     std::ranges::copy(std::array{area.x, area.y, area.x + area.width, area.y + area.height}, edges);
-    pace(gpu, slices.work(slices[slice]), step.budget);
+    pace(gpu, slices.work(slices[slice]), step.flush_budget);
     set_words(gpu, *program, words);
     if (computes) {
       const auto [across, down] = step.pass.schedule.tile;
@@ -187,12 +208,14 @@ bool execute(Gpu& gpu, const Step& step, const StepPrograms& programs, const Fra
   std::optional<Words> words;
   if (step.drawing) {
     write_target(gpu, step, programs, frame, frame.targets[*step.drawing]);
+  } else if (step.stacks) {
+    draw_turn(gpu, step, programs.usual, frame);
   } else {
     for (const Slices slices = step.slices(*programs.usual.shader); slice < slices.count(); ++slice) {
       const double work = std::min(step.work(), slices.work(slices[slice]));
       if (!allowance.is_unused && work > allowance.left) return false;
       allowance = {allowance.left - work, false};
-      pace(gpu, work, step.budget);
+      pace(gpu, work, step.flush_budget);
       if (!words) words = bind_step(gpu, step, programs.usual, frame);
       run_slice(gpu, step, programs.usual, frame, *words, slices[slice]);
     }
@@ -205,6 +228,12 @@ void execute(Gpu& gpu, const Step& step, const StepPrograms& programs, const Fra
   std::int64_t slice = 0;
   Allowance all;
   execute(gpu, step, programs, frame, slice, all);
+}
+
+bool read_condition(Gpu& gpu, const Storage& condition) {
+  std::byte truth{};
+  gpu.transfers.download(condition, DType::Boolean, std::span(&truth, 1));
+  return truth != std::byte{0};
 }
 
 void flush(Gpu& gpu) {

@@ -22,6 +22,7 @@ struct Frame {
   std::function<const Texture&(int buffer)> texture_of;
   std::vector<BoundArgument> arguments;
   std::vector<CheckedTarget> targets;
+  std::span<const std::int32_t> turns;  ///< By loop.
 };
 
 struct StepPrograms {
@@ -49,6 +50,9 @@ bool execute(Gpu& gpu, const Step& step, const StepPrograms& programs, const Fra
              std::int64_t& slice, Allowance& allowance);
 /// Runs all of a step.
 void execute(Gpu& gpu, const Step& step, const StepPrograms& programs, const Frame& frame);
+
+/// Waits for a bool of one element.
+bool read_condition(Gpu& gpu, const Storage& condition);
 
 /// Sends what has been started to the GPU.
 void flush(Gpu& gpu);

@@ -236,3 +236,25 @@ int math_integer_pow(int base, int exponent) {
 int math_left_shift(int x, int count) { return uint(count) > 31u ? 0 : x << (count & 31); }
 
 int math_right_shift(int x, int count) { return x >> int(min(uint(count), 31u)); }
+
+uvec2 math_threefry_round(uvec2 x, int turn) {
+  uint sum = x.x + x.y;
+  return uvec2(sum, (x.y << turn | x.y >> (32 - turn)) ^ sum);
+}
+
+uvec2 math_threefry_rounds(uvec2 x, ivec4 turns) {
+  x = math_threefry_round(math_threefry_round(x, turns.x), turns.y);
+  return math_threefry_round(math_threefry_round(x, turns.z), turns.w);
+}
+
+// Threefry-2x32 with 20 rounds. It has no loop, which would count against its caller's steps.
+uvec2 math_threefry(uvec2 key, uvec2 counter) {
+  const ivec4 odd = ivec4(13, 15, 26, 6);
+  const ivec4 even = ivec4(17, 29, 16, 24);
+  uvec3 keys = uvec3(key, key.x ^ key.y ^ 0x1bd11bdau);
+  uvec2 x = math_threefry_rounds(counter + key, odd) + keys.yz + uvec2(0u, 1u);
+  x = math_threefry_rounds(x, even) + keys.zx + uvec2(0u, 2u);
+  x = math_threefry_rounds(x, odd) + keys.xy + uvec2(0u, 3u);
+  x = math_threefry_rounds(x, even) + keys.yz + uvec2(0u, 4u);
+  return math_threefry_rounds(x, odd) + keys.zx + uvec2(0u, 5u);
+}

@@ -22,11 +22,12 @@ struct Cast {
     require_real(name, inputs[0]);
     return {inputs[0].shape(), dtype};
   }
-  [[nodiscard]] Lowered lower(const Lowering& /*op*/) const {
+  [[nodiscard]] Lowered lower(const Lowering& op) const {
     const auto map = [to = dtype](glsl::Invocation& in, const glsl::Index& at) {
       return narrow(in.read(0, at), to);
     };
-    return glsl::map_kernel(name, {.elementwise = true, .keeps_range = true}, map);
+    const bool decodes = op[0].dtype() == DType::Float16 && dtype == DType::Float32;
+    return glsl::map_kernel(name, {.elementwise = true, .keeps_range = true, .decodes = decodes}, map);
   }
   static Placement place(const Signature& op, int input) { return in_place(op, input); }
 };

@@ -6,4 +6,5 @@ core_sources += files(
   'elementwise.cpp',
   'functions.cpp',
   'logic.cpp',
+  'random.cpp',
 )

@@ -1,4 +1,5 @@
 core_sources += files(
+  'affine_grid.cpp',
   'alpha.cpp',
   'blur.cpp',
   'convert.cpp',
@@ -6,5 +7,6 @@ core_sources += files(
   'grid_sample.cpp',
   'picture.cpp',
   'resize.cpp',
+  'roi_align.cpp',
   'yuv.cpp',
 )

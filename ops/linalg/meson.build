@@ -1,4 +1,5 @@
 core_sources += files(
+  'det.cpp',
   'einsum.cpp',
   'matmul.cpp',
 )

@@ -5,6 +5,7 @@ core_sources += files(
   'pad.cpp',
   'pixel_shuffle.cpp',
   'reshape.cpp',
+  'reverse_sequence.cpp',
   'scatter.cpp',
   'slice.cpp',
   'tile.cpp',

@@ -1,6 +1,7 @@
+#include "ops/nn/conv.hpp"
+
 #include <tessera/ops/nn.hpp>
 
-#include "ops/nn/conv_kernel.hpp"
 #include "ops/support/arguments.hpp"
 #include "ops/support/entries.hpp"
 
@@ -11,8 +12,8 @@ using glsl::Packing;
 using namespace ops;
 
 template <class Options>
-Convolution checked_convolution(std::string_view op, const Tensor& x, const Tensor& weights,
-                                const Options& options, bool is_transposed) {
+Convolution checked_layer(std::string_view op, const Tensor& x, const Tensor& weights, const Options& options,
+                          bool is_transposed) {
   const int rank = spatial_rank(op, x);
   require_real(op, weights);
   const Shape& shape = weights.shape();
@@ -146,14 +147,18 @@ OpResults call_conv_transpose(First x, Rest a) {
 
 }  // namespace
 
+Convolution ops::checked_convolution(std::string_view op, const Tensor& x, const Tensor& weights,
+                                     const ConvOptions& options) {
+  return checked_layer(op, x, weights, options, false);
+}
+
 Tensor conv(const Tensor& x, const Tensor& weights, const ConvOptions& options) {
-  return convolve({"conv", checked_convolution("conv", x, weights, options, false)}, x, weights,
-                  options.bias);
+  return convolve({"conv", checked_convolution("conv", x, weights, options)}, x, weights, options.bias);
 }
 
 Tensor conv_transpose(const Tensor& x, const Tensor& weights, const ConvTransposeOptions& options) {
   const std::string_view op = "conv_transpose";
-  const Convolution checked = checked_convolution(op, x, weights, options, true);
+  const Convolution checked = checked_layer(op, x, weights, options, true);
   const Shape extra = per_axis(op, "output_padding", options.output_padding, checked.window.rank(), 0);
   return convolve({op, checked, extra}, x, weights, options.bias);
 }

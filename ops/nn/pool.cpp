@@ -1,10 +1,15 @@
 #include <tessera/ops/nn.hpp>
 
+#include <cmath>
+
+#include <tessera/ops/elementwise.hpp>
 #include <tessera/ops/reduce.hpp>
 
+#include "ops/elementwise/elementwise.hpp"
 #include "ops/nn/window.hpp"
 #include "ops/reduce/fold.hpp"
 #include "ops/support/entries.hpp"
+#include "ops/support/scalar_math.hpp"
 
 namespace tessera {
 namespace {
@@ -19,7 +24,11 @@ using namespace ops;
 
 constexpr std::int64_t most_written_out_taps = 9;
 
-enum class Pooling : std::uint8_t { Average, AverageWithPadding, Max, MaxWithIndices };
+enum class Pooling : std::uint8_t { Average, AverageWithPadding, Sum, Max, MaxWithIndices };
+
+bool averages(Pooling pooling) {
+  return pooling == Pooling::Average || pooling == Pooling::AverageWithPadding;
+}
 
 struct Pool {
   Pooling pooling = Pooling::Average;
@@ -74,7 +83,7 @@ Values pool_block(const Pool& pool, Invocation& in, const Block& block) {
       }
     }
   });
-  for (std::size_t i = 0; i < count && fold == Fold::Sum; ++i)
+  for (std::size_t i = 0; i < count && averages(pool.pooling); ++i)
     totals[i] = totals[i] / counted_taps(pool, input, block.elements[i]);
   return totals;
 }
@@ -93,7 +102,7 @@ std::vector<Tensor> pool_once(std::string_view op, const Tensor& x, const Pool& 
   std::vector<DType> dtypes{pool.dtype};
   if (pool.pooling == Pooling::MaxWithIndices) dtypes.push_back(DType::Int32);
   return graph::apply(
-      glsl::block_kernel(op, {.reads = reads, .flops = reads},
+      glsl::block_kernel(op, {.reads = reads, .keeps_float32 = pool.pooling == Pooling::Sum, .flops = reads},
                          [pool](Invocation& in, const Block& block) { return pool_block(pool, in, block); }),
       {x}, windows_in(op, x.shape(), pool.window, ceil_mode), dtypes);
 }
@@ -102,11 +111,10 @@ Pool checked_pool(std::string_view op, const Tensor& x, Pooling pooling, const S
                   const PoolOptions& options) {
   require(!taps.empty(), "{}: the window needs a size", op);
   const Shape each = per_axis(op, "the window", taps, spatial_rank(op, x), 1);
-  const bool averages = pooling == Pooling::Average || pooling == Pooling::AverageWithPadding;
   return {pooling,
           checked_window(op, each, options.stride.empty() ? taps : options.stride, options.dilation,
                          options.padding, options.channels_last),
-          averages ? float_dtype(x.dtype()) : x.dtype()};
+          averages(pooling) ? float_dtype(x.dtype()) : x.dtype()};
 }
 
 bool covers_input(const Window& window, const Shape& input) {
@@ -137,6 +145,8 @@ struct PoolOp {
 
   [[nodiscard]] Lowered lower(const Lowering& op) const {
     const GlobalPoolOptions layout{pool.window.channels_last};
+    if (is_global(op[0]) && pool.pooling == Pooling::Sum)
+      return sum(op[0], spatial_axes(name, op[0], layout.channels_last), {.keep_dims = true});
     if (is_global(op[0]))
       return pool.pooling == Pooling::Max ? global_max_pool(op[0], layout)
                                           : global_average_pool(op[0], layout);
@@ -177,20 +187,27 @@ Tensors pooled(std::string_view op, const Tensor& x, Pooling pooling, const Spat
   return graph::make_all(PoolOp{op, checked_pool(op, x, pooling, window, options), options.ceil_mode}, {x});
 }
 
+PoolOptions pool_options_in(Rest a) {
+  return {a.integers("stride"), padding_pairs(a.integers("padding")), a.integers("dilation"),
+          a.has("ceil_mode"),   a.has("count_include_pad"),           a.has("channels_last")};
+}
+
+/// What every pool takes, and one of its own.
+std::vector<Parameter> pool_parameters(const Parameter& own) {
+  using enum Parameter::Kind;
+  return {required(Integer, "window").list(),
+          named(Integer, "stride").list(),
+          named(Integer, "padding").list(),
+          named(Integer, "dilation").list(),
+          flag("ceil_mode"),
+          own,
+          flag("channels_last")};
+}
+
 template <auto Function>
 unstable::OpEntry pool_entry(std::string_view name, std::string_view summary) {
-  using enum Parameter::Kind;
-  return {name,
-          summary,
-          {required(Integer, "window").list(), named(Integer, "stride").list(),
-           named(Integer, "padding").list(), named(Integer, "dilation").list(), flag("ceil_mode"),
-           flag("count_include_pad"), flag("channels_last")},
-          [](First x, Rest a) -> OpResults {
-            return Function(
-                x, a.integers("window"),
-                {a.integers("stride"), padding_pairs(a.integers("padding")), a.integers("dilation"),
-                 a.has("ceil_mode"), a.has("count_include_pad"), a.has("channels_last")});
-          },
+  return {name, summary, pool_parameters(flag("count_include_pad")),
+          [](First x, Rest a) -> OpResults { return Function(x, a.integers("window"), pool_options_in(a)); },
           Effect::Blends};
 }
 
@@ -214,6 +231,17 @@ Tensor max_pool(const Tensor& x, const SpatialSizes& window, const PoolOptions& 
   return pooled("max_pool", x, Pooling::Max, window, options).front();
 }
 
+Tensor lp_pool(const Tensor& x, const SpatialSizes& window, float p, const PoolOptions& options) {
+  const std::string_view op = "lp_pool";
+  require(p > 0 && std::isfinite(p), "{}: p is {}, but must be positive and finite", op, p);
+  require_real(op, x);
+  // The powers and their sums may be too large for float16.
+  const auto power = [](auto& v, auto& e) { return math::pow(abs(v), e); };
+  const Tensor powers = elementwise({op, Domain::Reals, 40, true}, power, cast(x, DType::Float32), p);
+  const Tensor sums = pooled(op, powers, Pooling::Sum, window, options).front();
+  return cast(elementwise({op, Domain::Reals, 40}, power, sums, 1 / p), float_dtype(x.dtype()));
+}
+
 Selection max_pool_with_indices(const Tensor& x, const SpatialSizes& window, const PoolOptions& options) {
   const Tensors results = pooled("max_pool", x, Pooling::MaxWithIndices, window, options);
   return {results[0], results[1]};
@@ -232,6 +260,12 @@ OpEntries ops::pool_entries() {
       pool_entry<average_pool>("average_pool", "The mean of each window"),
       pool_entry<max_pool>("max_pool", "The greatest element of each window"),
       pool_entry<max_pool_with_indices>("max_pool_with_indices", "The same, and where each lies"),
+      {"lp_pool", "The p-norm of each window, by default with p = 2",
+       pool_parameters(named(Parameter::Kind::Real, "p")),
+       [](First x, Rest a) -> OpResults {
+         return lp_pool(x, a.integers("window"), a.real("p", 2), pool_options_in(a));
+       },
+       Effect::Filters},
       global_pool_entry<global_average_pool>("global_average_pool", "The mean of each channel"),
       global_pool_entry<global_max_pool>("global_max_pool", "The greatest element of each channel"),
   };

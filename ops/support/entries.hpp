@@ -76,6 +76,19 @@ OpEntries resize_entries();
 OpEntries blur_entries();
 OpEntries grid_sample_entries();
 OpEntries image_entries();
+OpEntries fft_entries();
+OpEntries stft_entries();
+OpEntries random_entries();
+OpEntries det_entries();
+OpEntries attention_entries();
+OpEntries roi_align_entries();
+OpEntries deform_conv_entries();
+OpEntries col2im_entries();
+OpEntries affine_grid_entries();
+OpEntries reverse_sequence_entries();
+OpEntries compaction_entries();
+OpEntries suppression_entries();
+OpEntries quantization_entries();
 OpEntries creation_entries();
 
 }  // namespace tessera::ops

@@ -41,14 +41,18 @@ std::span<const OpFamily> op_families() {
       family("Arithmetic and functions", {arithmetic_entries, function_entries, conversion_entries}),
       family("Comparisons, logic and bits", {logic_entries}),
       family("Activations", {activation_entries}),
-      family("Movement",
-             {transpose_entries, tile_entries, reshape_entries, slice_entries, pad_entries, concat_entries,
-              pixel_shuffle_entries, triangle_entries, gather_entries, scatter_entries}),
+      family("Movement", {transpose_entries, tile_entries, reshape_entries, slice_entries, pad_entries,
+                          concat_entries, pixel_shuffle_entries, triangle_entries, gather_entries,
+                          scatter_entries, reverse_sequence_entries}),
       family("Reductions", {reduce_entries, softmax_entries, cumsum_entries, top_k_entries}),
+      family("Selections", {compaction_entries, suppression_entries}),
       family("Products and layers",
-             {matmul_entries, einsum_entries, conv_entries, pool_entries, normalization_entries}),
-      family("Images", {resize_entries, blur_entries, grid_sample_entries, image_entries}),
-      family("Creation", {creation_entries}),
+             {matmul_entries, einsum_entries, det_entries, conv_entries, deform_conv_entries, col2im_entries,
+              pool_entries, normalization_entries, attention_entries, quantization_entries}),
+      family("Images", {resize_entries, blur_entries, grid_sample_entries, affine_grid_entries,
+                        roi_align_entries, image_entries}),
+      family("Signals", {fft_entries, stft_entries}),
+      family("Creation", {creation_entries, random_entries}),
   };
   return families;
 }
@@ -70,6 +74,9 @@ OpResults::OpResults(std::vector<Tensor> pieces) : tensors(std::move(pieces)) {
 
 OpResults::OpResults(Selection selection)
     : tensors{std::move(selection.values), std::move(selection.indices)}, names{"values", "indices"} {}
+
+OpResults::OpResults(Counted counted)
+    : tensors{std::move(counted.values), std::move(counted.count)}, names{"values", "count"} {}
 
 std::span<const OpArguments::Item> OpArguments::items(std::string_view name) const {
   const auto found = items_.find(name);

@@ -151,7 +151,7 @@ TEST_CASE("P010 converts in the pass that draws it", "[float32]") {
   const Tensor uv = engine.image_input({2, 1, Rg16});
   const YuvOptions p010{.matrix = YuvMatrix::Bt2020, .bits = 10, .high_bits = true};
   const Plan plan = engine.compile({y, uv}, {drawing(from_yuv({y, uv}, p010), {.format = Rgba32F})});
-  CHECK(unstable::passes(plan).size() == 1);
+  CHECK(std::ssize(unstable::passes(plan)) == 1);
   // Black and white, and then BT.2020's red.
   const Shorts luma{64 << 6, 940 << 6, 294 << 6, 294 << 6};
   const Shorts chroma{512 << 6, 512 << 6, 387 << 6, 960 << 6};

@@ -2,6 +2,10 @@
 
 // It comes first, since glad's copy of khrplatform.h lacks macros that it needs.
 #define EGL_NO_X11
+// Where glad's header came first, it has hidden the one that defines this.
+#ifndef KHRONOS_APIENTRY
+#define KHRONOS_APIENTRY
+#endif
 #include <EGL/egl.h>
 
 #include <array>

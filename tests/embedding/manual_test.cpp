@@ -86,7 +86,8 @@ TEST_CASE("the manual's camera plan works", "[once]") {
   glGenTextures(1, &name);
   glBindTexture(GL_TEXTURE_EXTERNAL_OES, name);
   const TextureView target = make_texture(PixelFormat::Rgba8, 1, 1);
-  compile_for_camera(engine, 1, 1).run({camera_frame(name, 1, 1, {1, 0, 0, 0, 0, -1, 0, 0, 0, 0, 1, 0, 0, 1, 0, 1})}, {target});
+  compile_for_camera(engine, 1, 1)
+      .run({camera_frame(name, 1, 1, {1, 0, 0, 0, 0, -1, 0, 0, 0, 0, 1, 0, 0, 1, 0, 1})}, {target});
   CHECK(stored_values(target) == Floats(4, 255));
 }
 

@@ -50,6 +50,22 @@ TEST_CASE("a large pass is flushed slice by slice") {
   }
 }
 
+TEST_CASE("a discrete GPU is not flushed between small slices") {
+  const Host host;
+  Spy spy;
+  EngineOptions options = engine_options({});
+  options.device_class = DeviceClass::Discrete;
+  options.pass_budget = 1e6;
+  const Engine engine = attach_through_spy(options);
+  const Tensor x = engine.input({96, 140});
+  const Plan plan = engine.compile({x}, {matmul(x, x, {.transpose_b = true})});
+  const Tensor given = ones(engine, {96, 140}).eval();
+  spy.commands.clear();
+  plan.run({given});
+  CHECK(std::ranges::count(spy.commands, 'c') + std::ranges::count(spy.commands, 'd') >= 3);
+  CHECK(std::ranges::count(spy.commands, 'f') == 0);
+}
+
 TEST_CASE("a large drawing is sliced, and keeps to its rectangle") {
   const Host host;
   Spy spy;

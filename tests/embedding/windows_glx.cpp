@@ -2,6 +2,7 @@
 #include <array>
 
 #include "tests/embedding/windows_glx.hpp"
+#include "tests/support/catch.hpp"
 
 // X11's macros would rename what is above.
 #include <GL/glx.h>

@@ -149,7 +149,9 @@ TEST_CASE("an unknown driver gets the strictest class and every quirk's answer")
   DeviceProfile device = made_up(driver.kind);
   device.quirks = driver.quirks;
   CHECK(driver.kind == DeviceClass::Tiled);
-  CHECK(unstable::quirks(detail::Core::for_planning(device)).size() == sizeof(Quirks));
+  // All but the one whose answer is wrong on other drivers.
+  CHECK_FALSE(device.quirks.spoils_special_halves);
+  CHECK(unstable::quirks(detail::Core::for_planning(device)).size() == sizeof(Quirks) - 1);
 }
 
 TEST_CASE("a table cannot prefer a schedule that it lacks") {

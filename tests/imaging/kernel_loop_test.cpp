@@ -254,8 +254,7 @@ TEST_CASE("loops that only look bounded are counted") {
            "void main() { for (float t = 0.0; t < 4.0; t += 1.0) y = modf(x, t); }",
            "void back(float a, out int k) { k = 0; } void main() { for (int i = 0; i < 4; ++i) back(x, i); }",
            "#define BACK(k) k--\nvoid main() { for (int i = 0; i < 4; ++i) BACK(i); }",
-           "#if 1\n#define N n\n#else\n#define N 4\n#endif\nvoid main() { for (int i = 0; i < N; ++i) y += "
-           "x; }",
+           "#if 1\n#define N n\n#else\n#define N 4\n#endif\nvoid main(){for(int i=0; i<N; ++i) y += x;}",
            "void main() { for (int i = 0; i < 4; ++i)\n#if 0\ny = x;\n#else\ni = 0;\n#endif\n}",
            "void main() {\n#if 0\nconst int n = 4;\n#endif\nfor (int i = 0; i < n; ++i) y += x; }",
            "void f() { const int n = 4; } void main() { for (int i = 0; i < n; ++i) y += x; }",

@@ -70,6 +70,8 @@ class TESSERA_API Engine {
   /// A tensor with its own copy of these values, which are uploaded on first use. Their C++ type gives the
   /// dtype, as `dtype_of` says: `{1, 2}` is int32 and `{1.0f, 2.0f}` is float32.
   [[nodiscard]] Tensor tensor(Array values) const;
+  /// The same without a copy: the tensor shares the values, which nothing may change. A bool is 0 or 1.
+  [[nodiscard]] Tensor shared_tensor(std::shared_ptr<const Array> values) const;
   template <std::ranges::contiguous_range Values>
   [[nodiscard]] Tensor tensor(const Shape& shape, const Values& values) const {
     return tensor(Array::of<std::ranges::range_value_t<Values>>(shape, values));

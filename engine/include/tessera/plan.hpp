@@ -90,13 +90,16 @@ class TESSERA_API Plan {
   /// There is a target for each drawing, in order. Textures are only borrowed for the call. A deferred plan
   /// is first prepared to the end.
   ///
-  /// Calls GL. It compiles nothing and does not wait for the GPU. It creates no GL object either, unless an
-  /// earlier result is still held: that keeps its texture. A tensor argument that is pending, or in another
-  /// layout, is evaluated first, as by `eval`. One on the host is uploaded in each run: `eval` it to keep it.
+  /// Calls GL. It compiles nothing, and does not wait for the GPU unless `waits` says so. It creates no GL
+  /// object either, unless an earlier result is still held: that keeps its texture. A tensor argument that is
+  /// pending, or in another layout, is evaluated first, as by `eval`. One on the host is uploaded in each
+  /// run: `eval` it to keep it.
   // NOLINTNEXTLINE(modernize-use-nodiscard): a plan may only draw.
   std::vector<Tensor> run(const std::vector<Argument>& arguments = {},
                           const std::vector<Target>& targets = {}, std::int64_t steps = 1) const;
 
+  /// Whether a run waits for the GPU, as only `branch` and `iterate_while` make it.
+  [[nodiscard]] bool waits() const;
   /// An estimate of the operations in one step, as `advance` and `EngineOptions::pass_budget` count them.
   [[nodiscard]] double work() const;
   /// Begins a run that is spread over several calls, and so over several of the host's frames. It takes the

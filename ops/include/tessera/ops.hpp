@@ -3,6 +3,8 @@
 // Every op. <tessera/ops/operand.hpp> gives the rules of ownership, thread and blocking that they share.
 
 #include <tessera/engine.hpp>
+#include <tessera/ops/attention.hpp>
+#include <tessera/ops/control.hpp>
 #include <tessera/ops/creation.hpp>
 #include <tessera/ops/draw.hpp>
 #include <tessera/ops/elementwise.hpp>
@@ -12,5 +14,9 @@
 #include <tessera/ops/linalg.hpp>
 #include <tessera/ops/movement.hpp>
 #include <tessera/ops/nn.hpp>
+#include <tessera/ops/quantization.hpp>
+#include <tessera/ops/random.hpp>
 #include <tessera/ops/reduce.hpp>
 #include <tessera/ops/resample.hpp>
+#include <tessera/ops/selection.hpp>
+#include <tessera/ops/signal.hpp>

@@ -72,7 +72,7 @@ NamedTexts xmp_properties(ByteView xmp) {
   NamedTexts properties;
   if (xmp.empty()) return properties;
   GMarkupParseContext* context = g_markup_parse_context_new(&parser, {}, &properties, nullptr);
-  g_markup_parse_context_parse(context, as_text(xmp).data(), std::ssize(xmp), nullptr);
+  g_markup_parse_context_parse(context, reinterpret_cast<const char*>(xmp.data()), std::ssize(xmp), nullptr);
   g_markup_parse_context_free(context);
   return properties;
 }

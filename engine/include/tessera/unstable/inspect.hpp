@@ -32,6 +32,7 @@ struct PassInfo {
   double work = 0;          ///< Operations of any kind, as `EngineOptions::pass_budget` counts them.
   std::int64_t slices = 1;  ///< Its draws or dispatches. A drawing's are for a target of its own size.
   double slice_work = 0;    ///< Of the largest.
+  std::int64_t turns = 1;   ///< Of the counted loops around it. The figures above are for one.
 };
 
 struct PlanMemory {
@@ -52,11 +53,12 @@ TESSERA_API std::vector<PassInfo> passes(const Plan& plan);
 TESSERA_API PlanMemory memory(const Plan& plan);
 TESSERA_API Engine engine_of(const Plan& plan);
 
-/// Runs one step, and returns the GPU time of each pass in milliseconds. Blocks.
+/// Runs one step, and returns the GPU time of each pass in milliseconds, with all of its turns. Blocks.
 TESSERA_API std::vector<double> profile(const Plan& plan, const std::vector<Argument>& arguments,
                                         const std::vector<Target>& targets = {});
 
-/// Runs one step, and returns the outputs of each pass in the textures that it wrote. With
+/// Runs one step, and returns the outputs of each pass in the textures that it wrote: those of its
+/// last turn, and none if it had none. With
 /// `milliseconds` it also times the passes, as `profile` does.
 TESSERA_API std::vector<std::vector<Tensor>> capture(const Plan& plan, const std::vector<Argument>& arguments,
                                                      const std::vector<Target>& targets = {},

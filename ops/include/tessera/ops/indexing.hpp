@@ -32,4 +32,13 @@ TESSERA_API Tensor scatter_elements(const Tensor& x, const Tensor& indices, cons
 TESSERA_API Tensor scatter_nd(const Tensor& x, const Tensor& indices, const Tensor& updates,
                               ScatterMode mode = ScatterMode::Replace);
 
+struct SequenceOptions {
+  int axis = 1;  ///< Along which each sequence runs.
+  int batch_axis = 0;
+};
+/// Reverses the first `lengths[i]` elements of sequence `i`, and leaves the rest. A length is no index: it is
+/// clamped to the axis.
+TESSERA_API Tensor reverse_sequence(const Tensor& x, const Tensor& lengths,
+                                    const SequenceOptions& options = {});
+
 }  // namespace tessera

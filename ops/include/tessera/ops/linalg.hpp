@@ -1,6 +1,6 @@
 #pragma once
 
-// Products of real tensors. Dtypes are promoted, and floats accumulate in float32 at every precision.
+// Linear algebra on real tensors. Dtypes are promoted, and floats accumulate in float32 at every precision.
 // <tessera/ops/operand.hpp> gives the rules of ownership, thread and blocking.
 
 #include <string_view>
@@ -21,5 +21,9 @@ TESSERA_API Tensor matmul(const Tensor& a, const Tensor& b, const MatmulOptions&
 /// NumPy's notation, such as "bij,bjk->bik", with ellipses, repeated letters and implicit outputs. Operands
 /// are contracted from left to right.
 TESSERA_API Tensor einsum(std::string_view equation, const std::vector<Tensor>& operands);
+
+/// The determinants of [..., N, N], by elimination with row pivoting. Integers give float32, and N = 0
+/// gives 1. The pivots are multiplied in float32, which can overflow before the last is reached.
+TESSERA_API Tensor det(const Tensor& x);
 
 }  // namespace tessera

@@ -40,6 +40,31 @@ struct ConvTransposeOptions {
 TESSERA_API Tensor conv_transpose(const Tensor& x, const Tensor& weights,
                                   const ConvTransposeOptions& options = {});
 
+struct DeformConvOptions {
+  Tensor mask;                   ///< Multiplies each sample: [N, G * taps, result...], or none.
+  Tensor bias;                   ///< [O], or none.
+  SpatialSizes stride;           ///< 1 if empty.
+  std::vector<Padding> padding;  ///< None if empty.
+  SpatialSizes dilation;         ///< 1 if empty.
+  std::int64_t groups = 1;
+  bool channels_last = false;  ///< Also of the offsets and the mask.
+};
+/// `conv`, but each tap of each window is moved by its own offset, and reads linearly between elements, with
+/// zeros around the input. `offsets` is [N, G * taps * spatial axes, result...], in elements, so (dy, dx) for
+/// a picture. Each of G runs of the input's channels has its own.
+TESSERA_API Tensor deform_conv(const Tensor& x, const Tensor& weights, const Tensor& offsets,
+                               const DeformConvOptions& options = {});
+
+struct Col2ImOptions {
+  SpatialSizes stride;           ///< 1 if empty.
+  std::vector<Padding> padding;  ///< What lands there is dropped. None if empty.
+  SpatialSizes dilation;         ///< 1 if empty.
+};
+/// Lays the columns of `x`, [N, C * taps, windows], where `conv` would read its windows in an image
+/// [N, C, sizes...], and sums what overlaps. PyTorch calls it `fold`. Takes any number of spatial axes.
+TESSERA_API Tensor col2im(const Tensor& x, const Shape& sizes, const SpatialSizes& window,
+                          const Col2ImOptions& options = {});
+
 struct PoolOptions {
   SpatialSizes stride;           ///< The window's size if empty.
   std::vector<Padding> padding;  ///< None if empty. Padding never wins a maximum.
@@ -52,6 +77,9 @@ struct PoolOptions {
 };
 TESSERA_API Tensor average_pool(const Tensor& x, const SpatialSizes& window, const PoolOptions& options = {});
 TESSERA_API Tensor max_pool(const Tensor& x, const SpatialSizes& window, const PoolOptions& options = {});
+/// `pow(sum(pow(abs(x), p)), 1 / p)` over each window, for a positive `p`.
+TESSERA_API Tensor lp_pool(const Tensor& x, const SpatialSizes& window, float p,
+                           const PoolOptions& options = {});
 /// The indices are row-major positions in the whole of `x`. Of equal values the first wins.
 TESSERA_API Selection max_pool_with_indices(const Tensor& x, const SpatialSizes& window,
                                             const PoolOptions& options = {});

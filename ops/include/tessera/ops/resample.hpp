@@ -1,6 +1,7 @@
 #pragma once
 
-// Ops that read between elements. Results keep the input's dtype; integers round to nearest.
+// Ops that read between elements. Unless they give floats, results keep the input's dtype; integers round to
+// nearest.
 // <tessera/ops/operand.hpp> gives the rules of ownership, thread and blocking.
 
 #include <cstdint>
@@ -103,6 +104,58 @@ struct GridSampleOptions {
 /// Samples `x`, [N, C, H, W], at the points of `grid`, [N, H', W', 2], and gives [N, C, H', W']; likewise
 /// with one or three spatial axes. A point is (x, y) or (x, y, z), where -1..1 spans the input.
 TESSERA_API Tensor grid_sample(const Tensor& x, const Tensor& grid, const GridSampleOptions& options = {});
+
+struct AffineGridOptions {
+  bool align_corners = false;  ///< As in `GridSampleOptions`.
+};
+
+/// The grid with which `grid_sample` warps pictures to the `sizes` {H, W}: each of `matrices`, [N, 2, 3],
+/// times the (x, y, 1) of each element gives floats [N, H, W, 2]. Likewise with one or three sizes. Along an
+/// axis of one element, that lies at 0.
+TESSERA_API Tensor affine_grid(const Tensor& matrices, const Shape& sizes,
+                               const AffineGridOptions& options = {});
+
+// ---- Regions of interest. `x` is [N, C, H, W] and `boxes` [R, 4], as (x1, y1, x2, y2). Each box is cut into
+// bins, which give floats [R, C, height, width].
+//
+// A bin is NaN if its box has a corner that is NaN or past 500,000, or if it has too many pixels of the
+// picture to visit. Along each side it may have 120, or those of a box twice the picture's size up to 15,990.
+
+/// What a bin makes of its bilinear samples.
+enum class RoiPooling {
+  Average,
+  MaxTerm,  ///< ONNX's "max": the greatest of the four weighted pixels that any sample would add up.
+};
+
+struct RoiAlignOptions {
+  std::int64_t height = 1;
+  std::int64_t width = 1;
+  Tensor pictures;  ///< [R] indices along the batch, as `gather` takes them. None if there is one picture.
+  float scale = 1;  ///< From the units of the boxes to pixels.
+  /// Along each side of a bin. 0 is one for each pixel, rounded up; 1 is a plain bilinear crop and resize.
+  std::int64_t samples = 0;
+  /// Pixel i spans i to i + 1. Otherwise its centre is at i, and a box is at least one pixel large.
+  bool aligned = true;
+  RoiPooling pooling = RoiPooling::Average;
+  bool channels_last = false;
+};
+
+/// Pools evenly spaced samples. Up to a pixel from the centres of the outermost pixels they read the edge,
+/// and further out 0. A bin without samples is 0.
+TESSERA_API Tensor roi_align(const Tensor& x, const Tensor& boxes, const RoiAlignOptions& options);
+
+/// As in `RoiAlignOptions`.
+struct RoiPoolOptions {
+  std::int64_t height = 1;
+  std::int64_t width = 1;
+  Tensor pictures;
+  float scale = 1;
+  bool channels_last = false;
+};
+
+/// The greatest pixel that each bin touches, or 0 if there is none. Corners are rounded to pixels, and both
+/// belong to the box.
+TESSERA_API Tensor roi_pool(const Tensor& x, const Tensor& boxes, const RoiPoolOptions& options);
 
 struct BlurOptions {
   ImageLayout layout = ImageLayout::Auto;

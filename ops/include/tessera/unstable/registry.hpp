@@ -11,6 +11,7 @@
 #include <vector>
 
 #include <tessera/ops/movement.hpp>
+#include <tessera/ops/selection.hpp>
 
 namespace tessera::unstable {
 
@@ -83,6 +84,7 @@ struct TESSERA_API OpResults {
   OpResults(Tensor tensor);
   OpResults(std::vector<Tensor> pieces);
   OpResults(Selection selection);
+  OpResults(Counted counted);
   // NOLINTEND(google-explicit-constructor)
 
   std::vector<Tensor> tensors;

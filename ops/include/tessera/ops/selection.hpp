@@ -1,0 +1,57 @@
+#pragma once
+
+// Ops that find an unknown number of things. Each result has a fixed capacity and comes with a count, so that
+// nothing waits for the GPU. They take real tensors.
+// <tessera/ops/operand.hpp> gives the rules of ownership, thread and blocking.
+
+#include <cstdint>
+#include <optional>
+
+#include <tessera/ops/operand.hpp>
+
+namespace tessera {
+
+struct Counted {
+  Tensor values;  ///< Zeros from position `count` on.
+  Tensor count;   ///< int32 of rank 0, and at most the capacity. What is found beyond that is dropped.
+};
+
+/// The indices of the elements that are not 0, in row-major order, as int32 [capacity, rank]. By default
+/// there is room for all.
+TESSERA_API Counted nonzero(const Tensor& x, std::optional<std::int64_t> capacity = {});
+
+struct CompressOptions {
+  int axis = 0;
+  std::optional<std::int64_t> capacity;  ///< By default the length of the mask.
+};
+/// The slices along an axis where `mask` is not 0. That has rank 1, and may be shorter than the axis.
+TESSERA_API Counted compress(const Tensor& x, const Tensor& mask, const CompressOptions& options = {});
+
+struct UniqueOptions {
+  int axis = 0;
+  bool sorted = true;  ///< Otherwise in the order in which they first occur.
+};
+/// All but `values` are int32.
+struct Distinct {
+  Tensor values;       ///< The distinct slices, in a tensor of the input's shape.
+  Tensor first;        ///< Where each of them first occurs.
+  Tensor occurrences;  ///< How often.
+  Tensor inverse;      ///< For each slice of the input, which of them it is.
+  Tensor count;        ///< Of distinct slices. The first three hold zeros from there on.
+};
+TESSERA_API Distinct unique(const Tensor& x, const UniqueOptions& options = {});
+
+struct SuppressionOptions {
+  /// A box is dropped if its intersection over union with a better one that is kept is above this.
+  Operand iou = 0.5F;
+  std::optional<Operand> threshold;           ///< Only scores above this count.
+  std::optional<std::int64_t> max_per_class;  ///< The work grows with it, up to a 32nd of the boxes.
+  std::optional<std::int64_t> capacity;       ///< By default all that could be kept.
+};
+/// Greedy suppression within each class. `boxes` is [batch, boxes, 4], with two opposite corners each, and
+/// `scores` is [batch, classes, boxes]. The result is int32 [capacity, 3]: batch, class and box, in the order
+/// of batch, class and falling score. Of equal scores the first comes first, and NaN is never kept.
+TESSERA_API Counted non_max_suppression(const Tensor& boxes, const Tensor& scores,
+                                        const SuppressionOptions& options = {});
+
+}  // namespace tessera

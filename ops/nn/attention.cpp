@@ -1,0 +1,237 @@
+#include <tessera/ops/attention.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include <tessera/ops/creation.hpp>
+#include <tessera/ops/elementwise.hpp>
+#include <tessera/ops/linalg.hpp>
+#include <tessera/ops/movement.hpp>
+#include <tessera/ops/reduce.hpp>
+
+#include "ops/elementwise/elementwise.hpp"
+#include "ops/support/entries.hpp"
+#include "ops/support/remap.hpp"
+#include "ops/support/scalar_math.hpp"
+
+namespace tessera {
+
+using glsl::Coord;
+using glsl::Index;
+using glsl::Invocation;
+using glsl::Value;
+using namespace ops;
+
+namespace {
+
+constexpr float hidden_score = -std::numeric_limits<float>::infinity();
+
+Value is_hidden(const Value& score) { return math::is_inf(score) && score < 0.0F; }
+
+/// The leading axes of `queries`, and then these two.
+Shape for_each_head(const Shape& queries, std::int64_t rows, std::int64_t columns) {
+  return replace_axes(queries, queries.rank() - 2, queries.rank(), {rows, columns});
+}
+
+/// Keys or values in float32, repeated for the queries that share them.
+Tensor shared_out(std::string_view op, const Tensor& x, const Shape& queries) {
+  const Shape shape = for_each_head(queries, x.shape()[-2], x.shape()[-1]);
+  Tensor wide = cast(x, DType::Float32);
+  if (shape == x.shape()) return wide;
+  const auto source = [shape](Index at, const Shape& from) {
+    for (int axis = 0; axis < from.rank(); ++axis) at[axis] = at[axis] / (shape[axis] / from[axis]);
+    return at;
+  };
+  return graph::apply(remap(op, source), {wide}, shape, DType::Float32);
+}
+
+/// Its inputs are the queries and the keys, and then those that it has of the values, the bias and the mask.
+/// Without values, it gives the scores.
+struct Attention {
+  std::string_view name;
+  bool has_values;
+  bool has_bias;
+  bool has_mask;
+  bool causal;
+  std::int64_t past;
+  std::optional<float> scale;
+  float softcap;
+
+  [[nodiscard]] const Tensor& bias_in(const Tensors& inputs) const { return inputs[has_values ? 3 : 2]; }
+
+  [[nodiscard]] TensorType infer(const Tensors& inputs) const {
+    for (const Tensor& input : inputs) require_real(name, input);
+    const Shape& queries = inputs[0].shape();
+    const Shape& keys = inputs[1].shape();
+    require(queries.rank() >= 2 && keys.rank() == queries.rank() && keys[-1] == queries[-1],
+            "{}: the queries {} and the keys {} must be [..., L, D] and [..., S, D], of one rank", name,
+            queries, keys);
+    for (int axis = 0; axis < queries.rank() - 2; ++axis) {
+      require(keys[axis] == queries[axis] || (keys[axis] > 0 && queries[axis] % keys[axis] == 0),
+              "{}: along axis {}, the size of the keys {} must divide that of the queries {}", name, axis,
+              keys, queries);
+    }
+    require(softcap >= 0 && std::isfinite(softcap),
+            "{}: the softcap is {}, but must be positive, or 0 for none", name, softcap);
+    const Shape scores = for_each_head(queries, queries[-2], keys[-2]);
+    check_shape(name, scores);
+    check_shape(name, for_each_head(queries, keys[-2], keys[-1]));
+    require(!has_mask || inputs.back().dtype() == DType::Boolean,
+            "{}: the mask is {}, but must be bool; pass numbers as the bias", name, inputs.back().dtype());
+    const auto check_operand = [&](std::string_view role, const Shape& shape) {
+      require(broadcasts_to(shape, scores), "{}: the {} {} does not broadcast to the scores {}", name, role,
+              shape, scores);
+    };
+    if (has_bias) check_operand("bias", bias_in(inputs).shape());
+    if (has_mask) check_operand("mask", inputs.back().shape());
+    const DType dtype = promote(inputs[0].dtype(), inputs[1].dtype());
+    if (!has_values) return {scores, float_dtype(dtype)};
+
+    const Shape& values = inputs[2].shape();
+    require(values.rank() == keys.rank() && with_size(values, -1, keys[-1]) == keys,
+            "{}: the values {} may differ from the keys {} only in their last axis", name, values, keys);
+    check_shape(name, for_each_head(queries, values[-2], values[-1]));
+    return {with_size(queries, -1, values[-1]), float_dtype(promote(dtype, inputs[2].dtype()))};
+  }
+
+  [[nodiscard]] Lowered lower(const Lowering& op) const {
+    const Tensor scores = scores_of(op.inputs);
+    if (!has_values) return cast(scores, op.dtype());
+    Tensor weights = softmax(scores);
+    if (has_bias || has_mask || (causal && past < 0)) {
+      // The softmax of a row that is all hidden is NaN.
+      weights = elementwise(
+          {name, Domain::Reals, 2}, [](auto& w, auto& s) { return select(is_hidden(s), 0.0F, w); }, weights,
+          scores);
+    }
+    return cast(matmul(weights, shared_out(name, op[2], op[0].shape())), op.dtype());
+  }
+
+  [[nodiscard]] Tensor scores_of(const Tensors& inputs) const {
+    const Shape& queries = inputs[0].shape();
+    const auto depth = static_cast<float>(std::max<std::int64_t>(queries[-1], 1));
+    Tensor scores =
+        matmul(cast(inputs[0], DType::Float32), shared_out(name, inputs[1], queries), {.transpose_b = true}) *
+        scale.value_or(1 / std::sqrt(depth));
+    if (has_bias) scores += bias_in(inputs);
+    if (softcap > 0) {
+      const auto capped = [](auto& s, auto& cap) {
+        return select(is_hidden(s), s, cap * math::tanh(s / cap));
+      };
+      scores = elementwise({name, Domain::Reals, 16}, capped, scores, softcap);
+    }
+    if (has_mask) scores = where(inputs.back(), scores, hidden_score);
+    if (!causal) return scores;
+    const Tensor all_keys = ones(scores.engine(), {queries[-2], scores.shape()[-1]}, DType::Boolean);
+    return where(tril(all_keys, past), scores, hidden_score);
+  }
+};
+
+Tensor attend(std::string_view op, Tensors inputs, const AttentionOptions& options) {
+  const Attention attributes{.name = op,
+                             .has_values = inputs.size() == 3,
+                             .has_bias = static_cast<bool>(options.bias),
+                             .has_mask = static_cast<bool>(options.mask),
+                             .causal = options.causal,
+                             .past = options.past,
+                             .scale = options.scale,
+                             .softcap = options.softcap};
+  if (options.bias) inputs.push_back(options.bias);
+  if (options.mask) inputs.push_back(options.mask);
+  return graph::make(attributes, std::move(inputs));
+}
+
+/// Its inputs are x, the cosines and the sines.
+struct RotaryEmbedding {
+  static constexpr std::string_view name = "rotary_embedding";
+  bool interleaved;
+
+  static TensorType infer(const Tensors& inputs) {
+    for (const Tensor& input : inputs) require_real(name, input);
+    const Shape& shape = inputs[0].shape();
+    const Shape& angles = inputs[1].shape();
+    require(inputs[2].shape() == angles, "{}: the cosines {} and the sines {} must have one shape", name,
+            angles, inputs[2].shape());
+    require(shape.rank() > 0 && angles.rank() > 0 && 2 * angles[-1] <= shape[-1] &&
+                broadcasts_to(angles, with_size(shape, -1, angles[-1])),
+            "{}: the cosines {} must have at most half of the last axis of the input {}, and broadcast along "
+            "the others",
+            name, angles, shape);
+    return {shape, float_dtype(inputs[0].dtype())};
+  }
+
+  [[nodiscard]] Lowered lower(const Lowering& op) const {
+    if (op[1].shape()[-1] == 0) return cast(op[0], op.dtype());
+    const auto map = [options = *this, dtype = op.dtype()](Invocation& in, const Index& at) {
+      const int last = in.output_shape().rank() - 1;
+      const std::int64_t pairs = in.input_shape(1)[-1];
+      const std::int64_t distance = options.interleaved ? 1 : pairs;
+      const Value is_first = (options.interleaved ? at[last] % 2 : at[last]) < Coord(distance);
+      const Index angle = with_coord(at, last, options.interleaved ? at[last] / 2 : at[last] % pairs);
+      const Coord partner = choose(is_first, at[last] + distance, at[last] - distance);
+      const Value own = convert(in.read(0, at), glsl::Type::Float);
+      const Value other = convert(in.read(0, with_coord(at, last, partner)), glsl::Type::Float);
+      const Value turned =
+          own * read_broadcast(in, 1, angle) + select(is_first, -other, other) * read_broadcast(in, 2, angle);
+      return narrow(select(at[last] < Coord(2 * pairs), turned, own), dtype);
+    };
+    return glsl::map_kernel(name, {.cost = 6, .reads = 2}, map);
+  }
+};
+
+/// These, and then the options.
+std::vector<Parameter> attention_parameters(std::vector<Parameter> own) {
+  using enum Parameter::Kind;
+  own.insert(own.end(), {named(File, "mask"), named(File, "bias"), flag("causal"), named(Integer, "past"),
+                         named(Real, "scale"), named(Real, "softcap")});
+  return own;
+}
+
+AttentionOptions attention_options(Rest a) {
+  return {.mask = a.tensor("mask"),
+          .bias = a.tensor("bias"),
+          .causal = a.has("causal"),
+          .past = a.integer("past"),
+          .scale = a.has("scale") ? std::optional(a.real("scale")) : std::nullopt,
+          .softcap = a.real("softcap")};
+}
+
+}  // namespace
+
+Tensor attention(const Tensor& queries, const Tensor& keys, const Tensor& values,
+                 const AttentionOptions& options) {
+  return attend("attention", {queries, keys, values}, options);
+}
+
+Tensor attention_scores(const Tensor& queries, const Tensor& keys, const AttentionOptions& options) {
+  return attend("attention_scores", {queries, keys}, options);
+}
+
+Tensor rotary_embedding(const Tensor& x, const Tensor& cosines, const Tensor& sines,
+                        const RotaryOptions& options) {
+  return graph::make(RotaryEmbedding{options.interleaved}, {x, cosines, sines});
+}
+
+OpEntries ops::attention_entries() {
+  using enum Parameter::Kind;
+  return {
+      {"attention", "For each query in x, a mean of values weighted by their keys' scores",
+       attention_parameters({required(File, "keys"), required(File, "values")}),
+       [](First x, Rest a) -> OpResults {
+         return attention(x, a.tensor("keys"), a.tensor("values"), attention_options(a));
+       }},
+      {"attention_scores", "Those scores, before the softmax", attention_parameters({required(File, "keys")}),
+       [](First x, Rest a) -> OpResults {
+         return attention_scores(x, a.tensor("keys"), attention_options(a));
+       }},
+      {"rotary_embedding",
+       "Rotates pairs of elements along the last axis",
+       {required(File, "cosines"), required(File, "sines"), flag("interleaved")},
+       [](First x, Rest a) -> OpResults {
+         return rotary_embedding(x, a.tensor("cosines"), a.tensor("sines"), {a.has("interleaved")});
+       }},
+  };
+}
+
+}  // namespace tessera

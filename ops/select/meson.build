@@ -1,0 +1,4 @@
+core_sources += files(
+  'compaction.cpp',
+  'suppression.cpp',
+)

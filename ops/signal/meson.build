@@ -1,0 +1,4 @@
+core_sources += files(
+  'fft.cpp',
+  'stft.cpp',
+)
