@@ -17,7 +17,7 @@ project(
 
 fs = import('fs')
 cpp = meson.get_compiler('cpp')
-# There only the core library is built.
+# There only the core and the model library are built.
 is_windows = host_machine.system() == 'windows'
 
 # Options are structs with designated initialisers, where leaving a field out is the point.
@@ -61,8 +61,8 @@ meson.override_dependency('tessera', tessera_dep)
 
 if not is_windows
   subdir('ops/io')
-  subdir('ops/onnx')
 endif
+subdir('ops/model')
 subdir('tools/packaging')
 
 # A project that embeds Tessera wants the libraries alone.

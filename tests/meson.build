@@ -27,8 +27,16 @@ subdir('embedding')
 subdir('ops')
 subdir('imaging')
 if not is_windows
+  # Tests write and check ONNX files with libonnx, which the library does not use.
+  onnx_messages_dep = declare_dependency(
+    compile_args: ['-DONNX_ML=1', '-DONNX_NAMESPACE=onnx'],
+    dependencies: have_onnx and have_tools ? [
+      dependency('protobuf', include_type: 'system'),
+      cpp.find_library('onnx_proto'),
+    ] : [],
+  )
   subdir('io')
-  subdir('onnx')
+  subdir('model')
   subdir('cli')
   subdir('viewer')
   subdir('limits')

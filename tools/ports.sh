@@ -39,7 +39,7 @@ cross_build() {
   mkdir -p "$1"
   cat >"$1/cross.ini"
   configure "$1" --cross-file "$1/cross.ini" -Dwerror=true -Doptimization=1 -Dtools=false -Dimages=disabled \
-    -Donnx=disabled -Dviewer=disabled
+    -Donnx=enabled -Dtflite=enabled -Dviewer=disabled
   local targets=("${core_programs[@]/#/tests/test_}")
   ninja -C "$1" "${targets[@]/%/$2}"
 }
@@ -64,8 +64,8 @@ port_armhf() {
   local root=$cache/armhf
   local libraries=$root/usr/lib/arm-linux-gnueabihf
   install_packages "${build_packages[@]}" g++-arm-linux-gnueabihf qemu-user
-  unpack_armhf "$root" catch2 libegl-dev libegl-mesa0 libfmt-dev libgl-dev libgl1-mesa-dri librapidcheck-dev \
-    libx11-dev libxxhash-dev
+  unpack_armhf "$root" catch2 libegl-dev libegl-mesa0 libflatbuffers-dev libfmt-dev libgl-dev libgl1-mesa-dri \
+    libprotozero-dev librapidcheck-dev libx11-dev libxxhash-dev nlohmann-json3-dev
   cross_build build-armhf '' <<CROSS
 [binaries]
 c = ['ccache', 'arm-linux-gnueabihf-gcc']
@@ -77,7 +77,7 @@ pkgconfig = 'pkg-config'
 sys_root = '$root'
 pkg_config_libdir = '$libraries/pkgconfig:$root/usr/share/pkgconfig'
 [built-in options]
-cpp_args = ['-Wno-psabi']
+cpp_args = ['-Wno-psabi', '-idirafter', '$root/usr/include']
 cpp_link_args = ['-L$libraries', '-Wl,-rpath-link,$libraries']
 [host_machine]
 system = 'linux'
@@ -85,16 +85,21 @@ cpu_family = 'arm'
 cpu = 'armv7'
 endian = 'little'
 CROSS
-  export QEMU_LD_PREFIX=$root TESSERA_TEST_EMULATOR=qemu-arm TESSERA_TEST_PROFILE=es32
+  ninja -C build-armhf ops/model/libtessera-onnx.a tests/embedding/lib{shared,static}_plugin.so
+  # From the host's cpuinfo LLVM would find no FPU, and pass floats to sqrtf in the wrong registers. This is armhf's
+  # baseline, which has no NEON. With it, Mesa 22.3 ends one test of compute shaders in a bus error.
+  mkdir -p "$root/proc"
+  printf 'Features\t: vfpv3 vfpv4 idiva\n' >"$root/proc/cpuinfo"
+  export QEMU_CPU=cortex-a15,neon=off QEMU_LD_PREFIX=$root TESSERA_TEST_EMULATOR=qemu-arm TESSERA_TEST_PROFILE=es32
   run_core_programs build-armhf '' '~[long]~[.]' qemu-arm
 }
 
-# Debian has no fmt, xxHash or Catch2 for MinGW, but its headers of each can stand alone.
+# Debian has none of the libraries for MinGW, but its headers of each can stand alone.
 port_windows() {
   local root=$PWD/build-windows/dependencies name version flag
   install_packages "${build_packages[@]}" g++-mingw-w64-x86-64-posix wine wine64 xauth xvfb
   mkdir -p "$root/include"
-  ln -sf /usr/include/{fmt,catch2,xxhash.h} "$root/include"
+  ln -sf /usr/include/{catch2,flatbuffers,fmt,protozero,xxhash.h} "$root/include"
   while read -r name flag; do
     version=$(pkg-config --modversion "$name")
     printf 'Name: %s\nDescription:\nVersion: %s\nCflags: -isystem %s %s\n' "$name" "$version" "$root/include" "$flag" \
@@ -111,7 +116,7 @@ pkgconfig = 'pkg-config'
 pkg_config_libdir = '$root'
 needs_exe_wrapper = true
 [built-in options]
-cpp_args = ['-Wa,-mbig-obj']
+cpp_args = ['-Wa,-mbig-obj', '-isystem', '$root/include']
 cpp_link_args = ['-static']
 [host_machine]
 system = 'windows'
@@ -119,7 +124,7 @@ cpu_family = 'x86_64'
 cpu = 'x86_64'
 endian = 'little'
 CROSS
-  ninja -C build-windows libtessera-1.dll
+  ninja -C build-windows libtessera-1.dll ops/model/libtessera-onnx-1.dll
   export WINEPREFIX=$cache/wine WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml=' TESSERA_TEST_PROFILE=wgl
   export -f run_core_programs run_side_by_side
   xvfb-run -a bash -c "$(declare -p core_programs); wineboot --init; run_core_programs build-windows .exe '~[.]' wine"
@@ -142,9 +147,9 @@ port_mesa() {
 
 port_angle() {
   local commands=() profile program
-  build_natively tests/test_ops tests/test_pretrained tests/onnx/test_conformance
+  build_natively tests/test_ops tests/test_pretrained tests/model/test_conformance
   find_angle
-  for program in test_ops test_pretrained 'onnx/test_conformance packed-auto'; do
+  for program in test_ops test_pretrained 'model/test_conformance packed-auto'; do
     for profile in angle webgl; do
       commands+=("TESSERA_TEST_PROFILE=$profile tests/support/with_angle build/tests/$program")
     done

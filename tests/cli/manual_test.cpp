@@ -71,7 +71,7 @@ TEST_CASE_METHOD(Manual, "the examples with pretrained models run") {
   ok(R"(for folder in "$TESSERA_SHARED_DIR"/models/*/; do ln -s "$folder/model.onnx" "$(basename "$folder").onnx"; done)");
   for (const char* name : {"astronaut.png", "chelsea.png", "coffee.png", "dark.png", "digit.png"})
     write(name, noise({32, 32, 3}));
-  run_examples("docs/onnx.md");
+  run_examples("docs/models.md");
 }
 
 }  // namespace

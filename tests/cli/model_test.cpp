@@ -22,6 +22,32 @@ TEST_CASE_METHOD(Models, "patches match the whole, with strides, scaling and odd
   fails("tessera run large.png --model net.onnx --memory-budget 2M -o out.png", 1, {"budget", "--patch"});
 }
 
+TEST_CASE_METHOD(Models, "a result whose length depends on the data is written at that length") {
+  const std::string start = R"((float[4] x) => (float[] y) <float zero = {0}, int64[1] two = {2}> {
+    positive = Greater(x, zero)
+    kept = Compress<axis = 0>(x, positive))";
+  write_model("counted.onnx", start + " y = Neg(kept) }");
+  // The pad's length is a value that only the GPU has.
+  write_model("waiting.onnx", start + " n = Shape(kept) pads = Tile(n, two) y = Pad(kept, pads) }");
+  write("in/a.npy", Array::of<float>({4}, std::vector<float>{1, -2, 3, 0}));
+  write("in/b.npy", Array::of<float>({4}, std::vector<float>{0, 0, 0, 5}));
+  ok("tessera run in --model counted.onnx -o counted/; tessera run in --model waiting.onnx -o waiting/");
+  CHECK(values("counted/a.npy").values<float>() == std::vector<float>{-1, -3});
+  CHECK(values("counted/b.npy").values<float>() == std::vector<float>{-5});
+  CHECK(values("waiting/a.npy").values<float>() == std::vector<float>{0, 0, 1, 3, 0, 0});
+  CHECK(values("waiting/b.npy").values<float>() == std::vector<float>{0, 5, 0});
+  fails("tessera run in/a.npy --model counted.onnx --op abs -o out.npy", 2, {"depends on the data"});
+}
+
+TEST_CASE_METHOD(Models, "a model's table is not written as a picture") {
+  write_model("net.onnx", R"((float[1, 3, 8, 8] x) => (float[] y) <int64[2] rows = {48, 4}> {
+    below = Neg(x)
+    y = Reshape(below, rows) })");
+  write("in.png", noise({8, 8, 3}));
+  ok("tessera run in.png --model net.onnx -o out/");
+  CHECK(values("out/in.npy").shape == Shape{48, 4});
+}
+
 TEST_CASE_METHOD(Models, "patches match the whole where a model pads or rounds by the size") {
   write_model("same.onnx", "(float[1, 3, H, W] x) => (float[] y) <" + weights("w", {3, 3, 3, 3}) + R"(> {
     half = Conv<auto_pad = "SAME_UPPER", strides = [2, 2]>(x, w)

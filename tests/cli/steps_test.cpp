@@ -68,7 +68,12 @@ TEST_CASE("every op in the registry is described, and can be called") {
                                             {"i", whole},
                                             {"row", engine.input({4})},
                                             {"points", engine.input({4, 4}, DType::Int32)},
-                                            {"grid", engine.input({4, 2, 2, 2})}};
+                                            {"grid", engine.input({4, 2, 2, 2})},
+                                            {"boxes", engine.input({4, 4})},
+                                            {"scores", engine.input({4, 4, 4})},
+                                            {"lengths", engine.input({4}, DType::Int32)},
+                                            {"pair", engine.input({2})},
+                                            {"offsets", engine.input({4, 32, 1, 1})}};
   const auto load = [&](const std::string& name) { return files.at(name); };
   const std::map<std::string_view, std::string> arguments{{"cast", "int32"},
                                                           {"tile", "1,2,1,2"},
@@ -90,7 +95,28 @@ TEST_CASE("every op in the registry is described, and can be called") {
                                                           {"conv_transpose", "x,stride=2"},
                                                           {"batch_norm", "row,row"},
                                                           {"resize", "3,3"},
-                                                          {"grid_sample", "grid"}};
+                                                          {"grid_sample", "grid"},
+                                                          {"attention", "x,x"},
+                                                          {"attention_scores", "x"},
+                                                          {"rotary_embedding", "pair,pair"},
+                                                          {"reverse_sequence", "lengths"},
+                                                          {"roi_align", "boxes,2,2,pictures=lengths"},
+                                                          {"roi_pool", "boxes,2,2,pictures=lengths"},
+                                                          {"deform_conv", "x,offsets"},
+                                                          {"affine_grid", "3,5"},
+                                                          {"col2im", "4,4,window=2"},
+                                                          {"compress", "row"},
+                                                          {"non_max_suppression", "scores"},
+                                                          {"quantize", "row"},
+                                                          {"dequantize", "row"}};
+  const std::map<std::string_view, Tensor> inputs{{"to_image", engine.input({4, 4, 4})},
+                                                  {"from_image", engine.input({4, 4, 4})},
+                                                  {"affine_grid", engine.input({4, 2, 3})},
+                                                  {"col2im", engine.input({4, 4, 9})},
+                                                  {"non_max_suppression", engine.input({4, 4, 4})},
+                                                  {"one_hot", whole},
+                                                  {"dequantize", whole},
+                                                  {"unpack_bits", engine.input({4}, DType::UInt8)}};
   for (const unstable::OpFamily& family : unstable::op_families()) {
     for (const unstable::OpEntry& op : family.ops) {
       INFO(op.name);
@@ -100,9 +126,8 @@ TEST_CASE("every op in the registry is described, and can be called") {
           std::ranges::count(op.parameters, unstable::Parameter::Use::Required, &unstable::Parameter::use),
           "2");
       const std::string text = arguments.contains(op.name) ? arguments.at(op.name) : join(twos, ",");
-      const bool needs_integers =
-          op.name.starts_with("bitwise") || op.name.ends_with("shift") || op.name == "one_hot";
-      const Tensor input = op.name.ends_with("_image") ? engine.input({4, 4, 4}) : needs_integers ? whole : x;
+      const bool needs_integers = op.name.starts_with("bitwise") || op.name.ends_with("shift");
+      const Tensor input = inputs.contains(op.name) ? inputs.at(op.name) : needs_integers ? whole : x;
       CHECK_NOTHROW(op.call(input, parse_op_arguments(op, text, load)));
     }
   }

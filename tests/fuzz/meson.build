@@ -9,8 +9,17 @@ fuzzers = {
 if have_tools
   fuzzers += {'op_step': pipeline_dep, 'y4m': cli_dep}
 endif
-if have_onnx
-  fuzzers += {'onnx': [tessera_onnx_dep, onnx_messages_dep]}
+if have_onnx and have_tools
+  # The decoder is private.
+  model_static_dep = declare_dependency(
+    link_with: get_option('default_library') == 'both' ? tessera_onnx_lib.get_static_lib() : tessera_onnx_lib,
+    include_directories: onnx_includes,
+    dependencies: [tessera_dep, fmt_dep],
+  )
+  fuzzers += {'onnx': [model_static_dep, onnx_messages_dep]}
+endif
+if have_onnx and have_tflite
+  fuzzers += {'tflite': tessera_onnx_dep}
 endif
 
 foreach name, dependencies : fuzzers

@@ -1,16 +1,20 @@
-// Loads any bytes as a model, and lowers it to ops on inputs of its declared shapes. The host computes what
-// follows from constants. No GL call is made.
+// Decodes any bytes as libonnx does, loads them as a model, and lowers it to ops on inputs of its declared
+// shapes. The host computes what follows from constants. No GL call is made.
 
 #include <onnx/onnx_pb.h>
 
+#include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <cstdint>
+#include <cstdlib>
 #include <fstream>
 #include <random>
 
-#include <tessera/unstable/onnx.hpp>
+#include <tessera/unstable/model.hpp>
 
+#include "ops/model/onnx/messages.hpp"
 #include "tests/fuzz/folder.hpp"
 
 namespace {
@@ -93,6 +97,93 @@ class ModelMutator {
   std::minstd_rand random_;
 };
 
+namespace proto = tessera::models::detail::proto;
+
+bool same(std::string_view ours, const std::string& theirs) { return ours == theirs; }
+bool same(std::int64_t ours, std::int64_t theirs) { return ours == theirs; }
+bool same(float ours, float theirs) { return std::bit_cast<int>(ours) == std::bit_cast<int>(theirs); }
+bool same(const proto::Tensor& ours, const onnx::TensorProto& theirs);
+bool same(const proto::ValueInfo& ours, const onnx::ValueInfoProto& theirs);
+bool same(const proto::Attribute& ours, const onnx::AttributeProto& theirs);
+bool same(const proto::Node& ours, const onnx::NodeProto& theirs);
+bool same(const proto::Graph& ours, const onnx::GraphProto& theirs);
+bool same(const proto::Opset& ours, const onnx::OperatorSetIdProto& theirs) {
+  return ours.domain == theirs.domain() && ours.version == theirs.version();
+}
+bool same(const proto::Function& ours, const onnx::FunctionProto& theirs);
+
+template <class Ours, class Theirs>
+bool same_list(const Ours& ours, const Theirs& theirs) {
+  return std::ranges::equal(ours, theirs, [](const auto& a, const auto& b) { return same(a, b); });
+}
+
+template <class T, class Theirs>
+bool same_elements(const proto::Tensor& ours, tessera::models::detail::ElementType type,
+                   const Theirs& theirs) {
+  std::string storage;
+  return proto::typed_data(ours, type, storage) ==
+         std::string_view(reinterpret_cast<const char*>(theirs.data()), theirs.size() * sizeof(T));
+}
+
+bool same(const proto::Tensor& ours, const onnx::TensorProto& theirs) {
+  using enum tessera::models::detail::ElementType;
+  return ours.name == theirs.name() && same_list(ours.dims, theirs.dims()) &&
+         static_cast<int>(ours.data_type.value_or(Undefined)) == theirs.data_type() &&
+         ours.raw_data.value_or("") == theirs.raw_data() &&
+         same_elements<float>(ours, Float32, theirs.float_data()) &&
+         same_elements<double>(ours, Float64, theirs.double_data()) &&
+         same_elements<std::int32_t>(ours, Int32, theirs.int32_data()) &&
+         same_elements<std::int64_t>(ours, Int64, theirs.int64_data());
+}
+
+bool same(const proto::ValueInfo& ours, const onnx::ValueInfoProto& theirs) {
+  return ours.name == theirs.name();
+}
+
+bool same(const proto::Attribute& ours, const onnx::AttributeProto& theirs) {
+  return ours.name == theirs.name() && ours.ref_attr_name == theirs.ref_attr_name() &&
+         same(ours.f.value_or(0), theirs.f()) && ours.i.value_or(0) == theirs.i() &&
+         ours.s.value_or("") == theirs.s() && same_list(ours.floats, theirs.floats()) &&
+         same_list(ours.ints, theirs.ints()) && same_list(ours.strings, theirs.strings()) &&
+         (ours.t ? same(*ours.t, theirs.t()) : !theirs.has_t()) &&
+         (ours.g ? same(*ours.g, theirs.g()) : !theirs.has_g());
+}
+
+bool same(const proto::Node& ours, const onnx::NodeProto& theirs) {
+  return ours.name == theirs.name() && ours.op_type == theirs.op_type() && ours.domain == theirs.domain() &&
+         same_list(ours.input, theirs.input()) && same_list(ours.output, theirs.output()) &&
+         same_list(ours.attribute, theirs.attribute());
+}
+
+bool same(const proto::Graph& ours, const onnx::GraphProto& theirs) {
+  return same_list(ours.node, theirs.node()) && same_list(ours.initializer, theirs.initializer()) &&
+         same_list(ours.input, theirs.input()) && same_list(ours.output, theirs.output());
+}
+
+bool same(const proto::Function& ours, const onnx::FunctionProto& theirs) {
+  return ours.name == theirs.name() && ours.domain == theirs.domain() &&
+         same_list(ours.input, theirs.input()) && same_list(ours.output, theirs.output()) &&
+         same_list(ours.node, theirs.node()) && same_list(ours.opset_import, theirs.opset_import());
+}
+
+/// Where both take the bytes, they must have read the same. Each looks into fields that the other passes
+/// over, so either may refuse alone; but what libonnx writes again, without the fields that it does not know,
+/// is whole.
+void compare_with_libonnx(std::string_view bytes) {
+  onnx::ModelProto theirs;
+  if (!theirs.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) return;
+  const auto agrees = [&](const proto::Model& ours) {
+    return ours.ir_version.value_or(0) == theirs.ir_version() &&
+           same_list(ours.opset_import, theirs.opset_import()) &&
+           same_list(ours.functions, theirs.functions()) &&
+           (ours.graph ? same(*ours.graph, theirs.graph()) : !theirs.has_graph());
+  };
+  if (proto::Model ours; proto::decode(bytes, ours) && !agrees(ours)) std::abort();
+  theirs.DiscardUnknownFields();
+  const std::string rewritten = theirs.SerializeAsString();
+  if (proto::Model ours; !proto::decode(rewritten, ours) || !agrees(ours)) std::abort();
+}
+
 /// Holds the external weights of the seed that has some.
 std::string folder_of_weights() {
   static const tessera::testing::FuzzFolder folder;
@@ -116,20 +207,22 @@ extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t s
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  namespace models = tessera::onnx;
   static const tessera::Engine engine = tessera::Engine::headless();
   static const std::string folder = folder_of_weights();
   try {
-    const models::Model model = models::Model::parse(std::as_bytes(std::span(data, size)), folder);
+    compare_with_libonnx({reinterpret_cast<const char*>(data), size});
+    const tessera::models::Model model =
+        tessera::models::Model::parse(std::as_bytes(std::span(data, size)), folder);
     std::vector<tessera::Tensor> inputs;
-    for (const models::Port& port : model.inputs()) {
+    for (const tessera::models::Port& port : model.inputs()) {
       tessera::Shape shape;
-      for (const models::Dimension& axis : port.shape.value_or(std::vector<models::Dimension>{}))
+      for (const tessera::models::Dimension& axis :
+           port.shape.value_or(std::vector<tessera::models::Dimension>{}))
         shape.push_back(axis.size.value_or(2));
       inputs.push_back(engine.input(shape, port.dtype));
     }
-    const models::Network network(engine, model);
-    static_cast<void>(network.apply(inputs));
+    const tessera::models::Network network(engine, model);
+    static_cast<void>(network.apply_counted(inputs));
     if (!inputs.empty())
       static_cast<void>(tessera::unstable::receptive_field(network, inputs[0].shape(), -2, -1));
   } catch (const tessera::Error&) {

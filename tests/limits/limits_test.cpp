@@ -221,7 +221,7 @@ TEST_CASE("nesting of a model") {
 
   std::string subgraphs;
   for (int i = 0; i < 2000; ++i) subgraphs = field(1, field(5, field(6, subgraphs)));
-  CHECK_REFUSAL(BadFormat, "damaged", parse(model_with(subgraphs)));
+  CHECK_REFUSAL(LimitExceeded, "64", parse(model_with(subgraphs)));
 }
 
 TEST_CASE("bytes and weights of a model") {

@@ -20,7 +20,7 @@ foreach page : [
   'docs/embedding',
   'docs/images',
   'docs/kernels',
-  'docs/onnx',
+  'docs/models',
   'docs/ops',
   'docs/testing',
   'docs/viewer',

@@ -7,7 +7,7 @@
 #include <map>
 #include <ranges>
 
-#include <tessera/onnx.hpp>
+#include <tessera/model.hpp>
 #include <tessera/ops.hpp>
 
 #include "host.hpp"
@@ -43,24 +43,24 @@ Shapes parse_shapes(const std::vector<std::string>& arguments) {
 }
 
 /// The shapes of a model's inputs: as given, or else as it declares them.
-std::vector<Shape> input_shapes_of(const onnx::Model& model, const Shapes& given) {
+std::vector<Shape> input_shapes_of(const models::Model& model, const Shapes& given) {
   for (const auto& [name, shape] : given) {
-    if (std::ranges::count(model.inputs(), name, &onnx::Port::name) == 0) {
+    if (std::ranges::count(model.inputs(), name, &models::Port::name) == 0) {
       refuse("the model has no input '" + name + "'; `tessera info MODEL` lists its inputs");
     }
   }
   std::vector<Shape> shapes;
-  for (const onnx::Port& port : model.inputs()) {
+  for (const models::Port& port : model.inputs()) {
     if (port.dtype != DType::Float32) refuse("only float32 inputs can be made up, not " + to_string(port));
     if (given.contains(port.name)) {
       shapes.push_back(given.at(port.name));
       continue;
     }
-    const auto is_fixed = [](const onnx::Dimension& axis) { return axis.size.has_value(); };
+    const auto is_fixed = [](const models::Dimension& axis) { return axis.size.has_value(); };
     if (!port.shape || !std::ranges::all_of(*port.shape, is_fixed))
       refuse("give --input for " + to_string(port));
     shapes.emplace_back();
-    for (const onnx::Dimension& axis : *port.shape) shapes.back().push_back(*axis.size);
+    for (const models::Dimension& axis : *port.shape) shapes.back().push_back(*axis.size);
   }
   return shapes;
 }
@@ -72,14 +72,14 @@ void check_finite(Result& result, const Array& output) {
     result.error = "wrong result: an output is not finite";
 }
 
-Result run_model(const Engine& engine, const onnx::Model& model, const std::vector<Shape>& shapes,
+Result run_model(const Engine& engine, const models::Model& model, const std::vector<Shape>& shapes,
                  bool resident) {
   Random random;
   std::vector<Data> data;
   data.reserve(shapes.size());
   for (const Shape& shape : shapes) data.push_back(Data::random(shape, random));
 
-  std::optional<onnx::Network> network;
+  std::optional<models::Network> network;
   std::vector<Tensor> inputs;
   std::vector<Tensor> outputs;
   std::vector<Array> downloaded;
@@ -119,7 +119,7 @@ constexpr int shrink = 4;
 constexpr int blur_sigma = 4;
 
 /// How much of each pixel is the person, as [320, 320, 1].
-Tensor person_mask(const onnx::Network& sinet, const Tensor& frame) {
+Tensor person_mask(const models::Network& sinet, const Tensor& frame) {
   const PixelScale pixels =
       normalised({126.91F / 255, 111.25F / 255, 102.89F / 255}, {66.36F, 62.82F, 62.93F});
   const Tensor input =
@@ -137,7 +137,7 @@ Tensor blur_background(const Tensor& frame, const Tensor& mask) {
   return blurred + (sharp - blurred) * scaled(mask, 1);
 }
 
-Plan compile_blur(const Engine& engine, const onnx::Network& sinet, const PlanOptions& options = {}) {
+Plan compile_blur(const Engine& engine, const models::Network& sinet, const PlanOptions& options = {}) {
   const Tensor frame = engine.image_input({.width = frame_width, .height = frame_height});
   return engine.compile({frame}, {drawing(blur_background(frame, person_mask(sinet, frame)))}, options);
 }
@@ -180,7 +180,7 @@ double expected_pixel(const Data& frame, const Data& mask, const Point& at) {
 
 std::vector<Case> model_cases(const std::string& path, const std::vector<std::string>& input_shapes) {
   const auto start = std::chrono::steady_clock::now();
-  const onnx::Model model = onnx::Model::load(path);
+  const models::Model model = models::Model::load(path);
   const std::chrono::duration<double, std::milli> loading = std::chrono::steady_clock::now() - start;
   const std::vector<Shape> shapes = input_shapes_of(model, parse_shapes(input_shapes));
   const auto run = [=](bool resident) {
@@ -194,7 +194,7 @@ std::vector<Case> model_cases(const std::string& path, const std::vector<std::st
     std::vector<Tensor> inputs;
     inputs.reserve(shapes.size());
     for (const Shape& shape : shapes) inputs.push_back(engine.input(shape));
-    const std::vector<Tensor> outputs = onnx::Network(engine, model).apply(inputs);
+    const std::vector<Tensor> outputs = models::Network(engine, model).apply(inputs);
     return engine.compile(inputs, {outputs.begin(), outputs.end()}, {.deferred = true});
   };
   return {{"model_host_to_host", run(false)},
@@ -202,11 +202,11 @@ std::vector<Case> model_cases(const std::string& path, const std::vector<std::st
 }
 
 Case background_blur_case(const std::string& portrait_model_path) {
-  const onnx::Model model = onnx::Model::load(portrait_model_path);
+  const models::Model model = models::Model::load(portrait_model_path);
   const auto run = [model](const Engine& headless) {
     const Host host(headless);
     const Engine& engine = host.engine();
-    const onnx::Network sinet(engine, model);
+    const models::Network sinet(engine, model);
     Random random;
     const Data pixels = random_pixels(frame_width, frame_height, random);
     const TextureView source = host.texture(pixels);
@@ -225,7 +225,7 @@ Case background_blur_case(const std::string& portrait_model_path) {
     return std::vector{result};
   };
   const auto deferred = [model](const Engine& engine) {
-    return compile_blur(engine, onnx::Network(engine, model), {.deferred = true});
+    return compile_blur(engine, models::Network(engine, model), {.deferred = true});
   };
   return {.name = "background_blur", .run = run, .deferred = deferred};
 }

@@ -117,15 +117,19 @@ class Batch {
 
   [[nodiscard]] Result prepare(const Value& output, const Input& input) const {
     const Shape& shape = output.tensor.shape();
-    const bool looks_like_picture =
-        output.picture || (input.picture && shape.rank() == 2 && shape[0] > 1 && shape[1] > 1);
+    const bool looks_like_picture = output.picture || (input.picture && !output.is_table &&
+                                                       shape.rank() == 2 && shape[0] > 1 && shape[1] > 1);
     Result result{.name = output.name, .format = list_.format(), .is_filled = output.is_filled};
     // The default for a picture is left open, since inputs of several formats share a plan.
     if (result.format.empty() && !looks_like_picture) result.format = "npy";
     if (result.format == "npy") {
       result.tensor = output.tensor;
+      result.count = output.count;
+      result.counted_axis = output.counted_axis;
       return result;
     }
+    if (output.count)
+      fail_usage("the length of '{}' depends on the data, so it is no picture; write an .npy", output.name);
     const Tensor picture = as_picture(output.tensor);
     result.channels = static_cast<int>(picture.shape()[2]);
     if (depth_for(input) == 8 && result.format != "exr") {

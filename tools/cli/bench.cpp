@@ -25,7 +25,7 @@ Command bench_command() {
                    switch_flag("--plans", "Print each case's passes, shaders and texture bytes, and run none",
                                cases.plans),
                    integer_flag("--scale", "About N times the work in each case", cases.scale, 1),
-                   text_flag("--model", "FILE.onnx", "Time this model in place of the cases", cases.model),
+                   text_flag("--model", "FILE", "Time this model in place of the cases", cases.model),
                    list_flag("--input", "NAME=SHAPE", "The shape of one of the model's inputs", cases.inputs),
                    text_flag("--portrait-model", "FILE.onnx", "sinet_portrait, for the case background_blur",
                              cases.portrait_model)}},

@@ -79,13 +79,13 @@ std::vector<Result> detector_results(const Pipeline& steps, const Graph& graph, 
   const Tensor& boxes = find_output(graph.outputs, options.outputs[1]);
   const std::int64_t count = boxes.shape().elements() / 4;
   const bool fits =
-      boxes.rank() > 0 && boxes.shape()[-1] == 4 && count > 0 && scores.rank() > 0 &&
+      boxes.rank() > 0 && boxes.shape()[-1] == 4 && scores.rank() > 0 &&
       (scores.shape().elements() == count || scores.shape().elements() == count * scores.shape()[-1]);
   if (!fits) {
     fail_usage("--boxes takes scores [N, classes] and then boxes [N, 4], but '{}' is {} and '{}' is {}",
                options.outputs[0], to_string(scores.shape()), options.outputs[1], to_string(boxes.shape()));
   }
-  return {{.tensor = cast(reshape(scores, {count, -1}), DType::Float32)},
+  return {{.tensor = cast(reshape(scores, {count, count == 0 ? 1 : -1}), DType::Float32)},
           {.placement = steps.detector_placement(graph.source.shape()),
            .tensor = cast(reshape(boxes, {count, 4}), DType::Float32)}};
 }

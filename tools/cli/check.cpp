@@ -53,7 +53,7 @@ Command check_command() {
   const FlagGroup own{
       "Cases",
       {
-          {"CASE_DIR", "DIR", "A folder with model.onnx and test_data_set_N",
+          {"CASE_DIR", "DIR", "A folder with model.onnx or model.tflite, and test_data_set_N",
            [&folders = settings->folders](const std::string& folder) { folders.push_back(folder); }},
           tolerance_flag("--rtol", "An element may be off by atol + rtol * |want| (1e-3)", tolerance.rtol),
           tolerance_flag("--atol", "See --rtol (1e-5)", tolerance.atol),
@@ -62,7 +62,7 @@ Command check_command() {
                       tolerance.relative_to_max),
       }};
   return {.name = "check",
-          .summary = "Run ONNX backend-test folders, and compare the outputs",
+          .summary = "Run models on the inputs in their folders, and compare the outputs",
           .examples =
               "Examples:\n"
               "  tessera check /usr/share/libonnx-testdata/data/node/test_conv_*\n"

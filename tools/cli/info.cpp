@@ -71,7 +71,7 @@ Command info_command() {
   return {.name = "info",
           .summary = "Show the devices and their limits, or a model's inputs and outputs",
           .examples = "Examples:\n  tessera info\n  tessera info --device cuda:1\n  tessera info net.onnx",
-          .groups = {{"", {list_flag("MODEL", "", "An ONNX file", options->models)}},
+          .groups = {{"", {list_flag("MODEL", "", "An ONNX or TFLite file", options->models)}},
                      engine_flags(options->engine)},
           .run = [options] {
             if (options->models.size() > 1)

@@ -3,7 +3,7 @@
 int main(int argc, char** argv) {
   using namespace tessera::cli;
   const Command program{.name = "tessera",
-                        .summary = "Runs tensor ops, GLSL kernels and ONNX models on OpenGL ES.",
+                        .summary = "Runs tensor ops, GLSL kernels and ONNX and TFLite models on OpenGL ES.",
                         .examples = R"(Examples:
   tessera run photo.jpg --op transpose=1,0,2 --op tile=2,3,1 -o out.png
   tessera run frames/ --model upscale.onnx -o large/ --resume

@@ -26,6 +26,16 @@ std::string_view stage_name(const PassInfo& pass) {
 
 double mebibytes(std::uint64_t bytes) { return static_cast<double>(bytes) / (1 << 20); }
 
+PassInfo over_all_turns(PassInfo pass) {
+  if (pass.turns == 1) return pass;
+  pass.name += fmt::format(", {} turns", pass.turns);
+  pass.bytes *= pass.turns;
+  pass.flops *= static_cast<double>(pass.turns);
+  pass.work *= static_cast<double>(pass.turns);
+  pass.slices *= pass.turns;
+  return pass;
+}
+
 void print_passes(const std::vector<PassInfo>& passes, const std::vector<double>& times) {
   const double total = std::accumulate(times.begin(), times.end(), 0.0);
   const auto print_figures = [&](const std::string& label, double ms, std::uint64_t bytes, double flops) {
@@ -42,7 +52,7 @@ void print_passes(const std::vector<PassInfo>& passes, const std::vector<double>
   std::int64_t slices = 0;
   double largest = 0;
   for (std::size_t i = 0; i < passes.size(); ++i) {
-    const PassInfo& pass = passes[i];
+    const PassInfo pass = over_all_turns(passes[i]);
     print_figures(std::to_string(i), times[i], pass.bytes, pass.flops);
     fmt::print(" {:>9.3f} {:>6}  {:<8}  {:<14} {:<22} {} ({})\n", pass.work / 1e9, pass.slices,
                stage_name(pass), pass.variant, to_string(pass.shape), pass.name, join(pass.ops, " "));

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include <tessera/unstable/arrays.hpp>
+
 #include "tools/cli/stop.hpp"
 #include "tools/pipeline/engine_flags.hpp"
 
@@ -22,6 +24,9 @@ void collect_values(std::vector<Result>& results) {
     Array& values = result.values;
     values.bytes.resize(static_cast<std::size_t>(values.shape.elements()) * element_bytes(values.dtype));
     std::exchange(result.download, {}).get_into(values.bytes);
+    if (!result.count_download) continue;
+    const std::int32_t count = std::exchange(result.count_download, {}).get().values<std::int32_t>().front();
+    values = unstable::trimmed(std::move(values), result.counted_axis, count);
   }
 }
 
@@ -40,7 +45,7 @@ std::vector<Result> Runner::start(Input& input) {
 Plan Runner::plan_for(const Input& input) {
   return compiled_for({input.values.shape, input.values.dtype, input.picture, input.bits,
                        input.source.has_fourth_band},
-                      input)
+                      input, false)
       .plan;
 }
 
@@ -54,7 +59,7 @@ Plan Runner::compile(const Graph& graph) const {
   return plan;
 }
 
-const Runner::Compiled& Runner::compiled_for(const Kind& kind, const Input& input) {
+const Runner::Compiled& Runner::compiled_for(const Kind& kind, const Input& input, bool may_wait) {
   const auto found = std::ranges::find(plans_, kind, &Compiled::kind);
   if (found != plans_.end()) {
     plans_.splice(plans_.begin(), plans_, found);
@@ -65,10 +70,20 @@ const Runner::Compiled& Runner::compiled_for(const Kind& kind, const Input& inpu
     // Otherwise the pool would keep textures of every size until it met the budget.
     steps_.engine().trim();
   }
-  Graph graph = build(steps_.engine().input(kind.shape, kind.dtype), input);
+  Graph graph;
+  try {
+    graph = build(steps_.engine().input(kind.shape, kind.dtype), input);
+  } catch (const Error& error) {
+    // Any other cause is met again when the steps get their data.
+    if (!may_wait || error.code() != ErrorCode::Unsupported) throw;
+    return plans_.emplace_front(Compiled{kind});
+  }
   std::vector<Result> results = adapters_.finish(graph, input);
   graph.outputs.clear();
-  for (Result& result : results) graph.outputs.push_back({std::exchange(result.tensor, {})});
+  for (Result& result : results) {
+    graph.outputs.push_back({std::exchange(result.tensor, {})});
+    if (result.count) graph.outputs.push_back({result.count});
+  }
   return plans_.emplace_front(Compiled{kind, compile(graph), std::move(results)});
 }
 
@@ -76,10 +91,17 @@ std::vector<Result> Runner::run(const Tensor& data, const Input& input) {
   std::vector<Result> results;
   if (steps_.recipe().repeat == 1) {
     const Compiled& compiled = compiled_for(
-        {data.shape(), data.dtype(), input.picture, input.bits, input.source.has_fourth_band}, input);
-    const std::vector<Tensor> tensors = compiled.plan.run({data});
-    results = compiled.results;
-    for (std::size_t i = 0; i < results.size(); ++i) results[i].tensor = tensors[i];
+        {data.shape(), data.dtype(), input.picture, input.bits, input.source.has_fourth_band}, input, true);
+    if (compiled.plan) {
+      const std::vector<Tensor> tensors = compiled.plan.run({data});
+      auto next = tensors.begin();
+      for (Result& result : results = compiled.results) {
+        result.tensor = *next++;
+        if (result.count) result.count = *next++;
+      }
+    } else {
+      results = adapters_.finish(steps_.build_at_once(adapters_.decode(data, input)), input);
+    }
   } else {
     // The data is the plan's initial state, so only its programs can serve another input.
     steps_.engine().trim();
@@ -94,6 +116,7 @@ std::vector<Result> Runner::run(const Tensor& data, const Input& input) {
   for (Result& result : results) {
     result.values = {result.tensor.shape(), result.tensor.dtype()};
     result.download = std::exchange(result.tensor, {}).read_async();
+    if (result.count) result.count_download = std::exchange(result.count, {}).read_async();
   }
   return results;
 }

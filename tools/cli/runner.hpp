@@ -23,7 +23,10 @@ struct Result {
   Tensor tensor;
   Readback download;
   Array values;
-  bool is_filled = false;  ///< As in `Value`.
+  bool is_filled = false;  ///< These three are as in `Value`.
+  Tensor count;
+  int counted_axis = 0;
+  Readback count_download;
 };
 
 /// Waits for the downloads, and puts them in the memory that `values` have, if any. Calls GL.
@@ -59,11 +62,12 @@ class Runner {
   };
   struct Compiled {
     Kind kind;
-    Plan plan;
+    Plan plan;  ///< Null if a model has to wait for its data.
     std::vector<Result> results;
   };
 
-  const Compiled& compiled_for(const Kind& kind, const Input& input);
+  /// With `may_wait`, a model that fits no plan is no error.
+  const Compiled& compiled_for(const Kind& kind, const Input& input, bool may_wait);
   [[nodiscard]] Graph build(const Tensor& data, const Input& input) const;
   [[nodiscard]] Plan compile(const Graph& graph) const;
   std::vector<Result> run(const Tensor& data, const Input& input);

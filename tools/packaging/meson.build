@@ -6,9 +6,9 @@ if not is_windows
   header_folders += 'ops/io'
   pkgconfig.generate(tessera_io_lib, description: 'Images and arrays for Tessera', requires: 'tessera')
 endif
-if not is_windows and have_onnx
-  header_folders += 'ops/onnx'
-  pkgconfig.generate(tessera_onnx_lib, description: 'ONNX models on Tessera', requires: 'tessera')
+if have_onnx
+  header_folders += 'ops/model'
+  pkgconfig.generate(tessera_onnx_lib, description: 'ONNX and TFLite models on Tessera', requires: 'tessera')
 endif
 
 foreach folder : header_folders

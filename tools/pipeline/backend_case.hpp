@@ -1,6 +1,7 @@
 #pragma once
 
-// ONNX's backend tests: a folder with model.onnx, and test_data_set_N folders of input_N.pb and output_N.pb.
+// The layout of ONNX's backend tests: a folder with model.onnx or model.tflite, and test_data_set_N folders
+// of input_N.pb and output_N.pb.
 
 #include <string>
 

@@ -39,7 +39,8 @@ Comparison compare(const Array& got, const Array& want, const Tolerance& toleran
     const double bound = tolerance.relative_to_max ? tolerance.rtol * largest
                                                    : tolerance.atol + tolerance.rtol * std::abs(expected[i]);
     result.error = std::max(result.error, difference / (largest > 0 ? largest : 1));
-    if (is_float(want.dtype) && std::isfinite(difference) && difference <= bound) continue;
+    if ((is_float(want.dtype) || tolerance.is_quantized) && std::isfinite(difference) && difference <= bound)
+      continue;
     if (wrong++ == 0) first_wrong = i;
   }
   if (wrong > 0) {

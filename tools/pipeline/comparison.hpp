@@ -13,6 +13,8 @@ struct Tolerance {
   double atol = 1e-5;
   /// Puts one bound on a whole output in its place: rtol * max|want|.
   bool relative_to_max = false;
+  /// Integers stand for real numbers, and may be off as floats may.
+  bool is_quantized = false;
 };
 
 struct Comparison {

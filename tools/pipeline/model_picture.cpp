@@ -75,10 +75,10 @@ int PicturePort::row_axis() const {
   return layout == ImageLayout::Nchw ? 2 : layout == ImageLayout::Hwc ? 0 : 1;
 }
 
-PicturePort picture_port(const onnx::Port& port) {
-  PicturePort picture{.dtype = port.dtype};
+PicturePort picture_port(const models::Port& port) {
+  PicturePort picture{.dtype = port.dtype, .quantization = port.quantization};
   if (!port.shape) return picture;
-  const std::vector<onnx::Dimension>& axes = *port.shape;
+  const std::vector<models::Dimension>& axes = *port.shape;
   const std::size_t rank = axes.size();
   if (rank == 3 || rank == 4) {
     const std::optional<std::int64_t> first = axes[rank - 3].size;
@@ -116,7 +116,8 @@ Tensor to_model(const Tensor& picture, const PicturePort& port, const ModelOptio
     }
   }
   const bool bgr = options.bgr && channels > 1;
-  const float scale = options.scale.value_or(is_float(port.dtype) ? 1.0F / 255 : 1);
+  const float scale = options.scale.value_or(
+      is_float(port.dtype) || (port.quantization && options.normalises()) ? 1.0F / 255 : 1);
   ImageOptions image{.layout = port.layout};
   if (bgr) image.order = channels == 4 ? ChannelOrder::Bgra : ChannelOrder::Bgr;
   for (std::size_t colour = 0; colour < channels; ++colour) {
@@ -128,6 +129,13 @@ Tensor to_model(const Tensor& picture, const PicturePort& port, const ModelOptio
 
   Tensor values = from_image(picture, image);
   if (is_float(port.dtype)) return values;
+  if (const auto& quantization = port.quantization) {
+    // Without a normalisation, the pixels span the integers' range, as such a model was calibrated for.
+    const auto [step, zero_point, low, high] = *quantization;
+    values = options.normalises() ? values / step + zero_point
+                                  : values * (static_cast<float>(high - low) / 255) + low;
+    return cast(clip(round(values), low, high), port.dtype);
+  }
   return cast(round(port.dtype == DType::UInt8 ? clip(values, 0, 255) : values), port.dtype);
 }
 

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <optional>
 
-#include <tessera/onnx.hpp>
+#include <tessera/model.hpp>
 #include <tessera/ops/image.hpp>
 
 #include "tools/pipeline/model_step.hpp"
@@ -19,13 +19,14 @@ struct PicturePort {
   std::optional<std::int64_t> height;  ///< Where the model fixes them.
   std::optional<std::int64_t> width;
   DType dtype = DType::Float32;
+  std::optional<models::PortQuantization> quantization;
 
   /// The columns are on the next axis.
   [[nodiscard]] int row_axis() const;
 };
 
 /// Throws if no picture fits the port's shape.
-PicturePort picture_port(const onnx::Port& port);
+PicturePort picture_port(const models::Port& port);
 
 /// The picture at the size that the model takes.
 Tensor sized_for(const Value& input, const PicturePort& port, const ModelOptions& options);

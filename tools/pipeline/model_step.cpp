@@ -5,7 +5,7 @@
 #include <utility>
 
 #include <tessera/ops.hpp>
-#include <tessera/unstable/onnx.hpp>
+#include <tessera/unstable/model.hpp>
 
 #include "tools/pipeline/colour.hpp"
 #include "tools/pipeline/input.hpp"
@@ -15,9 +15,10 @@
 namespace tessera::pipeline {
 namespace {
 
-std::size_t find_port(const std::vector<onnx::Port>& ports, std::string_view flag, const std::string& name) {
+std::size_t find_port(const std::vector<models::Port>& ports, std::string_view flag,
+                      const std::string& name) {
   std::vector<std::string> names;
-  for (const onnx::Port& port : ports) {
+  for (const models::Port& port : ports) {
     if (port.name == name) return names.size();
     names.push_back(port.name);
   }
@@ -39,7 +40,7 @@ class ModelStep : public Step {
   ModelStep(const Engine& engine, std::string path, ModelOptions options)
       : path_(std::move(path)),
         options_(std::move(options)),
-        network_(engine, onnx::Model::load(path_), {.any_size = options_.keep_size}),
+        network_(engine, models::Model::load(path_), {.any_size = options_.keep_size}),
         given_(inputs().size()) {
     for (const auto& [input, file] : options_.inputs) {
       const std::size_t index = find_port(inputs(), "--input", input);
@@ -73,6 +74,7 @@ class ModelStep : public Step {
     for (Value& value : values) {
       value.has_fourth_band = input.has_fourth_band;
       value.is_filled = input.is_filled || fills;
+      value.is_table = !value.picture && value.tensor.rank() == 2;
     }
     return values;
   }
@@ -112,8 +114,8 @@ class ModelStep : public Step {
   }
 
  private:
-  [[nodiscard]] const std::vector<onnx::Port>& inputs() const { return network_.model().inputs(); }
-  [[nodiscard]] const std::vector<onnx::Port>& outputs() const { return network_.model().outputs(); }
+  [[nodiscard]] const std::vector<models::Port>& inputs() const { return network_.model().inputs(); }
+  [[nodiscard]] const std::vector<models::Port>& outputs() const { return network_.model().outputs(); }
 
   [[nodiscard]] std::vector<Value> apply_to_array(const Value& input) const {
     const bool gives_picture = options_.channel || options_.auto_range || !options_.out_range.empty();
@@ -124,8 +126,8 @@ class ModelStep : public Step {
     // Steps may have given a picture the model's layout.
     const std::optional<int> alpha = input.tensor.rank() >= 3 ? input.alpha_axis() : std::nullopt;
     const Tensor fed = alpha ? fill_transparent(input.tensor, {.alpha_axis = *alpha}) : input.tensor;
-    if (!gives_picture) return results(fed);
-    return pictures(fed, picture_port(inputs()[piped_]), {});
+    if (!gives_picture) return results(fed, input.has_values);
+    return pictures(fed, input.has_values, picture_port(inputs()[piped_]), {});
   }
 
   [[nodiscard]] std::vector<Value> apply_to_picture(const Value& input) const {
@@ -133,7 +135,8 @@ class ModelStep : public Step {
     Shape original = input.tensor.shape();
     if (input.has_fourth_band) original = {original[0], original[1]};
     const auto run = [&](const Tensor& picture) {
-      return pictures(to_model(with_channels(picture, port.channels), port, options_), port, original);
+      return pictures(to_model(with_channels(picture, port.channels), port, options_), input.has_values, port,
+                      original);
     };
     const Tensor sized = sized_for(input, port, options_);
     std::vector<Value> values = run(sized);
@@ -226,7 +229,7 @@ class ModelStep : public Step {
     return placement;
   }
 
-  [[nodiscard]] Tensor load(const Engine& engine, const std::string& file, const onnx::Port& input) {
+  [[nodiscard]] Tensor load(const Engine& engine, const std::string& file, const models::Port& input) {
     Input loaded = load_input(file);
     const Value value = to_value(engine.tensor(std::exchange(loaded.values, {})), loaded);
     if (!value.picture) return value.tensor;
@@ -238,28 +241,40 @@ class ModelStep : public Step {
   }
 
   /// The chosen outputs, as the model gives them.
-  [[nodiscard]] std::vector<Value> results(const Tensor& fed) const {
+  [[nodiscard]] std::vector<Value> results(const Tensor& fed, bool has_values) const {
     std::vector<Tensor> arguments = given_;
     arguments[piped_] = fed;
-    std::vector<Tensor> all;
+    std::vector<models::CountedOutput> all;
     try {
-      all = network_.apply(arguments);
+      if (!has_values) all = network_.apply_counted(arguments);
+      for (const Tensor& output : has_values ? network_.run(arguments) : std::vector<Tensor>())
+        all.push_back({output});
     } catch (const Error& error) {
       throw Error(error.code(), name() + ": " + error.what());
     }
     std::vector<Value> values;
     values.reserve(chosen_.size());
-    for (const std::size_t i : chosen_) values.push_back({.tensor = all[i], .name = outputs()[i].name});
+    for (const std::size_t i : chosen_)
+      values.push_back({.tensor = all[i].values,
+                        .name = outputs()[i].name,
+                        .count = all[i].count,
+                        .counted_axis = all[i].axis});
     return values;
   }
 
   /// The same, with those that are like images turned into pictures. An array has no `original` picture.
-  [[nodiscard]] std::vector<Value> pictures(const Tensor& fed, const PicturePort& port,
+  [[nodiscard]] std::vector<Value> pictures(const Tensor& fed, bool has_values, const PicturePort& port,
                                             std::optional<Shape> original) const {
-    std::vector<Value> values = results(fed);
+    std::vector<Value> values = results(fed, has_values);
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      if (const auto& quantization = outputs()[chosen_[i]].quantization)
+        values[i].tensor =
+            (cast(values[i].tensor, DType::Float32) - quantization->zero_point) * quantization->scale;
+    }
     if (!original) original = {fed.shape()[port.row_axis()], fed.shape()[port.row_axis() + 1]};
     bool any_changed = false;
     for (Value& value : values) {
+      if (value.count) continue;
       const Value converted = from_model(value.tensor, port, fed.shape(), *original, options_);
       any_changed = any_changed || converted.picture || converted.tensor.shape() != value.tensor.shape();
       const bool upscaled = !options_.channel && value.tensor.shape().elements() > fed.shape().elements();
@@ -276,7 +291,7 @@ class ModelStep : public Step {
 
   std::string path_;
   ModelOptions options_;
-  onnx::Network network_;
+  models::Network network_;
   std::vector<Tensor> given_;  ///< For each input, its file's values.
   std::size_t piped_ = 0;      ///< The input that has no file.
   bool is_given_picture_ = false;
@@ -297,11 +312,11 @@ int print_model_info(const std::string& path) {
   };
   print("model", path);
   if (!model.producer.empty()) print("producer", model.producer);
-  print("format", fmt::format("opset {}, IR version {}", model.opset, model.ir_version));
+  print("format", model.format);
   print("size", fmt::format("{} nodes, {} weights", model.nodes, model.weights));
-  for (const onnx::Port& port : model.inputs)
+  for (const models::Port& port : model.inputs)
     print("input", to_string(port) + (port.decides_shapes ? ", decides shapes" : ""));
-  for (const onnx::Port& port : model.outputs) print("output", to_string(port));
+  for (const models::Port& port : model.outputs) print("output", to_string(port));
   print("operators", join(model.operators, ", "));
   if (model.unsupported.empty()) return exit_done;
   print("unsupported", join(model.unsupported, ", "));

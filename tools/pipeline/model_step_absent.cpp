@@ -8,7 +8,7 @@ namespace {
 
 [[noreturn]] void fail_without_onnx(const std::string& path) {
   throw Error(ErrorCode::Unsupported,
-              path + ": this build cannot load models; install ONNX's library and build with -Donnx=enabled");
+              path + ": this build cannot load models; install protozero and build with -Donnx=enabled");
 }
 
 }  // namespace

@@ -33,6 +33,8 @@ const Value& only_result(const std::vector<Value>& results, const std::string& s
     fail_usage("{} gives {} results ({}), but {} takes one; --output NAME picks one of a model's", step,
                results.size(), list_names(results), consumer);
   }
+  if (results.front().count)
+    fail_usage("the length of what {} gives depends on the data, so {} cannot take it", step, consumer);
   return results.front();
 }
 
@@ -70,7 +72,7 @@ std::vector<FlagGroup> step_flags(Recipe& recipe) {
            {"--op", "NAME[=ARGS]", "An op, such as relu or transpose=1,0,2; 'tessera ops' lists them",
             add_step(Kind::Op)},
            {"--kernel", "FILE.glsl", "A kernel of your own", add_step(Kind::Kernel)},
-           {"--model", "FILE.onnx", "A model", add_step(Kind::Model)},
+           {"--model", "FILE", "An ONNX or TFLite model", add_step(Kind::Model)},
            {"--set", "NAME=VALUE",
             "For the --kernel before it: a uniform's numbers, or a further input's file", add_setting},
            integer_flag("--repeat", "Run the steps N times, each time on the last result", recipe.repeat, 1),
@@ -157,7 +159,13 @@ Graph Pipeline::build(const Tensor& data, const std::function<Value(const Tensor
   return graph;
 }
 
+Graph Pipeline::build_at_once(Value source) const {
+  source.has_values = true;
+  return {.source = source.tensor, .outputs = apply(source)};
+}
+
 std::vector<Value> Pipeline::apply(Value input) const {
+  const bool has_values = input.has_values;
   std::vector<Value> results{std::move(input)};
   std::vector<std::string> names;
   for (const auto& step : steps_) {
@@ -168,6 +176,7 @@ std::vector<Value> Pipeline::apply(Value input) const {
       if (result.name.empty())
         result.name = uses == 1 ? step->name() : fmt::format("{}#{}", step->name(), uses);
       result.tensor.named(result.name);
+      result.has_values = has_values;
     }
   }
   return results;

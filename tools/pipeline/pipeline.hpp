@@ -80,6 +80,8 @@ class Pipeline {
   [[nodiscard]] Graph build(const Tensor& data, const Input& input) const;
   /// The same, where `decode` turns the data into what the first step gets.
   [[nodiscard]] Graph build(const Tensor& data, const std::function<Value(const Tensor&)>& decode) const;
+  /// For a model that has to wait for its data, and so fits no plan. The outputs are real tensors. Calls GL.
+  [[nodiscard]] Graph build_at_once(Value source) const;
 
   /// Of all the steps together, for a picture of this shape. Throws if they cannot run in patches.
   [[nodiscard]] Footprint footprint(const Shape& picture) const;

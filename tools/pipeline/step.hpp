@@ -27,6 +27,13 @@ struct Value {
   bool has_fourth_band = false;
   /// The colours under its transparent pixels were made up by a step.
   bool is_filled = false;
+  /// It is or follows from a model's table, such as boxes, which is not to be taken for a grey picture.
+  bool is_table = false;
+  /// How much of it counts along `counted_axis`, if a model's result has a length that depends on data.
+  Tensor count;
+  int counted_axis = 0;
+  /// It follows from real data, and not from a plan's input, so a step may wait for its values.
+  bool has_values = false;
 
   /// The axis of the channels, if they are a picture's colours and its straight alpha.
   [[nodiscard]] std::optional<int> alpha_axis() const {
@@ -45,7 +52,8 @@ inline Value derive(const Value& input, const Tensor& result, const Placement& p
           .name = std::move(name),
           .channel_axis = input.picture || input.channel_axis ? placement.axis_from(channels) : std::nullopt,
           .has_fourth_band = input.has_fourth_band,
-          .is_filled = input.is_filled};
+          .is_filled = input.is_filled,
+          .is_table = input.is_table};
 }
 
 /// How far a step looks around each pixel, so that a large picture can be cut into patches.
@@ -68,8 +76,8 @@ class Step {
 
   /// Short, such as "relu" or "net.onnx". Results without a name get this one.
   [[nodiscard]] virtual std::string name() const = 0;
-  /// Builds the step's ops, once for each shape of input. The input is pending, and stands for a plan's
-  /// input. Only the last step may give more than one result.
+  /// Builds the step's ops, once for each shape of input. The input is pending, and as a rule stands for a
+  /// plan's input. Only the last step may give more than one result.
   [[nodiscard]] virtual std::vector<Value> apply(const Value& input) const = 0;
   /// For a picture like `input`. Throws, naming the cause, if a result depends on the whole picture.
   [[nodiscard]] virtual Footprint footprint(const Value& input) const = 0;
