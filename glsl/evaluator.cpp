@@ -29,22 +29,24 @@ Evaluator::Evaluator(Builder& builder, const Pass& pass, Shader& shader) : build
   for (const Source& source : pass.sources) {
     shader.source_words.push_back(readers_.emplace_back(builder, source, shader.text.samplers).first_word());
   }
+  for (int term = 0; term < std::ssize(pass.terms); ++term) {
+    if (pass.terms[term].kernel && pass.terms[term].kernel->block) block_term_ = term;
+  }
 }
 
 Value Evaluator::result_at(const Index& at) { return evaluate(static_cast<int>(pass_.terms.size()) - 1, at); }
 
-Values Evaluator::results(const Block& block) {
-  const auto anchor =
-      std::ranges::find_if(pass_.terms, [](const Term& term) { return term.kernel && term.kernel->block; });
-  if (anchor != pass_.terms.end()) {
-    TermInvocation invocation(*this, *anchor);
-    Values values = anchor->kernel->block(invocation, block);
-    if (values.size() > block.elements.size()) return values;
-    // The maps that follow find the block kernel's elements here.
-    const auto term = static_cast<int>(anchor - pass_.terms.begin());
-    for (std::size_t i = 0; i < block.elements.size(); ++i)
-      known_[key(term, block.elements[i])] = finished(term, values.at(i));
-  }
+Values Evaluator::run_block_kernel(const Block& block) {
+  if (!block_term_) return {};
+  TermInvocation invocation(*this, pass_.terms[*block_term_]);
+  return pass_.terms[*block_term_].kernel->block(invocation, block);
+}
+
+Values Evaluator::results(const Block& block, Values computed) {
+  if (computed.size() > block.elements.size()) return computed;
+  // The maps that follow find the block kernel's elements here.
+  for (std::size_t i = 0; block_term_ && i < block.elements.size(); ++i)
+    known_[key(*block_term_, block.elements[i])] = finished(*block_term_, computed.at(i));
   Values values;
   for (const Index& at : block.elements) values.push_back(result_at(at));
   return values;

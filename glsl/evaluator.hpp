@@ -15,8 +15,10 @@ class Evaluator {
 
   /// An element of the pass's result, which must hold no block kernel.
   Value result_at(const Index& at);
-  /// All of the block for the first output, then for the next.
-  Values results(const Block& block);
+  /// What the pass's block kernel gives, if it has one.
+  Values run_block_kernel(const Block& block);
+  /// The pass's results, given that: all of the block for the first output, then for the next.
+  Values results(const Block& block, Values computed);
 
  private:
   class TermInvocation;
@@ -30,6 +32,7 @@ class Evaluator {
 
   Builder& builder_;
   const Pass& pass_;
+  std::optional<int> block_term_;
   std::vector<SourceReader> readers_;
   std::map<Key, Value> known_;
 };

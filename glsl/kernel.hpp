@@ -43,6 +43,35 @@ class Invocation {
   virtual Builder& builder() = 0;
 };
 
+/// A box of the output that consists of whole texels. Some of it may lie past the output's edge.
+struct Patch {
+  Index first;
+  Shape extent;
+  Values values;  ///< In row-major order.
+  Value is_wanted = true;
+};
+
+/// For a kernel whose work groups compute their part of the output together, and store it as they see fit.
+class Cooperation {
+ public:
+  struct Member {
+    Coord group;  ///< May be one of a few more than were asked for.
+    Coord index;  ///< Within the group.
+  };
+
+  Cooperation() = default;
+  Cooperation(const Cooperation&) = delete;
+  Cooperation& operator=(const Cooperation&) = delete;
+  virtual ~Cooperation() = default;
+
+  /// The elements along each axis of one texel of the output.
+  [[nodiscard]] virtual Shape texel() const = 0;
+  /// Launches so many groups, of which none computes more than `elements_each`. Comes first, and once.
+  virtual Member start(std::int64_t groups, std::int64_t elements_each) = 0;
+  /// Applies the epilogue, and stores. What the epilogue fetches for one call is fetched together.
+  virtual void store(std::span<const Patch> patches) = 0;
+};
+
 /// The output elements that one invocation of a block kernel computes. Some may lie past the output's edge.
 struct Block {
   /// Their positions along each axis.
@@ -57,6 +86,8 @@ struct Block {
   Index in_group;     ///< The invocation's place in the work group.
   Coord local_index;  ///< The same as one number, which also tells the members of a team apart.
   std::int64_t group_size = 1;
+  /// If the schedule cooperates, only it and this are set, and the kernel returns no values.
+  Cooperation* cooperation = nullptr;
 };
 
 /// What the planner needs to know of a kernel.
@@ -75,6 +106,9 @@ struct Traits {
   /// A map that widens its first input. If that is a weight, readers inline the map, so that the weight stays
   /// small.
   bool decodes = false;
+  /// A work group fetches its inputs once for many results, so moves and other slight maps are worth
+  /// inlining.
+  bool stages_inputs = false;
   /// Counts a block kernel's floating-point operations for one output element, for profiles.
   double flops = 0;
 };
@@ -92,6 +126,8 @@ struct Tuning {
   /// If it insists, no reader's preference overrides it: the schedules may count on a block not spanning
   /// other axes.
   PreferredLayout output;
+  /// The kernel has no form but its schedules. They cooperate, so the device must have `has_work_groups`.
+  bool is_exclusive = false;
 };
 
 struct Kernel {

@@ -190,6 +190,22 @@ std::vector<Index> combinations(const std::vector<std::vector<Coord>>& along) {
 
 }  // namespace
 
+Cooperation::Member launch_cooperating(Builder& builder, const Pass& pass, std::int64_t groups,
+                                       Shader& shader) {
+  if (pass.is_sliced) shader.slice_words = builder.reserve_words(3);
+  Launch result;
+  const auto [group, index] = start_groups(builder, groups, pass.schedule.group.elements(), result, shader);
+  return {group, index};
+}
+
+Block block_of(const Patch& patch, const Shape& output) {
+  Block block;
+  for (int axis = 0; axis < output.rank(); ++axis)
+    add_axis(block, patch.first[axis], patch.extent[axis], patch.extent[axis], 0, output[axis]);
+  block.elements = combinations(block.along);
+  return block;
+}
+
 Launch launch(Builder& builder, const Pass& pass, Shader& shader) {
   const Schedule& schedule = pass.schedule;
   const TextureLayout& output = pass.outputs.front();

@@ -16,5 +16,11 @@ struct Launch {
 
 /// Declares the work group, if there is one, and fills in the shader's grid and the words that place a slice.
 Launch launch(Builder& builder, const Pass& pass, Shader& shader);
+/// The same for a schedule that cooperates.
+Cooperation::Member launch_cooperating(Builder& builder, const Pass& pass, std::int64_t groups,
+                                       Shader& shader);
+
+/// The block of a patch, without what is past the edge for every invocation.
+Block block_of(const Patch& patch, const Shape& output);
 
 }  // namespace tessera::glsl

@@ -98,7 +98,7 @@ void store_texels(Builder& builder, int output, const TextureLayout& layout, con
 
 void write_outputs(Builder& builder, const Pass& pass, Evaluator& evaluator, Shader& shader) {
   const Launch where = launch(builder, pass, shader);
-  const Values values = evaluator.results(where.block);
+  const Values values = evaluator.results(where.block, evaluator.run_block_kernel(where.block));
   const std::size_t count = where.block.elements.size();
   for (int output = 0; output < std::ssize(pass.outputs); ++output) {
     const TextureLayout& layout = pass.outputs[output];
@@ -111,6 +111,54 @@ void write_outputs(Builder& builder, const Pass& pass, Evaluator& evaluator, Sha
     }
   }
 }
+
+class CooperatingGroups final : public Cooperation {
+ public:
+  CooperatingGroups(Builder& builder, const Pass& pass, Evaluator& evaluator, Shader& shader)
+      : builder_(builder),
+        pass_(pass),
+        output_(pass.outputs.front()),
+        evaluator_(evaluator),
+        shader_(shader) {}
+
+  [[nodiscard]] Shape texel() const override {
+    Shape lanes;
+    for (int axis = 0; axis < output_.shape.rank(); ++axis)
+      lanes.push_back(output_.packing.lanes(axis, output_.shape.rank()));
+    return lanes;
+  }
+
+  Member start(std::int64_t groups, std::int64_t elements_each) override {
+    Member member = launch_cooperating(builder_, pass_, groups, shader_);
+    shader_.cell_elements = elements_each;
+    return member;
+  }
+
+  void store(std::span<const Patch> patches) override {
+    std::vector<std::pair<Launch, Values>> finished;
+    for (const Patch& patch : patches) {
+      Launch where{.block = block_of(patch, output_.shape), .stores = patch.is_wanted};
+      where.block.schedule = pass_.schedule;
+      Values computed;
+      for (Index at : where.block.elements) {
+        for (std::size_t axis = 0; axis < at.size(); ++axis)
+          at[axis] = (at[axis] - patch.first[axis]).constant();
+        computed.push_back(patch.values.at(flatten(at, patch.extent).constant()));
+      }
+      Values results = evaluator_.results(where.block, std::move(computed));
+      finished.emplace_back(std::move(where), std::move(results));
+    }
+    for (const auto& [where, results] : finished)
+      store_texels(builder_, 0, output_, where, gather_texels(where.block, output_, results));
+  }
+
+ private:
+  Builder& builder_;
+  const Pass& pass_;
+  const TextureLayout& output_;
+  Evaluator& evaluator_;
+  Shader& shader_;
+};
 
 /// Adds a test that never passes, and that uses what the pass has to keep and the last of the uniform words.
 /// It does not discard, which would cost a tiled GPU its fast path for opaque draws.
@@ -178,9 +226,9 @@ std::uint64_t key_of(const Pass& pass) {
     key.add(encoding, encodes_srgb, linear_filter, clamps);
   }
   const auto& [name, stage, block, group, column_major, run_length, tile, interleaved, team, team_values,
-               team_is_adjacent, literal_sizes, form] = schedule;
+               team_is_adjacent, cooperates, uses_halves, literal_sizes, form] = schedule;
   key.add(stage, block, group, column_major, run_length, tile[0], tile[1], interleaved, team, team_values,
-          team_is_adjacent, literal_sizes, form);
+          team_is_adjacent, cooperates, uses_halves, literal_sizes, form);
   return key.hash();
 }
 
@@ -190,6 +238,9 @@ Shader generate(const Pass& pass) {
   Evaluator evaluator(builder, pass, shader);
   if (pass.surface) {
     write_surface(builder, pass, evaluator, shader);
+  } else if (pass.schedule.cooperates) {
+    CooperatingGroups groups(builder, pass, evaluator, shader);
+    evaluator.run_block_kernel({.schedule = pass.schedule, .cooperation = &groups});
   } else {
     write_outputs(builder, pass, evaluator, shader);
   }

@@ -36,6 +36,12 @@ struct Schedule {
   int team_values = 1;
   /// Members of a team are neighbouring invocations, as suits a loop along a row of texels.
   bool team_is_adjacent = false;
+  /// Compute only: the kernel deals the output out to its work groups, through `Block::cooperation`. They
+  /// have as many invocations as `group` has elements, and the rest of `group` and `block` is the kernel's to
+  /// read.
+  bool cooperates = false;
+  /// Sums of a few dozen products may be made in halves.
+  bool uses_halves = false;
   /// Worth a program for each shape in a compiled plan.
   bool literal_sizes = false;
   /// Which form of the kernel to write. Only the kernel knows what it means.

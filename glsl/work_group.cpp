@@ -79,18 +79,65 @@ void barrier(Builder& builder) {
   builder.statement("barrier();");
 }
 
-SharedTexels::SharedTexels(Builder& builder, std::int64_t count)
-    : builder_(builder), name_(builder.unique_name("shared")) {
-  builder.declare(fmt::format("shared vec4 {}[{}];", name_, count));
+Quad::Quad(Builder& builder, bool is_half) : Quad(builder, is_half, "vec4(0)", {}) {}
+
+Quad::Quad(Builder& builder, bool is_half, std::string_view pattern, std::span<const Value> arguments)
+    : builder_(&builder), name_(builder.unique_name("quad")) {
+  builder.statement(fmt::format("{}vec4 {} = {};", is_half ? "mediump " : "", name_, pattern), arguments);
+}
+
+void Quad::add(const Quad& other) const { builder_->statement(fmt::format("{} += {};", name_, other.name_)); }
+
+void Quad::add_product(const Quad& factors, int lane, const Quad& other) const {
+  builder_->statement(
+      fmt::format("{} += {}.{} * {};", name_, factors.name_, std::string(4, "xyzw"[lane]), other.name_));
+}
+
+void Quad::scale(const Value& factor) const { builder_->statement(name_ + " *= {0};", std::array{factor}); }
+
+std::array<Value, 4> Quad::lanes() const { return builder_->pinned_vector(Type::Float, name_, {}); }
+
+SharedTexels::SharedTexels(Builder& builder, std::int64_t count, bool is_half)
+    : builder_(builder), name_(builder.unique_name("shared")), is_half_(is_half) {
+  builder.declare(fmt::format("shared {}vec4 {}[{}];", is_half ? "mediump " : "", name_, count));
+}
+
+// The constant is always a literal, which becomes a part of the instruction.
+std::pair<std::string, Value> SharedTexels::element(const Coord& position) const {
+  return {fmt::format("{}[{{0}} + {}]", name_, position.constant()),
+          to_value(position - position.constant())};
 }
 
 void SharedTexels::store(const Coord& position, const std::array<Value, 4>& lanes) const {
-  builder_.statement(name_ + "[{4}] = vec4({0}, {1}, {2}, {3});",
-                     std::array{lanes[0], lanes[1], lanes[2], lanes[3], to_value(position)});
+  const auto [text, index] = element(position);
+  builder_.statement(text + " = vec4({1}, {2}, {3}, {4});",
+                     std::array{index, lanes[0], lanes[1], lanes[2], lanes[3]});
+}
+
+void SharedTexels::store(const Coord& position, const Quad& quad) const {
+  const auto [text, index] = element(position);
+  builder_.statement(fmt::format("{} = {};", text, quad.name_), std::array{index});
 }
 
 std::array<Value, 4> SharedTexels::load(const Coord& position) const {
-  return builder_.pinned_vector(Type::Float, name_ + "[{0}]", std::array{to_value(position)});
+  const auto [text, index] = element(position);
+  return builder_.pinned_vector(Type::Float, text, std::array{index});
+}
+
+Quad SharedTexels::load_quad(const Coord& position) const {
+  const auto [text, index] = element(position);
+  return {builder_, is_half_, text, std::array{index}};
+}
+
+void add_each(Values& ours, const Values& theirs) {
+  for (std::size_t i = 0; i < ours.size(); ++i) ours[i] = ours[i] + theirs[i];
+}
+
+void combine_neighbours(Builder& builder, const Coord& member, std::int64_t group_size, std::int64_t team,
+                        Values& values, const Combiner& combine) {
+  if (team == 1) return;
+  combine_circle(builder, {.local_index = member, .group_size = group_size}, {member % team, team, 1}, values,
+                 combine, Audience::WholeTeam);
 }
 
 void combine_team(Invocation& invocation, const Block& block, Values& values, const Combiner& combine) {
@@ -102,9 +149,7 @@ void combine_team(Invocation& invocation, const Block& block, Values& values, co
 }
 
 void sum_team(Invocation& invocation, const Block& block, Values& values) {
-  combine_team(invocation, block, values, [](Values& ours, const Values& theirs) {
-    for (std::size_t i = 0; i < ours.size(); ++i) ours[i] = ours[i] + theirs[i];
-  });
+  combine_team(invocation, block, values, add_each);
 }
 
 void combine_along(Invocation& invocation, const Block& block, int axis, Values& values,

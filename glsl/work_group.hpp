@@ -15,16 +15,43 @@ std::int64_t group_stride(const Schedule& schedule, int axis);
 /// Waits for the whole group, and makes its writes to shared memory visible.
 void barrier(Builder& builder);
 
+/// A vec4 variable. Drivers compile these faster than four floats, and run only these as pairs of halves.
+class Quad {
+ public:
+  /// Of zeros.
+  Quad(Builder& builder, bool is_half);
+
+  void add(const Quad& other) const;
+  /// Adds `other` times one lane of `factors`.
+  void add_product(const Quad& factors, int lane, const Quad& other) const;
+  void scale(const Value& factor) const;
+  /// As they are now.
+  [[nodiscard]] std::array<Value, 4> lanes() const;
+
+ private:
+  friend class SharedTexels;
+  Quad(Builder& builder, bool is_half, std::string_view pattern, std::span<const Value> arguments);
+
+  Builder* builder_;
+  std::string name_;
+};
+
 /// An array of vec4 in shared memory.
 class SharedTexels {
  public:
-  SharedTexels(Builder& builder, std::int64_t count);
+  SharedTexels(Builder& builder, std::int64_t count, bool is_half = false);
   void store(const Coord& position, const std::array<Value, 4>& lanes) const;
+  void store(const Coord& position, const Quad& quad) const;
   [[nodiscard]] std::array<Value, 4> load(const Coord& position) const;
+  [[nodiscard]] Quad load_quad(const Coord& position) const;
 
  private:
+  /// The text of an element, whose "{0}" is the value returned.
+  [[nodiscard]] std::pair<std::string, Value> element(const Coord& position) const;
+
   Builder& builder_;
   std::string name_;
+  bool is_half_;
 };
 
 /// Folds the second list into the first.
@@ -39,5 +66,12 @@ void sum_team(Invocation& invocation, const Block& block, Values& values);
 /// of the work group.
 void combine_along(Invocation& invocation, const Block& block, int axis, Values& values,
                    const Combiner& combine);
+
+/// The same in a cooperating group of `group_size`, for each run of `team` neighbours, a power of two.
+void combine_neighbours(Builder& builder, const Coord& member, std::int64_t group_size, std::int64_t team,
+                        Values& values, const Combiner& combine);
+
+/// The combiner that adds.
+void add_each(Values& ours, const Values& theirs);
 
 }  // namespace tessera::glsl

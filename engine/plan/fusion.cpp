@@ -13,6 +13,8 @@ constexpr double affordable_repetition = 24;
 constexpr double most_repeats_in_a_loop = 4;
 /// Work behind a tensor that is worth keeping once it turns out to be needed twice.
 constexpr double worth_keeping = 16;
+/// Up to this many elements, starting a pass costs more than a slight map does where its result is staged.
+constexpr std::int64_t most_elements_in_passing = 1 << 21;
 
 // Sizes are in simple ops written out.
 constexpr double largest_pass = 160;
@@ -31,6 +33,7 @@ struct Use {
   double evaluations = 0;  ///< In the whole pass.
   double copies = 1;       ///< In the shader's text.
   bool is_in_loop = false;
+  bool is_staged = false;  ///< See `Traits::stages_inputs`.
   bool needs_texture = false;
 };
 
@@ -56,9 +59,18 @@ struct Load {
 class Fuser {
  public:
   Fuser(const KernelGraph& graph, const DeviceProfile& device)
-      : graph_(graph), vertices_(graph.vertices), device_(device), uses_(vertices_.size()) {}
+      : graph_(graph),
+        vertices_(graph.vertices),
+        device_(device),
+        uses_(vertices_.size()),
+        is_gathered_(vertices_.size()) {}
 
   std::vector<Group> run() && {
+    for (const Vertex& v : vertices_) {
+      for (const int input : v.inputs) {
+        if (v.kernel && !v.kernel->traits.elementwise) is_gathered_[input] = true;
+      }
+    }
     upstream_.reserve(vertices_.size());
     for (const Vertex& v : vertices_) upstream_.push_back(v.kernel ? upstream_of(v) : Upstream{});
     for (int drawing = static_cast<int>(graph_.drawings.size()) - 1; drawing >= 0; --drawing)
@@ -93,8 +105,8 @@ class Fuser {
       result.backlog += upstream_[input].backlog;
       fetches += source.is_uniform() ? 0 : kernel.traits.reads;
       result.joins |= upstream_[input].joins;
-      result.could_be_epilogue |=
-          kernel.traits.elementwise && source.shape == v.shape && upstream_[input].could_be_epilogue;
+      result.could_be_epilogue |= kernel.traits.elementwise && source.shape == v.shape &&
+                                  upstream_[input].could_be_epilogue && !is_gathered_[input];
     }
     result.cost += fetch_cost * std::max(0.0, fetches - 1);
     result.joins |= is_join(v);
@@ -148,6 +160,17 @@ class Fuser {
            load.loop == vertices_[id].loop;
   }
 
+  /// A move, or a single operation that fetches little more.
+  bool is_slight(int id) {
+    const Vertex& v = vertices_[id];
+    const glsl::Traits& traits = v.kernel->traits;
+    const auto is_whole = [&](int input) { return vertices_[input].shape == v.shape; };
+    const bool is_cheap = traits.elementwise ? traits.cost <= 1 && !upstream_[id].could_be_epilogue &&
+                                                   std::ranges::count_if(v.inputs, is_whole) <= 1
+                                             : traits.cost == 0 && traits.reads <= 1 && !is_join(v);
+    return is_cheap && v.shape.elements() <= most_elements_in_passing && (v.varies || !graph_.is_replayed);
+  }
+
   bool is_worth_inlining(int id) {
     const Vertex& v = vertices_[id];
     const Upstream& upstream = upstream_[id];
@@ -157,12 +180,13 @@ class Fuser {
       return std::ranges::none_of(uses_[id], &Use::needs_texture);
     double repeats = 0;
     for (const Use& use : uses_[id]) {
-      repeats += use.evaluations / elements;
+      const double evaluations = use.is_staged && is_slight(id) ? elements : use.evaluations;
+      repeats += evaluations / elements;
       // A drawing cannot be spread over frames, so long work stays out of it.
       if (groups_[use.group].drawing && graph_.is_replayed && upstream.cost > 1 &&
           use.evaluations * upstream.cost > device_.pass_budget())
         return false;
-      if (use.needs_texture || (use.is_in_loop && use.evaluations > most_repeats_in_a_loop * elements))
+      if (use.needs_texture || (use.is_in_loop && evaluations > most_repeats_in_a_loop * elements))
         return false;
       const Load& load = loads_[use.group];
       const bool runs_more_often = (load.varies && !v.varies && graph_.is_replayed) || load.loop != v.loop;
@@ -222,8 +246,11 @@ class Fuser {
       Use next = use;
       if (!kernel.traits.elementwise || vertices_[input].shape != v.shape) next.path = ++paths_;
       next.evaluations *= kernel.traits.reads;
-      next.copies *= std::clamp(kernel.traits.reads, 1.0,
-                                kernel.block ? most_repeats_in_a_loop : most_copies_for_one_read);
+      if (!kernel.traits.stages_inputs) {
+        next.copies *= std::clamp(kernel.traits.reads, 1.0,
+                                  kernel.block ? most_repeats_in_a_loop : most_copies_for_one_read);
+      }
+      next.is_staged = use.is_staged || kernel.traits.stages_inputs;
       next.is_in_loop = use.is_in_loop || kernel.block;
       next.needs_texture =
           kernel.tuning && position < kernel.tuning->inputs.size() && kernel.tuning->inputs[position].insists;
@@ -237,6 +264,7 @@ class Fuser {
   std::vector<Group> groups_;
   std::vector<Upstream> upstream_;
   std::vector<std::vector<Use>> uses_;
+  std::vector<bool> is_gathered_;  ///< Some reader is not elementwise, and so is no epilogue.
   std::vector<Load> loads_;
   int paths_ = result_path;
 };

@@ -85,6 +85,7 @@ struct Choices {
   int unpacked_channels = 4;
   std::int64_t host_threshold = 0;
   std::optional<double> pass_budget;
+  Precision arithmetic = Precision::Float32;
 };
 
 struct DeviceProfile {
@@ -114,11 +115,23 @@ struct DeviceProfile {
     return allows(glsl::ShaderStage::Compute) &&
            (kind != DeviceClass::Tiled || !quirks.emulates_shared_memory);
   }
+  /// Whether kernels that stage their inputs in shared memory are fast here, and can store any output.
+  [[nodiscard]] bool has_work_groups() const {
+    const bool is_fast = kind == DeviceClass::Discrete || kind == DeviceClass::Integrated;
+    return is_fast && allows_shared_memory() && choices.layout == Layout::Packed &&
+           !quirks.spoils_special_halves;
+  }
+  /// What an op is lowered for if the host may run it.
+  [[nodiscard]] DeviceProfile without_compute() const {
+    DeviceProfile profile = *this;
+    profile.limits.compute = false;
+    return profile;
+  }
 };
 
 inline Choices choices_of(const EngineOptions& options) {
-  return {options.layout,         options.precision,  options.stage, options.unpacked_channels,
-          options.host_threshold, options.pass_budget};
+  return {options.layout,         options.precision,   options.stage,     options.unpacked_channels,
+          options.host_threshold, options.pass_budget, options.arithmetic};
 }
 
 }  // namespace tessera

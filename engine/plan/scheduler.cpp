@@ -145,8 +145,10 @@ std::vector<Choice> choices_for(const DeviceProfile& device, const glsl::Tuning*
   const ShaderStage usual = outputs_in_one_draw(device, outputs) < outputs.size()
                                 ? ShaderStage::Compute
                                 : usual_stage(device, outputs.front().grid().elements());
-  schedules.insert(place, plain(usual));
-  schedules.push_back(plain(usual == ShaderStage::Compute ? ShaderStage::Fragment : ShaderStage::Compute));
+  if (tuning == nullptr || !tuning->is_exclusive) {
+    schedules.insert(place, plain(usual));
+    schedules.push_back(plain(usual == ShaderStage::Compute ? ShaderStage::Fragment : ShaderStage::Compute));
+  }
 
   std::vector<Choice> choices;
   for (Schedule& schedule : schedules) {

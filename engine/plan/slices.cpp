@@ -17,9 +17,11 @@ double work_per_element(const glsl::Pass& pass) {
     if (term.kernel == nullptr) continue;
     const glsl::Traits& traits = term.kernel->traits;
     work += evaluations[index] * (traits.flops > 0 ? traits.flops : std::max(traits.cost, traits.reads));
+    constexpr double results_of_one_fetch = 32;
+    const double reads = traits.stages_inputs ? traits.reads / results_of_one_fetch : traits.reads;
     // What two terms read at one index is computed once.
     for (const int input : term.inputs)
-      evaluations[input] = std::max(evaluations[input], evaluations[index] * traits.reads);
+      evaluations[input] = std::max(evaluations[input], evaluations[index] * reads);
   }
   return std::max(1.0, work);
 }

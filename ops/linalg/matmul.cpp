@@ -2,6 +2,9 @@
 
 #include "engine/graph/rewrite.hpp"
 #include "glsl/work_group.hpp"
+#include "ops/linalg/attention_pattern.hpp"
+#include "ops/linalg/tiled_product.hpp"
+#include "ops/linalg/tiling.hpp"
 #include "ops/movement/transpose.hpp"
 #include "ops/support/arguments.hpp"
 #include "ops/support/entries.hpp"
@@ -21,9 +24,8 @@ using namespace ops;
 
 /// Products that one step of the plain loop adds up: two texels' worth in the 2x2 packing.
 constexpr std::int64_t step_depth = 2;
-/// The same for a tile in shared memory.
-constexpr std::int64_t tile_depth = 16;
-constexpr int tiled_form = 1;
+/// With fewer rows or columns, most of a tile would be empty.
+constexpr std::int64_t least_tiled_side = 12;
 
 /// One pass adds the products from `first` up to `end` to those before, which are its third input.
 struct Product {
@@ -71,120 +73,49 @@ Values sum_in_registers(const Product& product, Invocation& in, const Block& blo
   return sums;
 }
 
-/// A work group's part of one operand in shared memory, as 2x2 blocks. There are two copies: one is filled
-/// for the next step while the other is used.
-class Tile {
- public:
-  Tile(const Product& product, int operand, Invocation& in, const Block& block)
-      : product_(product),
-        operand_(operand),
-        in_(in),
-        block_(block),
-        axis_(product.axis_of(operand, in.output_shape().rank())),
-        pairs_(block.schedule.block[axis_] * block.schedule.group[axis_] / 2),
-        // Where neighbouring invocations store down a column, an odd pitch spreads them over the banks.
-        pitch_(pairs_ + static_cast<int>(k_is_last())),
-        shared_(in.builder(), 2 * pitch_ * depth_pairs) {}
-
-  /// Appends this invocation's share of the tile that starts at product `k`.
-  void fetch(const Coord& k, Values& fetched) const {
-    for (std::int64_t share = 0; share < shares(); ++share) {
-      const auto [pair, depth] = place_of(share);
-      for (int lane = 0; lane < 4; ++lane) {
-        Index at = block_.group_start;
-        at[axis_] = at[axis_] + pair * 2 + lane / 2;
-        const Coord position = k + depth * 2 + lane % 2;
-        const Value exists =
-            (product_.end - product_.first) % tile_depth == 0 ? Value(true) : position < Coord(product_.end);
-        fetched.push_back(select(exists, product_.factor(in_, operand_, at, position), 0.0F));
-      }
-    }
-  }
-
-  /// Stores what `fetch` gave, and returns what follows it.
-  [[nodiscard]] std::span<const Value> store(const Coord& copy, std::span<const Value> fetched) const {
-    for (std::int64_t share = 0; share < shares(); ++share, fetched = fetched.subspan(4)) {
-      const auto [pair, depth] = place_of(share);
-      shared_.store((copy * depth_pairs + depth) * pitch_ + pair,
-                    {fetched[0], fetched[1], fetched[2], fetched[3]});
-    }
-    return fetched;
-  }
-
-  /// Two factors for each of the block's positions along this operand.
-  [[nodiscard]] Values load(const Coord& copy, const Coord& depth) const {
-    Values factors;
-    for (std::size_t i = 0; i < block_.along[axis_].size(); i += 2) {
-      const Coord pair = (block_.along[axis_][i] - block_.group_start[axis_]) / 2;
-      std::ranges::copy(shared_.load((copy * depth_pairs + depth) * pitch_ + pair),
-                        std::back_inserter(factors));
-    }
-    return factors;
-  }
-
-  static constexpr std::int64_t depth_pairs = tile_depth / 2;
-
- private:
-  [[nodiscard]] bool k_is_last() const { return (operand_ == 0) != product_.is_transposed.at(operand_); }
-  [[nodiscard]] std::int64_t shares() const { return pairs_ * depth_pairs / block_.group_size; }
-
-  /// Neighbouring invocations fetch neighbouring texels.
-  [[nodiscard]] std::pair<Coord, Coord> place_of(std::int64_t share) const {
-    const std::int64_t width = k_is_last() ? depth_pairs : pairs_;
-    const Coord across = block_.local_index % width;
-    const Coord down = block_.local_index / width + share * (block_.group_size / width);
-    return k_is_last() ? std::pair(down, across) : std::pair(across, down);
-  }
-
-  const Product& product_;
-  int operand_;
-  Invocation& in_;
-  const Block& block_;
-  int axis_;
-  std::int64_t pairs_;
-  std::int64_t pitch_;
-  glsl::SharedTexels shared_;
-};
-
-Values sum_in_tiles(const Product& product, Invocation& in, const Block& block) {
-  const Tile a(product, 0, in, block);
-  const Tile b(product, 1, in, block);
-  const std::size_t columns = block.along.back().size();
-  const auto fetch = [&](const Coord& step) {
-    Values fetched;
-    a.fetch(step * tile_depth + product.first, fetched);
-    b.fetch(step * tile_depth + product.first, fetched);
-    return fetched;
-  };
-  const auto store = [&](const Coord& step, const Values& fetched) {
-    static_cast<void>(b.store(step % 2, a.store(step % 2, fetched)));
-    barrier(in.builder());
-  };
-  Values sums(block.elements.size(), 0.0F);
-  store(0, fetch(0));
-  in.loop({0, ceil_div(product.end - product.first, tile_depth)}, sums, [&](const Coord& step) {
-    const Values next = fetch(step + 1);
-    for (std::int64_t depth = 0; depth < Tile::depth_pairs; ++depth) {
-      const Values left = a.load(step % 2, depth);
-      const Values right = b.load(step % 2, depth);
-      for (std::size_t k = 0; k < 2; ++k) {
-        for (std::size_t i = 0; i < sums.size(); ++i)
-          sums[i] = sums[i] + left[i / columns * 2 + k] * right[i % columns * 2 + k];
-      }
-    }
-    store(step + 1, next);
-  });
-  return sums;
+/// Batches that share one right operand are just further rows.
+int batch_axes_of(const Shape& right, int rank) {
+  return sub_shape(right, 0, right.rank() - 2).elements() == 1 ? 0 : rank - 2;
 }
 
 Values matmul_block(const Product& product, Invocation& in, const Block& block) {
-  Values sums = block.schedule.form == tiled_form ? sum_in_tiles(product, in, block)
-                                                  : sum_in_registers(product, in, block);
-  for (std::size_t i = 0; i < sums.size(); ++i) {
-    if (in.input_count() > 2) sums[i] = sums[i] + in.read(2, block.elements[i]);
-    if (!is_float(product.dtype)) sums[i] = narrow(sums[i], product.dtype);
+  const auto finish = [&](const std::vector<Index>& elements, Values& sums) {
+    for (std::size_t i = 0; i < sums.size(); ++i) {
+      if (in.input_count() > 2) sums[i] = sums[i] + in.read(2, elements[i]);
+      if (!is_float(product.dtype)) sums[i] = narrow(sums[i], product.dtype);
+    }
+  };
+  if (!block.schedule.cooperates) {
+    Values sums = sum_in_registers(product, in, block);
+    finish(block.elements, sums);
+    return sums;
   }
-  return sums;
+  const auto side = [&](int operand) {
+    const auto read = [&, operand](const Index& at, const Coord& k, int /*tap*/) {
+      return Factor{product.factor(in, operand, at, k + product.first)};
+    };
+    return TiledProduct::Side{read, product.is_transposed.at(operand)};
+  };
+  const int rank = in.output_shape().rank();
+  multiply_in_tiles({.batch_axes = batch_axes_of(in.input_shape(1), rank),
+                     .column_axis = rank - 1,
+                     .depth = product.end - product.first,
+                     .left = side(0),
+                     .right = side(1),
+                     .paired_axis = rank - 2,
+                     .finish = finish},
+                    in, block);
+  return {};
+}
+
+Schedules matmul_tilings(const Lowering& op, const Product& product) {
+  if (!is_float(product.dtype) || product.is_vector[0] || product.is_vector[1]) return {};
+  const Shape& shape = op.shape();
+  const std::int64_t batches = sub_shape(shape, 0, batch_axes_of(op[1].shape(), shape.rank())).elements();
+  const ProductSize size{batches, shape.elements() / batches / shape[-1], shape[-1],
+                         product.end - product.first};
+  if (std::min(size.rows, size.columns) < least_tiled_side || size.depth == 0) return {};
+  return tiled_schedules(op.device, size);
 }
 
 Schedules matmul_schedules(const DeviceProfile& device, const Product& product, const Shape& shape) {
@@ -205,24 +136,6 @@ Schedules matmul_schedules(const DeviceProfile& device, const Product& product, 
        .team_values = word_count(product.zero().type())},
       {.name = "targets", .block = last_two(4, 8)},
   };
-  const auto add_tiles = [&](std::int64_t rows, std::int64_t columns, std::int64_t down,
-                             std::int64_t across) {
-    const std::int64_t bytes = 2 * (rows * down + columns * across + 4) * tile_depth * 4;
-    const bool applies = is_float(product.dtype) && !product.is_vector[0] && !product.is_vector[1] &&
-                         shape[-2] >= rows * down && shape[-1] >= columns * across &&
-                         device.allows_shared_memory() && bytes <= device.limits.shared_memory_bytes;
-    if (!applies) return;
-    schedules.push_back({.name = fmt::format("tiles-{}x{}", rows, columns),
-                         .stage = ShaderStage::Compute,
-                         .block = last_two(rows, columns),
-                         .group = last_two(down, across),
-                         .interleaved = true,
-                         .literal_sizes = true,
-                         .form = tiled_form});
-  };
-  add_tiles(4, 4, 16, 16);
-  add_tiles(8, 8, 16, 16);
-
   const double work = static_cast<double>(shape.elements()) * static_cast<double>(depth);
   if (device.is_software()) {
     prefer(schedules, "targets");
@@ -231,12 +144,24 @@ Schedules matmul_schedules(const DeviceProfile& device, const Product& product, 
   }
   prefer(schedules, "targets");
   prefer(schedules, "registers-4x4");
-  // A larger tile needs more outputs to fill the device.
-  for (const auto& [name, outputs_each] : {std::pair{"tiles-4x4", 8}, {"tiles-8x8", 32}}) {
-    if (shape.elements() >= outputs_each * device.rules().busy_invocations && offers(schedules, name))
-      prefer(schedules, name);
-  }
   return schedules;
+}
+
+/// Tiles take four neighbours along the depth on the left, and along the columns on the right, as
+/// convolutions take their channels. Moves of whole rows, as between heads or windows, then keep texels
+/// whole.
+glsl::Tuning matmul_tuning(const Lowering& op, const Product& product) {
+  using glsl::Packing;
+  Schedules schedules = matmul_tilings(op, product);
+  const bool is_tiled = !schedules.empty();
+  std::ranges::move(matmul_schedules(op.device, product, op.shape()), std::back_inserter(schedules));
+  if (!is_tiled)
+    return {std::move(schedules), {{Packing::square()}, {Packing::square()}}, {Packing::square(), true}};
+  const auto along_rows = [&](int operand) {
+    return glsl::PreferredLayout{
+        Packing::quad(op[operand].rank() - (product.is_transposed.at(operand) ? 2 : 1))};
+  };
+  return {std::move(schedules), {along_rows(0), along_rows(1)}, {Packing::quad(op.shape().rank() - 1), true}};
 }
 
 /// An operand as a stack of matrices.
@@ -289,13 +214,15 @@ struct Matmul {
       product.end = std::min(whole_depth, product.first + glsl::max_loop_steps * step_depth);
       const bool is_last = product.end == whole_depth;
       const auto depth = static_cast<double>(product.end - product.first);
-      glsl::Kernel kernel = tuned(
-          glsl::block_kernel(
-              name, {.reads = depth, .keeps_float32 = !is_last, .flops = 2 * depth},
-              [product](Invocation& in, const Block& block) { return matmul_block(product, in, block); }),
-          {.schedules = matmul_schedules(op.device, product, op.shape()),
-           .inputs = {{glsl::Packing::square()}, {glsl::Packing::square()}},
-           .output = {glsl::Packing::square(), true}});
+      glsl::Tuning tuning = matmul_tuning(op, product);
+      const glsl::Traits traits{.reads = depth,
+                                .keeps_float32 = !is_last,
+                                .stages_inputs = tuning.schedules.front().cooperates,
+                                .flops = 2 * depth};
+      const auto sum = [product](Invocation& in, const Block& block) {
+        return matmul_block(product, in, block);
+      };
+      glsl::Kernel kernel = tuned(glsl::block_kernel(name, traits, sum), std::move(tuning));
       const DType dtype = is_last || !is_float(op.dtype()) ? op.dtype() : DType::Float32;
       Tensor sums = graph::apply(std::move(kernel), inputs, op.shape(), dtype);
       if (is_last) return sums;
@@ -331,7 +258,7 @@ struct Matmul {
       return operand == 0 ? matmul(turned->inputs[0], inputs[1], {!options.transpose_a, options.transpose_b})
                           : matmul(inputs[0], turned->inputs[0], {options.transpose_a, !options.transpose_b});
     }
-    return {};
+    return options.transpose_a || options.transpose_b ? Tensor() : as_attention(inputs[0], inputs[1]);
   }
 
   [[nodiscard]] Product product_of(const Signature& op) const {
@@ -341,6 +268,12 @@ struct Matmul {
 };
 
 }  // namespace
+
+std::optional<MatmulOperands> ops::operands_of_matmul(const Tensor& product) {
+  const auto found = graph::match<Matmul>(product);
+  if (!found) return std::nullopt;
+  return MatmulOperands{found->inputs[0], found->inputs[1], found->op.options};
+}
 
 Tensor matmul(const Tensor& a, const Tensor& b, const MatmulOptions& options) {
   return graph::make(Matmul{options}, {a, b});

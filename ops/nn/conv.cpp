@@ -1,5 +1,6 @@
 #include "ops/nn/conv.hpp"
 
+#include <tessera/ops/movement.hpp>
 #include <tessera/ops/nn.hpp>
 
 #include "ops/support/arguments.hpp"
@@ -53,8 +54,9 @@ glsl::Tuning tuning_for(const DeviceProfile& device, const Convolution& conv, co
   // already.
   const std::int64_t taps = conv.window.taps.elements();
   const double work = static_cast<double>(shape.elements()) * static_cast<double>(conv.group_inputs * taps);
+  const bool is_staged = tuning.schedules.front().cooperates;
   const bool repacking_pays =
-      conv.group_inputs > 1 && work >= 2e6 && (taps > 1 || !conv.window.channels_last);
+      conv.group_inputs > 1 && work >= 2e6 && (taps > 1 || !(conv.window.channels_last || is_staged));
   if (conv.groups * conv.group_inputs >= 3) tuning.inputs[0] = {channels, repacking_pays};
   tuning.inputs[1] = {Packing::quad(conv.is_transposed == has_several_outputs ? 1 : 0), true};
   if (adds_bias) tuning.inputs[2] = {Packing::quad(0)};
@@ -83,8 +85,29 @@ struct Conv {
     return {shape, float_dtype(promote(inputs[0].dtype(), inputs[1].dtype()))};
   }
 
+  /// Whether it is transposed, and gives each pixel a square of its own, as a U-Net's upsampling does.
+  [[nodiscard]] bool spreads_pixels_apart() const {
+    const Window& window = conv.window;
+    const Shape none{0, 0};
+    return conv.is_transposed && conv.groups == 1 && window.rank() == 2 && window.taps[0] > 1 &&
+           window.taps == Shape::filled(2, window.taps[0]) && window.stride == window.taps &&
+           window.dilation == Shape{1, 1} && window.before == none && window.after == none &&
+           output_padding == none;
+  }
+
+  /// That is a 1x1 convolution with a channel for each place in the square.
+  [[nodiscard]] Tensor as_pixel_shuffle(const Lowering& op) const {
+    const bool channels_last = conv.window.channels_last;
+    const Shape shape{conv.window.taps.elements() * conv.group_outputs, conv.group_inputs, 1, 1};
+    const Tensor bias = op.inputs.size() > 2 ? tile(op[2], {conv.window.taps.elements()}) : Tensor();
+    const Tensor squares = tessera::conv(op[0], reshape(transpose(op[1], {2, 3, 1, 0}), shape),
+                                         {.bias = bias, .channels_last = channels_last});
+    return depth_to_space(squares, conv.window.taps[0], {.channels_last = channels_last});
+  }
+
   /// In as many passes as the loop limit calls for.
   [[nodiscard]] Lowered lower(const Lowering& op) const {
+    if (op.device.has_work_groups() && spreads_pixels_apart()) return as_pixel_shuffle(op);
     const std::int64_t taps = conv.window.taps.elements();
     Tensors inputs = op.inputs;
     for (Convolution part = conv;;) {
@@ -93,11 +116,15 @@ struct Conv {
           std::min(part.group_inputs, part.first_channel + glsl::max_loop_steps / taps * conv_step_channels);
       const bool is_last = part.end_channel == part.group_inputs;
       const auto products = static_cast<double>((part.end_channel - part.first_channel) * taps);
-      glsl::Kernel kernel = tuned(
-          glsl::block_kernel(
-              name, {.reads = products, .keeps_float32 = !is_last, .flops = 2 * products},
-              [part](glsl::Invocation& in, const glsl::Block& block) { return conv_block(part, in, block); }),
-          tuning_for(op.device, part, op.shape(), part.first_channel == 0));
+      glsl::Tuning tuning = tuning_for(op.device, part, op.shape(), part.first_channel == 0);
+      const glsl::Traits traits{.reads = products,
+                                .keeps_float32 = !is_last,
+                                .stages_inputs = tuning.schedules.front().cooperates,
+                                .flops = 2 * products};
+      const auto sum = [part](glsl::Invocation& in, const glsl::Block& block) {
+        return conv_block(part, in, block);
+      };
+      glsl::Kernel kernel = tuned(glsl::block_kernel(name, traits, sum), std::move(tuning));
       Tensor sums =
           graph::apply(std::move(kernel), inputs, op.shape(), is_last ? op.dtype() : DType::Float32);
       if (is_last) return sums;

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "glsl/work_group.hpp"
-#include "ops/nn/winograd.hpp"
+#include "ops/linalg/winograd.hpp"
 #include "ops/support/scalar_math.hpp"
 
 namespace tessera::ops {
@@ -52,11 +52,7 @@ class ConvWriter {
       sum_channels(conv_.first_channel, conv_.end_channel - conv_.first_channel, weights_from_texture());
     }
     sum_team(in_, block_, sums_);
-    for (std::size_t i = 0; i < sums_.size() && in_.input_count() > 2; ++i) {
-      const Index& at = block_.elements[i];
-      sums_[i] =
-          sums_[i] + in_.read(2, in_.input_shape(2).rank() == 1 ? Index{at[window_.channel_axis()]} : at);
-    }
+    add_addend(conv_, in_, block_.elements, sums_);
     return std::move(sums_);
   }
 
@@ -298,8 +294,19 @@ std::int64_t staged_channels(const Convolution& conv, ConvForm form, std::int64_
   return largest;
 }
 
+void add_addend(const Convolution& conv, glsl::Invocation& in, const std::vector<Index>& elements,
+                Values& sums) {
+  for (std::size_t i = 0; i < sums.size() && in.input_count() > 2; ++i) {
+    const Index& at = elements[i];
+    sums[i] =
+        sums[i] + in.read(2, in.input_shape(2).rank() == 1 ? Index{at[conv.window.channel_axis()]} : at);
+  }
+}
+
 Values conv_block(const Convolution& conv, glsl::Invocation& in, const glsl::Block& block) {
-  return ConvWriter(conv, in, block).write();
+  if (!block.schedule.cooperates) return ConvWriter(conv, in, block).write();
+  convolve_in_tiles(conv, in, block);
+  return {};
 }
 
 }  // namespace tessera::ops

@@ -33,6 +33,14 @@ bool suits_winograd(const Convolution& conv);
 
 glsl::Values conv_block(const Convolution& conv, glsl::Invocation& in, const glsl::Block& block);
 
+/// Adds the pass's third input, if it has one, to the sums of these elements.
+void add_addend(const Convolution& conv, glsl::Invocation& in, const std::vector<glsl::Index>& elements,
+                glsl::Values& sums);
+
+/// The schedules that run it as a tiled matrix product, if it suits that, and their kernel.
+Schedules conv_tilings(const DeviceProfile& device, const Convolution& conv, const Shape& output);
+void convolve_in_tiles(const Convolution& conv, glsl::Invocation& in, const glsl::Block& block);
+
 /// Input channels whose weights are staged at one time, for `outputs` output channels. 0 if not even one step
 /// fits.
 std::int64_t staged_channels(const Convolution& conv, ConvForm form, std::int64_t outputs);

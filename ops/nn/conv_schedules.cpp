@@ -173,7 +173,10 @@ class ConvTable {
 Schedules conv_schedules(const DeviceProfile& device, const Convolution& conv, const Shape& output) {
   ConvTable table(device, conv, output);
   if (device.kind == DeviceClass::Tiled) return std::move(table).for_tiled_gpu();
-  return device.is_software() ? std::move(table).for_software() : std::move(table).for_gpu();
+  if (device.is_software()) return std::move(table).for_software();
+  Schedules schedules = conv_tilings(device, conv, output);
+  std::ranges::move(std::move(table).for_gpu(), std::back_inserter(schedules));
+  return schedules;
 }
 
 }  // namespace tessera::ops

@@ -8,6 +8,7 @@
 
 #include "engine/plan/profile.hpp"
 #include "ops/elementwise/elementwise.hpp"
+#include "ops/nn/norm_kernel.hpp"
 #include "ops/support/element_loop.hpp"
 #include "ops/support/entries.hpp"
 #include "ops/support/placements.hpp"
@@ -49,8 +50,10 @@ Tensor centre_and_scale(std::string_view op, const Tensor& x, const Tensor& cent
 }
 
 /// The variance is summed around the mean, which loses nothing when the mean is large.
-Tensor standardize(std::string_view op, const Tensor& x, const AxesOrAll& axes, float epsilon,
+Tensor standardize(std::string_view op, const Tensor& x, const AxesOrAll& axes, float epsilon, int quad_axis,
                    const DeviceProfile& device) {
+  const NormSettings settings{axis_set(op, axes, x.shape()), epsilon};
+  if (Tensor result = normalize_in_one_pass(op, device, x, settings, quad_axis)) return result;
   const Tensor centre = mean(x, axes, {.keep_dims = true});
   const Tensor squares =
       elementwise(wide(op, 2), [](auto& v, auto& c) { return (v - c) * (v - c); }, x, centre);
@@ -123,7 +126,7 @@ Tensor by_given_statistics(const Normalization& self, const Lowering& op) {
 }
 
 Tensor by_own_statistics(const Normalization& self, const Lowering& op) {
-  return standardize(self.name, widened(op[0]), self.axis_list(), self.epsilon, op.device);
+  return standardize(self.name, widened(op[0]), self.axis_list(), self.epsilon, self.channel_axis, op.device);
 }
 
 Tensor by_groups(const Normalization& self, const Lowering& op) {
@@ -138,12 +141,15 @@ Tensor by_groups(const Normalization& self, const Lowering& op) {
   const int group_axis = std::min(axis, shape.rank() - 1);
   shape = replace_axes(shape, group_axis, group_axis + 1, {self.groups, x.shape()[axis] / self.groups});
   return reshape(standardize(self.name, reshape(widened(x), shape), axes_within(shape.rank(), group_axis),
-                             self.epsilon, op.device),
+                             self.epsilon, group_axis + 1, op.device),
                  x.shape());
 }
 
 Tensor by_mean_square(const Normalization& self, const Lowering& op) {
   const Tensor values = widened(op[0]);
+  if (Tensor result = normalize_in_one_pass(self.name, op.device, values, {self.axes, self.epsilon, false},
+                                            self.channel_axis))
+    return result;
   const Tensor power = mean(elementwise(
                                 wide(self.name, 1), [](auto& v) { return v * v; }, values),
                             self.axis_list(), {.keep_dims = true});
@@ -174,8 +180,9 @@ Tensor norm_over_axes(std::string_view op, decltype(Normalization::normalize) no
     require(broadcasts_to(values.shape(), x.shape()), "{}: the {} {} does not broadcast to the input {}", op,
             role, values.shape(), x.shape());
   }
-  return normalized_by({op, normalize, axis_set(op, options.axes, x.shape()), options.epsilon}, {x},
-                       options.scale, options.bias);
+  Normalization norm{op, normalize, axis_set(op, options.axes, x.shape()), options.epsilon};
+  norm.channel_axis = norm.axes.any() ? norm.axis_list().back() : x.rank() - 1;
+  return normalized_by(norm, {x}, options.scale, options.bias);
 }
 
 struct LocalResponseNorm {

@@ -1,7 +1,10 @@
+#include "ops/reduce/softmax.hpp"
+
 #include <limits>
 
 #include <tessera/ops/reduce.hpp>
 
+#include "engine/graph/rewrite.hpp"
 #include "glsl/work_group.hpp"
 #include "ops/reduce/fold.hpp"
 #include "ops/support/entries.hpp"
@@ -183,6 +186,14 @@ Tensor softmax_along(std::string_view op, const Tensor& x, int axis, bool is_log
 }
 
 }  // namespace
+
+Tensor ops::input_of_last_axis_softmax(const Tensor& x) {
+  const auto found = graph::match<SoftmaxOp>(x);
+  return found && found->op.name == "softmax" && found->op.softmax.axis == x.rank() - 1 ? found->inputs[0]
+                                                                                        : Tensor();
+}
+
+Tensor ops::softmax_within(std::string_view op, const Tensor& x) { return softmax_along(op, x, -1, false); }
 
 Tensor softmax(const Tensor& x, int axis) { return softmax_along("softmax", x, axis, false); }
 Tensor log_softmax(const Tensor& x, int axis) { return softmax_along("log_softmax", x, axis, true); }

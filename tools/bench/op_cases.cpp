@@ -173,14 +173,33 @@ Planned softmax_work(Size rows, Size columns) {
           .expected = expected};
 }
 
-Planned matmul_work(Size rows, Size size) {
+Planned matmul_work(Size rows, Size columns, Size depth) {
   const auto expected = [=](const Point& at, const Inputs& in) {
-    return sum_of(size, [&](Size k) { return in[0][{at[0], k}] * in[1][{k, at[1]}]; });
+    return sum_of(depth, [&](Size k) { return in[0][{at[0], k}] * in[1][{k, at[1]}]; });
   };
-  return {.inputs = {{rows, size}, {size, size}},
+  return {.inputs = {{rows, depth}, {depth, columns}},
           .op = [](const Tensors& in) { return matmul(in[0], in[1]); },
           .expected = expected,
-          .flops = 2.0 * rows * size * size};
+          .flops = 2.0 * rows * columns * depth};
+}
+
+Planned attention_work(Size heads, Size tokens, Size width) {
+  const auto expected = [=](const Point& at, const Inputs& in) {
+    double total = 0;
+    const double sum = sum_of(tokens, [&](Size key) {
+      const double score =
+          sum_of(width, [&](Size k) { return in[0][{at[0], at[1], k}] * in[1][{at[0], key, k}]; });
+      const double weight = std::exp(score / std::sqrt(width));
+      total += weight;
+      return weight * in[2][{at[0], key, at[2]}];
+    });
+    return sum / total;
+  };
+  const Shape shape{heads, tokens, width};
+  return {.inputs = {shape, shape, shape},
+          .op = [](const Tensors& in) { return attention(in[0], in[1], in[2]); },
+          .expected = expected,
+          .flops = 4.0 * heads * tokens * tokens * width};
 }
 
 /// A convolution of an NHWC input that keeps its height and width.
@@ -313,8 +332,8 @@ std::vector<Case> peer_cases(int scale) {
           planned("chain", chain_work(square)),
           planned("reduce_sum", row_sum_work(2048 * k, 2048)),
           planned("softmax", softmax_work(2048 * k, 1000)),
-          planned("matmul_512", matmul_work(512 * k, 512)),
-          planned("matmul_1024", matmul_work(1024 * k, 1024)),
+          planned("matmul_512", matmul_work(512 * k, 512, 512)),
+          planned("matmul_1024", matmul_work(1024 * k, 1024, 1024)),
           planned("conv3x3", conv_nhwc_work({1, 128 * k, 128, 32}, 32, 3, 1)),
           planned("conv1x1", conv_nhwc_work({1, 56 * k, 56, 64}, 128, 1, 1)),
           planned("depthwise3x3", conv_nhwc_work({1, 112 * k, 112, 96}, 96, 3, 96)),
@@ -336,7 +355,12 @@ std::vector<Case> large_cases(int scale) {
           queued("nhwc_to_nchw_256mb", nhwc_to_nchw_work({1, 2048 * k, 2048, 16})),
           queued("chain_8192", chain_work(square)),
           queued("softmax_8192", softmax_work(8192 * k, 8192)),
-          queued("matmul_4096", matmul_work(4096 * k, 4096)),
+          queued("matmul_4096", matmul_work(4096 * k, 4096, 4096)),
+          queued("matmul_197x3072x768", matmul_work(197 * k, 3072, 768)),
+          queued("matmul_197x768x3072", matmul_work(197 * k, 768, 3072)),
+          queued("matmul_1370x1536x384", matmul_work(1370 * k, 1536, 384)),
+          queued("matmul_1370x384x1536", matmul_work(1370 * k, 384, 1536)),
+          queued("attention_6x1370x64", attention_work(6 * k, 1370, 64)),
           queued("conv3x3_1024", conv_chain_work({1, 32, 1024 * k, 1024}, 1)),
           queued("conv3x3_1024_per_layer", conv_chain_work({1, 32, 1024 * k, 1024}, 8)),
           small_ops_case("small_ops_unfused", small_op_count * scale, true),

@@ -34,6 +34,7 @@ FlagGroup engine_flags(EngineSettings& settings) {
           switch_flag("--require-gpu", "Refuse a software renderer", settings.require_gpu),
           choice_flag("--layout", "packed|unpacked", "How tensors lie in textures (packed)", options.layout),
           choice_flag("--precision", "f32|f16", "How floats are stored (f32)", options.precision),
+          choice_flag("--arithmetic", "f32|f16", "How large products are computed (f32)", options.arithmetic),
           choice_flag("--stage", "auto|fragment|compute", "The kind of shader (auto)", options.stage),
           {"--device-class", device_classes, "Plan as for this kind of device (its own)",
            [&](const std::string& text) {

@@ -43,6 +43,9 @@ struct EngineOptions {
   /// The most operations in one draw or dispatch, and between two flushes; at least a million. A multiply-add
   /// is two. Larger passes run in slices. By default the class decides: 2e9 for a tiled GPU.
   std::optional<double> pass_budget;
+  /// Float16 lets large products and convolutions multiply halves, and add up to 64 products in halves.
+  /// Longer sums, and all other ops, stay float32. `precision` is a separate choice: that of storage.
+  Precision arithmetic = Precision::Float32;
 };
 
 struct HeadlessOptions {

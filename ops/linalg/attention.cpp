@@ -11,9 +11,13 @@
 #include <tessera/ops/reduce.hpp>
 
 #include "ops/elementwise/elementwise.hpp"
+#include "ops/linalg/attention_kernel.hpp"
+#include "ops/linalg/attention_pattern.hpp"
+#include "ops/reduce/softmax.hpp"
 #include "ops/support/entries.hpp"
 #include "ops/support/remap.hpp"
 #include "ops/support/scalar_math.hpp"
+#include "tex_util/arithmetic.hpp"
 
 namespace tessera {
 
@@ -26,6 +30,9 @@ using namespace ops;
 namespace {
 
 constexpr float hidden_score = -std::numeric_limits<float>::infinity();
+
+/// Where attention takes several passes, it stores about so many scores at a time.
+constexpr std::int64_t most_stored_scores = 1 << 23;
 
 Value is_hidden(const Value& score) { return math::is_inf(score) && score < 0.0F; }
 
@@ -57,6 +64,7 @@ struct Attention {
   std::int64_t past;
   std::optional<float> scale;
   float softcap;
+  bool keeps_nan = false;  ///< As in `AttentionSettings`.
 
   [[nodiscard]] const Tensor& bias_in(const Tensors& inputs) const { return inputs[has_values ? 3 : 2]; }
 
@@ -75,7 +83,8 @@ struct Attention {
     require(softcap >= 0 && std::isfinite(softcap),
             "{}: the softcap is {}, but must be positive, or 0 for none", name, softcap);
     const Shape scores = for_each_head(queries, queries[-2], keys[-2]);
-    check_shape(name, scores);
+    if (!has_values) check_shape(name, scores);
+    check_shape(name, for_each_head(queries, 1, keys[-2]));
     check_shape(name, for_each_head(queries, keys[-2], keys[-1]));
     require(!has_mask || inputs.back().dtype() == DType::Boolean,
             "{}: the mask is {}, but must be bool; pass numbers as the bias", name, inputs.back().dtype());
@@ -96,24 +105,53 @@ struct Attention {
   }
 
   [[nodiscard]] Lowered lower(const Lowering& op) const {
-    const Tensor scores = scores_of(op.inputs);
-    if (!has_values) return cast(scores, op.dtype());
-    Tensor weights = softmax(scores);
-    if (has_bias || has_mask || (causal && past < 0)) {
+    if (!has_values) return cast(scores_of(op.inputs), op.dtype());
+    const AttentionSettings settings{past,     scale_for(op[0].shape()), softcap, has_bias, has_mask, causal,
+                                     keeps_nan};
+    if (auto kernel = attention_kernel(op, settings))
+      return cast(graph::apply(*std::move(kernel), op.inputs, op.shape(), DType::Float32), op.dtype());
+
+    const std::int64_t queries = op.shape()[-2];
+    const std::int64_t scores_each =
+        std::max<std::int64_t>(1, for_each_head(op.shape(), 1, op[1].shape()[-2]).elements());
+    // Runs of one length share their programs, and a multiple of four keeps texels whole.
+    const std::int64_t runs = ceil_div(queries, ceil_div(most_stored_scores, scores_each));
+    const std::int64_t run = round_up(ceil_div(queries, runs), 4);
+    Tensors parts;
+    for (std::int64_t first = 0; first < queries; first += run) {
+      Attention part = *this;
+      part.past = std::clamp(past, -queries, op[1].shape()[-2]) + first;
+      Tensors inputs = op.inputs;
+      for (std::size_t i = 0; i < inputs.size() && run < queries; ++i) {
+        const bool is_by_query = (i == 0 || i > 2) && inputs[i].rank() >= 2 && inputs[i].shape()[-2] > 1;
+        if (is_by_query) inputs[i] = slice(inputs[i], -2, {first, first + run});
+      }
+      parts.push_back(part.weighted_values(inputs));
+    }
+    return cast(parts.size() == 1 ? parts[0] : concat(parts, -2), op.dtype());
+  }
+
+  [[nodiscard]] float scale_for(const Shape& queries) const {
+    return scale.value_or(1 / std::sqrt(static_cast<float>(std::max<std::int64_t>(queries[-1], 1))));
+  }
+
+  [[nodiscard]] Tensor weighted_values(const Tensors& inputs) const {
+    const Tensor scores = scores_of(inputs);
+    Tensor weights = softmax_within(name, scores);
+    if (!keeps_nan && (has_bias || has_mask || (causal && past < 0))) {
       // The softmax of a row that is all hidden is NaN.
       weights = elementwise(
           {name, Domain::Reals, 2}, [](auto& w, auto& s) { return select(is_hidden(s), 0.0F, w); }, weights,
           scores);
     }
-    return cast(matmul(weights, shared_out(name, op[2], op[0].shape())), op.dtype());
+    return matmul(weights, shared_out(name, inputs[2], inputs[0].shape()));
   }
 
   [[nodiscard]] Tensor scores_of(const Tensors& inputs) const {
     const Shape& queries = inputs[0].shape();
-    const auto depth = static_cast<float>(std::max<std::int64_t>(queries[-1], 1));
     Tensor scores =
-        matmul(cast(inputs[0], DType::Float32), shared_out(name, inputs[1], queries), {.transpose_b = true}) *
-        scale.value_or(1 / std::sqrt(depth));
+        matmul(cast(inputs[0], DType::Float32), shared_out(name, inputs[1], queries), {.transpose_b = true});
+    if (scale != 1) scores *= scale_for(queries);
     if (has_bias) scores += bias_in(inputs);
     if (softcap > 0) {
       const auto capped = [](auto& s, auto& cap) {
@@ -128,7 +166,7 @@ struct Attention {
   }
 };
 
-Tensor attend(std::string_view op, Tensors inputs, const AttentionOptions& options) {
+Tensor attend(std::string_view op, Tensors inputs, const AttentionOptions& options, bool keeps_nan = false) {
   const Attention attributes{.name = op,
                              .has_values = inputs.size() == 3,
                              .has_bias = static_cast<bool>(options.bias),
@@ -136,7 +174,8 @@ Tensor attend(std::string_view op, Tensors inputs, const AttentionOptions& optio
                              .causal = options.causal,
                              .past = options.past,
                              .scale = options.scale,
-                             .softcap = options.softcap};
+                             .softcap = options.softcap,
+                             .keeps_nan = keeps_nan};
   if (options.bias) inputs.push_back(options.bias);
   if (options.mask) inputs.push_back(options.mask);
   return graph::make(attributes, std::move(inputs));
@@ -202,6 +241,11 @@ AttentionOptions attention_options(Rest a) {
 Tensor attention(const Tensor& queries, const Tensor& keys, const Tensor& values,
                  const AttentionOptions& options) {
   return attend("attention", {queries, keys, values}, options);
+}
+
+Tensor ops::attention_keeping_nan(const Tensor& queries, const Tensor& keys, const Tensor& values,
+                                  const AttentionOptions& options) {
+  return attend("attention", {queries, keys, values}, options, true);
 }
 
 Tensor attention_scores(const Tensor& queries, const Tensor& keys, const AttentionOptions& options) {
