@@ -41,7 +41,7 @@ Tensors add_real_op(const OwnerPtr& owner, const std::shared_ptr<const Op>& op, 
     return tensors;
   }
   if (suits_host(*owner, inputs, results.front().shape)) {
-    Lowered lowered = op->lower({{inputs, results}, owner->profile().without_compute()});
+    Lowered lowered = op->lower({{inputs, results}, owner->host_profile()});
     if (!lowered.kernel) return std::move(lowered.results);
     if (lowered.kernel->traits.runs_on_host)
       return detail::run_on_host(owner, *lowered.kernel, {inputs, results});

@@ -62,7 +62,7 @@ NodePtr evaluate_on_host(const NodePtr& node) {
       inputs.push_back(source.operation ? computed.at(&source) : host_only(source));
     }
     const graph::Signature signature{inputs, operation.results};
-    const graph::Lowered lowered = operation.op->lower({signature, node->owner->profile().without_compute()});
+    const graph::Lowered lowered = operation.op->lower({signature, node->owner->host_profile()});
     computed[pending] =
         lowered.kernel ? run_on_host(node->owner, *lowered.kernel, signature)[pending->result]
                        : Access::tensor(evaluate_on_host(Access::node(lowered.results[pending->result])));

@@ -20,7 +20,8 @@ class Owner : public std::enable_shared_from_this<Owner> {
   /// Throws `EngineClosed` if it has.
   virtual void require_open() const = 0;
   [[nodiscard]] virtual const EngineOptions& options() const = 0;
-  [[nodiscard]] virtual const DeviceProfile& profile() const = 0;
+  /// What an op is lowered for where the host may run it: the device without its work groups.
+  [[nodiscard]] virtual const DeviceProfile& host_profile() const = 0;
   [[nodiscard]] FaultMessages& fault_messages() { return fault_messages_; }
 
  private:

@@ -16,6 +16,8 @@ std::pair<const Op*, const Tensors*> producer_of(const Tensor& tensor) {
   return {operation->op.get(), &operation->inputs};
 }
 
+bool is_same(const Tensor& a, const Tensor& b) { return detail::Access::node(a) == detail::Access::node(b); }
+
 Tensor rewritten(Tensor tensor) {
   for (int round = 0; round < most_rounds; ++round) {
     const auto [op, inputs] = producer_of(tensor);

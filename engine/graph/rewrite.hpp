@@ -28,6 +28,9 @@ std::optional<Match<Attributes>> match(const Tensor& tensor) {
   return Match<Attributes>{typed->attributes(), *inputs};
 }
 
+/// Whether two handles are of one tensor.
+bool is_same(const Tensor& a, const Tensor& b);
+
 /// What the rewrites of its op, and then those of each replacement, make of a tensor. That may be the tensor.
 Tensor rewritten(Tensor tensor);
 

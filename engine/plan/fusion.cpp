@@ -93,6 +93,12 @@ class Fuser {
     return !kernel.block && !kernel.traits.elementwise && std::ranges::count_if(v.inputs, is_texture) > 1;
   }
 
+  /// Some reader cannot follow it in a block kernel's pass. That pass has to store something, and this costs
+  /// it no more than what comes before.
+  [[nodiscard]] bool ends_epilogue(int id) const {
+    return upstream_[id].could_be_epilogue && is_gathered_[id];
+  }
+
   Upstream upstream_of(const Vertex& v) {
     const glsl::Kernel& kernel = *v.kernel;
     if (v.is_held_by_loop()) return {};
@@ -101,7 +107,7 @@ class Fuser {
     double fetches = 0;
     for (const int input : v.inputs) {
       const Vertex& source = vertices_[input];
-      result.cost += kernel.traits.reads * upstream_[input].cost;
+      result.cost += ends_epilogue(input) ? 0 : kernel.traits.reads * upstream_[input].cost;
       result.backlog += upstream_[input].backlog;
       fetches += source.is_uniform() ? 0 : kernel.traits.reads;
       result.joins |= upstream_[input].joins;
@@ -178,6 +184,7 @@ class Fuser {
     if (v.is_compressed) return true;
     if (v.is_delicate && !device_.limits.float32_targets)
       return std::ranges::none_of(uses_[id], &Use::needs_texture);
+    if (ends_epilogue(id)) return false;
     double repeats = 0;
     for (const Use& use : uses_[id]) {
       const double evaluations = use.is_staged && is_slight(id) ? elements : use.evaluations;
@@ -264,7 +271,7 @@ class Fuser {
   std::vector<Group> groups_;
   std::vector<Upstream> upstream_;
   std::vector<std::vector<Use>> uses_;
-  std::vector<bool> is_gathered_;  ///< Some reader is not elementwise, and so is no epilogue.
+  std::vector<bool> is_gathered_;  ///< Some reader is not elementwise.
   std::vector<Load> loads_;
   int paths_ = result_path;
 };

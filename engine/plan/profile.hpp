@@ -121,12 +121,6 @@ struct DeviceProfile {
     return is_fast && allows_shared_memory() && choices.layout == Layout::Packed &&
            !quirks.spoils_special_halves;
   }
-  /// What an op is lowered for if the host may run it.
-  [[nodiscard]] DeviceProfile without_compute() const {
-    DeviceProfile profile = *this;
-    profile.limits.compute = false;
-    return profile;
-  }
 };
 
 inline Choices choices_of(const EngineOptions& options) {

@@ -33,7 +33,10 @@ Core::Core(DeviceInfo device, const DeviceProfile& profile, EngineOptions option
     : options_(std::move(options)),
       device_(std::move(device)),
       profile_(profile),
-      variants_(tuning_path(options_.cache_dir, device_)) {}
+      host_profile_(profile),
+      variants_(tuning_path(options_.cache_dir, device_)) {
+  host_profile_.limits.compute = false;
+}
 
 Engine Core::open(std::unique_ptr<gl::Context> context, const EngineOptions& options) {
   require(options.unpacked_channels == 1 || options.unpacked_channels == 4,

@@ -42,7 +42,8 @@ class Core final : public Owner {
   [[nodiscard]] std::shared_ptr<Core> shared() { return std::static_pointer_cast<Core>(shared_from_this()); }
   [[nodiscard]] const EngineOptions& options() const override { return options_; }
   [[nodiscard]] const DeviceInfo& device() const { return device_; }
-  [[nodiscard]] const DeviceProfile& profile() const override { return profile_; }
+  [[nodiscard]] const DeviceProfile& profile() const { return profile_; }
+  [[nodiscard]] const DeviceProfile& host_profile() const override { return host_profile_; }
   [[nodiscard]] Statistics statistics() const;
   [[nodiscard]] VariantTable& variants() { return variants_; }
 
@@ -59,6 +60,7 @@ class Core final : public Owner {
   EngineOptions options_;
   DeviceInfo device_;
   DeviceProfile profile_;
+  DeviceProfile host_profile_;
   VariantTable variants_;
   std::unique_ptr<Gpu> gpu_;
   std::weak_ptr<Core> handle_;

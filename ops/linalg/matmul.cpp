@@ -113,7 +113,7 @@ Schedules matmul_tilings(const Lowering& op, const Product& product) {
   const Shape& shape = op.shape();
   const std::int64_t batches = sub_shape(shape, 0, batch_axes_of(op[1].shape(), shape.rank())).elements();
   const ProductSize size{batches, shape.elements() / batches / shape[-1], shape[-1],
-                         product.end - product.first};
+                         product.end - product.first, true};
   if (std::min(size.rows, size.columns) < least_tiled_side || size.depth == 0) return {};
   return tiled_schedules(op.device, size);
 }

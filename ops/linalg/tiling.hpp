@@ -42,6 +42,8 @@ struct ProductSize {
   std::int64_t rows = 1;
   std::int64_t columns = 1;
   std::int64_t depth = 1;
+  bool pairs = false;
+  bool gathers = false;
 };
 
 /// The fastest tiling for each size of an invocation's sums, best first: "tiles-8x8" and so on. None if the

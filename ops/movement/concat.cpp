@@ -4,6 +4,7 @@
 #include <tessera/ops/elementwise.hpp>
 #include <tessera/ops/movement.hpp>
 
+#include "ops/movement/slice.hpp"
 #include "ops/support/entries.hpp"
 #include "ops/support/placements.hpp"
 #include "ops/support/remap.hpp"
@@ -47,6 +48,10 @@ struct Concat {
   }
 
   static Placement place(const Signature& op, int input) { return in_place(op, input); }
+
+  [[nodiscard]] Tensor rewrite(const Tensors& pieces) const {
+    return pieces.size() == 2 ? as_roll(pieces[0], pieces[1], axis) : Tensor();
+  }
 
   [[nodiscard]] Tensor of(std::span<const Tensor> pieces) const {
     return pieces.size() == 1 ? pieces.front() : graph::make(*this, {pieces.begin(), pieces.end()});

@@ -1,3 +1,5 @@
+#include "ops/movement/slice.hpp"
+
 // Ops that step through each axis: slices, splits and flips.
 
 #include <algorithm>
@@ -5,6 +7,7 @@
 
 #include <tessera/ops/movement.hpp>
 
+#include "engine/graph/rewrite.hpp"
 #include "ops/support/entries.hpp"
 #include "ops/support/placements.hpp"
 #include "ops/support/remap.hpp"
@@ -103,6 +106,25 @@ OpResults slice_by_ranges(First x, Rest a) {
 }
 
 }  // namespace
+
+Tensor ops::as_roll(const Tensor& end, const Tensor& rest, int axis) {
+  const auto late = graph::match<SliceOp>(end);
+  const auto early = graph::match<SliceOp>(rest);
+  if (!late || !early || !graph::is_same(late->inputs[0], early->inputs[0])) return {};
+  const Tensor& x = late->inputs[0];
+  const std::int64_t shift = rest.shape()[axis];
+  const Shape origin = Shape::filled(x.rank(), 0);
+  const Shape ones = Shape::filled(x.rank(), 1);
+  if (early->op.first != origin || late->op.first != with_size(origin, axis, shift) ||
+      early->op.step != ones || late->op.step != ones ||
+      end.shape() != with_size(x.shape(), axis, x.shape()[axis] - shift))
+    return {};
+  const auto source = [along = std::int64_t{axis}, shift](Index at, const Shape& from) {
+    at[along] = (at[along] + shift) % from[static_cast<int>(along)];
+    return at;
+  };
+  return graph::apply(remap("roll", source), {x}, x.shape(), x.dtype());
+}
 
 Tensor flip(const Tensor& x, const AxesOrAll& axes) {
   return graph::make(Flip{axis_set("flip", axes, x.shape())}, {x});

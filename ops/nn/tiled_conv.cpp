@@ -100,8 +100,12 @@ void redo_spoiled(const Convolution& conv, glsl::Invocation& in, const std::vect
 Schedules conv_tilings(const DeviceProfile& device, const Convolution& conv, const Shape& output) {
   const Window& window = conv.window;
   const std::int64_t channels = round_up(conv.end_channel - conv.first_channel, conv_step_channels);
-  const ProductSize size{1, output.elements() / output[window.channel_axis()], conv.group_outputs,
-                         channels * window.taps.elements()};
+  const ProductSize size{1,
+                         output.elements() / output[window.channel_axis()],
+                         conv.group_outputs,
+                         channels * window.taps.elements(),
+                         false,
+                         window.taps.elements() > 1};
   if (conv.groups > 1 || conv.is_transposed || channels == 0 ||
       std::min(size.rows, size.columns) < least_tiled_outputs)
     return {};
@@ -110,7 +114,8 @@ Schedules conv_tilings(const DeviceProfile& device, const Convolution& conv, con
     return tiled_schedules(device, size);
   const std::int64_t height = output[window.axis(0)];
   const std::int64_t pairs = size.rows / height * ceil_div(height, winograd::outputs);
-  return tiled_schedules(device, size, ProductSize{1, pairs, size.columns, size.depth / winograd::taps});
+  return tiled_schedules(device, size,
+                         ProductSize{1, pairs, size.columns, size.depth / winograd::taps, false, true});
 }
 
 void convolve_in_tiles(const Convolution& conv, glsl::Invocation& in, const glsl::Block& block) {
