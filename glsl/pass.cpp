@@ -177,6 +177,8 @@ void keep_alive(Builder& builder, const Pass& pass) {
 
 class KeyWriter {
  public:
+  KeyWriter() { numbers_.reserve(usual_count); }
+
   template <class... Fields>
   void add(const Fields&... fields) {
     (add_field(fields), ...);
@@ -198,6 +200,7 @@ class KeyWriter {
         first_texel);
   }
 
+  static constexpr std::size_t usual_count = 120;
   std::vector<std::int64_t> numbers_;
 };
 

@@ -22,6 +22,11 @@ class Lowerer {
 
   LoweredGraph run() && {
     KernelGraph& graph = lowered_.graph;
+    // A single op is planned in microseconds, of which growing these would be a good part.
+    constexpr std::size_t few = 4;
+    graph.vertices.reserve(few);
+    lowered_.nodes.reserve(few);
+    stack_.reserve(few);
     graph.fuses = request_.fuses;
     graph.is_replayed = request_.is_replayed;
     for (const auto& [node, form] : request_.wanted) graph.results.push_back({vertex_for(node), form});

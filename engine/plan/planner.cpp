@@ -44,6 +44,8 @@ class Planner {
 
   Steps run(const std::vector<Group>& groups) && {
     collect_preferences();
+    steps_.buffers.reserve(graph_.vertices.size());
+    steps_.steps.reserve(groups.size());
     for (const Group& group : groups) {
       if (!add_view(group)) add_pass(group);
     }
@@ -244,6 +246,10 @@ class Planner {
   /// Returns the term of each vertex.
   std::unordered_map<int, int> add_terms(Step& step, const Group& group) {
     std::unordered_map<int, int> terms;
+    constexpr std::size_t usual_sources = 3;
+    step.pass.sources.reserve(usual_sources);
+    step.bindings.reserve(usual_sources);
+    step.pass.terms.reserve(group.members.size() + usual_sources);
     const auto ensure_source = [&](int id, const PreferredLayout& preference) {
       if (std::ranges::binary_search(group.members, id) ||
           !terms.try_emplace(id, step.pass.terms.size()).second)
@@ -384,7 +390,7 @@ class Planner {
     }
     step.pass.schedule = chosen->schedule;
     step.pass.schedule.literal_sizes &= graph_.is_replayed;
-    step.pass.outputs = chosen->outputs;
+    step.pass.outputs = std::move(chosen->outputs);
     fit_to_driver(device_, step.pass);
   }
 
@@ -415,7 +421,9 @@ class Planner {
 }  // namespace
 
 std::vector<int> Steps::buffers_of(const Step& step) const {
-  std::vector<int> bases = step.outputs;
+  std::vector<int> bases;
+  bases.reserve(step.outputs.size() + step.bindings.size());
+  bases = step.outputs;
   for (const Binding& binding : step.bindings) {
     if (binding.buffer) bases.push_back(buffers[*binding.buffer].base);
   }

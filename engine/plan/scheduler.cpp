@@ -139,6 +139,7 @@ std::vector<Choice> choices_for(const DeviceProfile& device, const glsl::Tuning*
                                 const std::vector<TextureLayout>& outputs, Planes planes, bool is_map) {
   const std::int64_t draw_buffers = planes == Planes::Everywhere ? common_planes : device.limits.draw_buffers;
   std::vector<Schedule> schedules;
+  schedules.reserve((tuning != nullptr ? tuning->schedules.size() : 0) + 2);
   if (tuning != nullptr) schedules = tuning->schedules;
   auto place = std::ranges::find(schedules, "plain", &Schedule::name);
   if (place != schedules.end()) place = schedules.erase(place);
@@ -151,6 +152,7 @@ std::vector<Choice> choices_for(const DeviceProfile& device, const glsl::Tuning*
   }
 
   std::vector<Choice> choices;
+  choices.reserve(schedules.size());
   for (Schedule& schedule : schedules) {
     if (device.is_software()) schedule.run_length = software_run_length;
     if (planes == Planes::Everywhere && is_map && schedule.name == "fragment")

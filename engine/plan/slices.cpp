@@ -27,7 +27,8 @@ double work_per_element(const glsl::Pass& pass) {
 }
 
 Slices::Slices(const Triple& grid, double cell_work, double budget, bool is_deep)
-    : grid_(grid), cell_work_(cell_work) {
+    : grid_(grid), cell_work_(cell_work), size_(grid), counts_{1, 1, 1} {
+  if (std::isinf(budget) && (is_deep || grid[2] == 1)) return;
   double room = budget / cell_work;
   for (std::size_t axis = 0; axis < grid.size(); ++axis) {
     const auto length = static_cast<double>(grid.at(axis));
@@ -39,6 +40,7 @@ Slices::Slices(const Triple& grid, double cell_work, double budget, bool is_deep
 }
 
 Slices::Box Slices::operator[](std::int64_t index) const {
+  if (index == 0) return {{}, size_};
   Box box{};
   for (std::size_t axis = 0; axis < grid_.size(); ++axis) {
     box.first.at(axis) = index % counts_.at(axis) * size_.at(axis);

@@ -193,6 +193,7 @@ bool CompiledPlan::prepare_next(Gpu& gpu, bool may_block) {
     // All are started before any is waited for, so that a driver can compile them side by side.
     programs_.push_back(request_programs(gpu, steps[programs_.size()]));
   } else if (linked_ < steps.size()) {
+    if (!are_ready(gpu, programs_[linked_]) && constant_run_->upload_ahead(gpu)) return true;
     if (!may_block && !are_ready(gpu, programs_[linked_])) return false;
     detail::finish(gpu, programs_[linked_]);
     ++linked_;

@@ -27,8 +27,9 @@ OneOffRun::OneOffRun(Gpu& gpu, const LoweredGraph& lowered, const Steps& steps, 
     if (buffer.is_kept) held_.push_back(buffer.base);
   }
   for (const int buffer : held_) last_use[buffer] = chosen_.size();
-  for (int buffer = 0; buffer < std::ssize(last_use); ++buffer)
-    by_last_use_.emplace(last_use[buffer], buffer);
+  by_last_use_.reserve(last_use.size());
+  for (int buffer = 0; buffer < std::ssize(last_use); ++buffer) by_last_use_.emplace_back(last_use[buffer], buffer);
+  std::ranges::sort(by_last_use_, std::greater{});
 
   std::vector<bool> is_counted(steps.buffers.size());
   std::vector<std::uint64_t> freed_after(chosen_.size() + 1);
@@ -62,12 +63,22 @@ void OneOffRun::provide(Gpu& gpu, int buffer) {
   textures_[buffer] = std::move(texture);
 }
 
+bool OneOffRun::upload_ahead(Gpu& gpu) {
+  while (held_visited_ < held_.size()) {
+    const int buffer = held_[held_visited_++];
+    if (steps_.buffers[buffer].origin != Buffer::Origin::Uploaded || textures_[buffer]) continue;
+    provide(gpu, buffer);
+    return true;
+  }
+  return false;
+}
+
 bool OneOffRun::advance(Gpu& gpu, const std::vector<StepPrograms>& programs, Frame frame) {
   const bool has_step =
       cursor_.settle({[&](int buffer) { return read_condition(gpu, storage(buffer)); },
                       [&](int buffer, int other) { std::swap(textures_[buffer], textures_[other]); }});
-  while (!by_last_use_.empty() && by_last_use_.begin()->first < cursor_.position())
-    textures_[by_last_use_.extract(by_last_use_.begin()).mapped()].reset();
+  for (; !by_last_use_.empty() && by_last_use_.back().first < cursor_.position(); by_last_use_.pop_back())
+    textures_[by_last_use_.back().second].reset();
   if (!has_step) return false;
   const int index = chosen_[cursor_.position()];
   const Step& step = steps_.steps[index];

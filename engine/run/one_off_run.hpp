@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <vector>
 
 #include "engine/plan/loops.hpp"
@@ -22,6 +21,8 @@ class OneOffRun {
   OneOffRun& operator=(const OneOffRun&) = delete;
   ~OneOffRun() = default;
 
+  /// Uploads one more of the held buffers, as is best done while programs compile. Returns false if there was none.
+  bool upload_ahead(Gpu& gpu);
   /// Runs the next step. `programs` has those of all the steps. Returns false if there was none.
   bool advance(Gpu& gpu, const std::vector<StepPrograms>& programs, Frame frame = {});
   /// Runs the rest, and hands the kept buffers to their nodes.
@@ -36,9 +37,10 @@ class OneOffRun {
   const Steps& steps_;
   std::vector<int> chosen_;
   Cursor cursor_;
-  /// Buffers, by the last position in `chosen_` that needs them.
-  std::multimap<std::size_t, int> by_last_use_;
+  /// Buffers with the last position in `chosen_` that needs each, the earliest at the end.
+  std::vector<std::pair<std::size_t, int>> by_last_use_;
   std::vector<int> held_;
+  std::size_t held_visited_ = 0;
   std::vector<std::shared_ptr<Texture>> textures_;
 };
 

@@ -89,9 +89,9 @@ void CompiledPlan::bind(Gpu& gpu, std::size_t index, const Argument::Value& valu
     require(given->owner == core_, "the tensor belongs to another engine");
     require(given->shape == input->shape && given->dtype == input->dtype, "it takes {} {}, but got {} {}",
             input->dtype, input->shape, given->dtype, given->shape);
-    const std::vector<NodePtr> parts = real_nodes(given);
-    for (std::size_t part = 0; part < parts.size(); ++part)
-      bind_tensor(gpu, real_nodes(input)[part], parts[part]);
+    if (given->parts.empty()) bind_tensor(gpu, input, given);
+    for (std::size_t part = 0; part < given->parts.size(); ++part)
+      bind_tensor(gpu, input->parts[part], given->parts[part]);
   }
 }
 

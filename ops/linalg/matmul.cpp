@@ -94,7 +94,7 @@ Values matmul_block(const Product& product, Invocation& in, const Block& block) 
     const auto read = [&, operand](const Index& at, const Coord& k, int /*tap*/) {
       return Factor{product.factor(in, operand, at, k + product.first)};
     };
-    return TiledProduct::Side{read, product.is_transposed.at(operand)};
+    return TiledProduct::Side{read, product.is_transposed.at(operand), 2};
   };
   const int rank = in.output_shape().rank();
   multiply_in_tiles({.batch_axes = batch_axes_of(in.input_shape(1), rank),

@@ -61,8 +61,8 @@ class RowOrder {
     if (is_winograd) texel[product.winograd_axis] = round_up(texel[product.winograd_axis], winograd::outputs);
     if (const auto axis = product.paired_axis; axis && texel.elements() == 1) {
       // An odd length would gain a row at the end of each run.
-      const std::int64_t runs = sub_shape(shape, product.batch_axes, *axis).elements();
-      if (shape[*axis] % 2 == 0 || runs == 1) texel[*axis] = 2;
+      const std::int64_t rows = Boxes(shape, row_axes(product), texel).count();
+      if (shape[*axis] % 2 == 0 || shape[*axis] == rows) texel[*axis] = 2;
     }
     return texel;
   }
@@ -141,10 +141,9 @@ class TileWriter {
       const auto [value, exists] = side.read(at, k, tap);
       return Factor{value, exists && k < Coord(product_.depth)};
     };
-    const bool is_paired = product_.paired_axis && order_.rows_in_box() == 2;
-    const Fetching left{tiling_.tile_rows(), tiling_.step() / 4, is_paired ? 2 : 1, product_.left.goes_down};
-    const Fetching right{tiling_.step(), tiling_.tile_quads(), product_.paired_axis ? 2 : 1,
-                         product_.right.goes_down};
+    const std::int64_t together = order_.rows_in_box() == 2 ? product_.left.rows_together : 1;
+    const Fetching left{tiling_.tile_rows(), tiling_.step() / 4, together, product_.left.goes_down};
+    const Fetching right{tiling_.step(), tiling_.tile_quads(), product_.right.rows_together, product_.right.goes_down};
     Fetched fetched;
     for (int tap = 0; tap < (tiling_.is_winograd ? winograd::products : 1); ++tap) {
       fetched.left.emplace_back(left, member_, tiling_.invocations(), [&](const Coord& row, const Coord& k) {
@@ -196,11 +195,11 @@ class TileWriter {
 
   /// The next step's fetches are under way while this one multiplies.
   void take_step(const Coord& step, const Sums& sums) const {
-    const Coord now = step % tiling_.stages();
+    const Coord now = step % tiling_.stages;
     const Fetched next = steps_ > 1 ? fetch(min(step + 1, Coord(steps_ - 1))) : Fetched();
     sums.add_products(left_in(now), right_in(now), slice_ * (tiling_.depth / 4), tiling_.depth / 4);
-    if (tiling_.stages() == 1 || steps_ == 1) barrier(in_.builder());
-    if (steps_ > 1) stage((step + 1) % tiling_.stages(), next);
+    if (tiling_.stages == 1 || steps_ == 1) barrier(in_.builder());
+    if (steps_ > 1) stage((step + 1) % tiling_.stages, next);
   }
 
   /// Hands four rows of each invocation's sums over through shared memory. That joins the slices, and lets

@@ -19,12 +19,13 @@ struct TiledProduct {
     /// `tap` is 0, except under Winograd. There it counts the four inputs of two results, or the three
     /// weights.
     std::function<Factor(const glsl::Index& at, const glsl::Coord& k, int tap)> read;
-    bool goes_down =
-        false;  ///< As in `Fetching`: along the rows on the left, and along the depth on the right.
+    /// These two are as in `Fetching`. On the right, the rows are those of the depth.
+    bool goes_down = false;
+    std::int64_t rows_together = 1;
   };
   Side left;
   Side right;
-  /// Two neighbours along this axis of the rows may share a texel of the left operand.
+  /// Two neighbours along this axis are best neighbouring rows: they may share a texel, or a sector of memory.
   std::optional<int> paired_axis;
   /// Under Winograd, a row stands for two neighbours along this one.
   int winograd_axis = 0;

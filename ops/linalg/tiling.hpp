@@ -16,6 +16,8 @@ struct Tiling {
   std::int64_t depth = 16;  ///< The products that each sum takes between two barriers.
   /// The slices are the four products of winograd.hpp, and a row of the tile stands for two of the result.
   bool is_winograd = false;
+  /// With two, one is filled while the other is used. That saves a barrier, and leaves room for fewer groups.
+  std::int64_t stages = 2;
 
   [[nodiscard]] std::int64_t tile_rows() const { return rows * down; }
   [[nodiscard]] std::int64_t tile_quads() const { return columns / 4 * across; }
@@ -28,10 +30,8 @@ struct Tiling {
   [[nodiscard]] std::int64_t left_quads() const;
   [[nodiscard]] std::int64_t stage_quads() const;
   [[nodiscard]] std::int64_t exchange_quads() const;
-  /// With two, one is filled while the other is used, which saves a barrier.
-  [[nodiscard]] std::int64_t stages() const;
   [[nodiscard]] std::int64_t shared_quads() const {
-    return std::max(stages() * stage_quads(), exchange_quads());
+    return std::max(stages * stage_quads(), exchange_quads());
   }
 
   static Tiling of(const glsl::Schedule& schedule);

@@ -1,6 +1,7 @@
 // A convolution as a matrix product, whose rows are pixels and whose columns are output channels. The windows
 // are gathered as they are staged, and never stored.
 
+#include <cstring>
 #include "ops/linalg/tiled_product.hpp"
 #include "ops/linalg/tiling.hpp"
 #include "ops/linalg/winograd.hpp"
@@ -129,7 +130,8 @@ void convolve_in_tiles(const Convolution& conv, glsl::Invocation& in, const glsl
                      .depth = reader.depth(),
                      .left = {std::bind_front(&WindowReader::input, &reader), !conv.window.channels_last},
                      .right = {std::bind_front(&WindowReader::weight, &reader), true},
-                     .winograd_axis = conv.window.axis(0),
+                     .paired_axis = getenv("TILING") && strchr(getenv("TILING"), 'n') ? std::nullopt : std::optional(conv.window.axis(0)),
+.winograd_axis = conv.window.axis(0),
                      .finish = finish},
                     in, block);
 }
