@@ -121,8 +121,8 @@ std::unique_ptr<Context> Context::headless(const EngineOptions& options, const H
   state.egl = EglContext::open(headless);
   context->call([&] {
     state.gl = load_functions([&](const char* name) { return state.egl->load(name); });
-    // Some drivers compile on one thread until they are asked. An attached context's setting is its host's.
-    if (state.gl.MaxShaderCompilerThreadsKHR != nullptr && !getenv("NOTHREADS")) state.gl.MaxShaderCompilerThreadsKHR(0xFFFFFFFF);
+    // NVIDIA compiles on fewer threads until it is asked. An attached context's setting is its host's.
+    if (state.gl.MaxShaderCompilerThreadsKHR != nullptr) state.gl.MaxShaderCompilerThreadsKHR(0xFFFFFFFF);
     if (headless.debug) {
       if (state.gl.DebugMessageCallback == nullptr) {
         fail(ErrorCode::Unsupported, "a debug context needs KHR_debug, which this driver lacks");

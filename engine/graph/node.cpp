@@ -4,6 +4,7 @@
 #include <cstring>
 #include <unordered_map>
 
+#include "engine/graph/owner.hpp"
 #include "tex_util/require.hpp"
 
 namespace tessera::detail {
@@ -61,6 +62,7 @@ NodePtr make_node(const std::shared_ptr<Owner>& owner, const Shape& shape, DType
   node->owner = owner;
   node->shape = shape;
   node->dtype = dtype;
+  node->numerics = owner->numerics();
   return node;
 }
 
@@ -208,3 +210,12 @@ Readback Access::readback(std::shared_ptr<ReadbackState> state) {
 }
 
 }  // namespace tessera::detail
+
+namespace tessera::unstable {
+
+NumericsScope::NumericsScope(std::shared_ptr<detail::Owner> owner, const Numerics& numerics)
+    : owner_(std::move(owner)), before_(std::exchange(owner_->numerics(), numerics)) {}
+
+NumericsScope::~NumericsScope() { owner_->numerics() = before_; }
+
+}  // namespace tessera::unstable

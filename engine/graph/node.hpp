@@ -8,6 +8,8 @@
 
 #include <tessera/engine.hpp>
 
+#include <tessera/unstable/numerics.hpp>
+
 #include "engine/graph/op.hpp"
 #include "glsl/shader.hpp"
 #include "tex_util/placement.hpp"
@@ -53,6 +55,7 @@ struct Node : std::enable_shared_from_this<Node> {
   Shape shape;
   DType dtype = DType::Float32;
   std::string name;
+  unstable::Numerics numerics;
 
   std::shared_ptr<Operation> operation;
   int result = 0;  ///< Which of the operation's it is.

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include <tessera/engine.hpp>
+#include <tessera/unstable/numerics.hpp>
 
 #include "engine/graph/faults.hpp"
 
@@ -23,9 +24,12 @@ class Owner : public std::enable_shared_from_this<Owner> {
   /// What an op is lowered for where the host may run it: the device without its work groups.
   [[nodiscard]] virtual const DeviceProfile& host_profile() const = 0;
   [[nodiscard]] FaultMessages& fault_messages() { return fault_messages_; }
+  /// What new tensors get.
+  [[nodiscard]] unstable::Numerics& numerics() { return numerics_; }
 
  private:
   FaultMessages fault_messages_;
+  unstable::Numerics numerics_;
 };
 
 }  // namespace tessera::detail

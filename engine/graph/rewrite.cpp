@@ -16,6 +16,11 @@ std::pair<const Op*, const Tensors*> producer_of(const Tensor& tensor) {
   return {operation->op.get(), &operation->inputs};
 }
 
+const Tensors* inputs_of(const Tensor& tensor, std::string_view name) {
+  const auto [op, inputs] = producer_of(tensor);
+  return op != nullptr && op->name() == name ? inputs : nullptr;
+}
+
 bool is_same(const Tensor& a, const Tensor& b) { return detail::Access::node(a) == detail::Access::node(b); }
 
 Tensor rewritten(Tensor tensor) {

@@ -28,6 +28,9 @@ std::optional<Match<Attributes>> match(const Tensor& tensor) {
   return Match<Attributes>{typed->attributes(), *inputs};
 }
 
+/// The inputs of a pending op of this name, or null.
+const Tensors* inputs_of(const Tensor& tensor, std::string_view name);
+
 /// Whether two handles are of one tensor.
 bool is_same(const Tensor& a, const Tensor& b);
 

@@ -48,7 +48,8 @@ bool is_delicate_leaf(const Vertex& leaf, std::int64_t host_threshold) {
 }  // namespace
 
 bool is_delicate(const Vertex& vertex, const std::vector<Vertex>& vertices, const Choices& choices) {
-  if (choices.precision != Precision::Float16 || vertex.dtype != DType::Float32) return false;
+  if (vertex.precision.value_or(choices.precision) != Precision::Float16 || vertex.dtype != DType::Float32)
+    return false;
   if (!vertex.kernel) return is_delicate_leaf(vertex, choices.host_threshold);
   if (vertex.kernel->block && !vertex.kernel->traits.keeps_float32) return false;
   std::int64_t largest = 0;

@@ -69,12 +69,17 @@ void complete(KernelGraph& graph, const DeviceProfile& device) {
   nest_loops(graph);
   for (Vertex& vertex : vertices) {
     vertex.is_wanted = vertex.is_held_by_loop();
+    // Textures that are traded or handed out have the engine's precision.
+    if (vertex.is_wanted) vertex.precision.reset();
     vertex.is_compressed = is_compressed(vertex, vertices);
     vertex.fits_one_word = vertex.dtype == DType::Int64 && is_known_to_fit(vertex, vertices);
     vertex.is_delicate = is_delicate(vertex, vertices, device.choices);
   }
   add_copies(graph);
-  for (const KernelGraph::Result& result : graph.results) vertices[result.vertex].is_wanted = true;
+  for (const KernelGraph::Result& result : graph.results) {
+    vertices[result.vertex].is_wanted = true;
+    if (result.form != Form::Any) vertices[result.vertex].precision.reset();
+  }
 }
 
 }  // namespace tessera::detail

@@ -30,6 +30,7 @@ struct Vertex {
   Shape shape;
   DType dtype = DType::Float32;
   std::string name;
+  std::optional<Precision> precision;  ///< If it is not the engine's.
 
   std::shared_ptr<const glsl::Kernel> kernel;
   std::vector<int> inputs;

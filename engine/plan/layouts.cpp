@@ -11,7 +11,8 @@ Encoding chosen_encoding(const DeviceProfile& device, const Vertex& tensor, bool
   if (!is_float(dtype)) return tensor.needs_two_words() ? Encoding::Int64 : Encoding::Int32;
   const Limits& limits = device.limits;
   const bool wants_half =
-      dtype == DType::Float16 || (device.choices.precision == Precision::Float16 && !keeps_float32);
+      dtype == DType::Float16 ||
+      (tensor.precision.value_or(device.choices.precision) == Precision::Float16 && !keeps_float32);
   return limits.float16_targets && (wants_half || !limits.float32_targets) ? Encoding::Float16
                                                                            : Encoding::Float32;
 }
@@ -66,8 +67,9 @@ TextureLayout layout_for(const DeviceProfile& device, const Shape& shape, Packin
 }
 
 TextureLayout lent_layout(const DeviceProfile& device, const Vertex& tensor) {
-  return layout_for(device, tensor.shape, result_packing(device, tensor),
-                    chosen_encoding(device, tensor, false));
+  return layout_for(
+      device, tensor.shape, result_packing(device, tensor),
+      chosen_encoding(device, {.dtype = tensor.dtype, .fits_one_word = tensor.fits_one_word}, false));
 }
 
 TextureLayout standard_layout(const DeviceProfile& device, const Shape& shape, DType dtype) {

@@ -80,6 +80,8 @@ class Lowerer {
   void enter(const NodePtr& node, const std::string* name, bool may_rewrite) {
     if (has_vertex(*node)) return;
     if (!node->operation) return add_leaf(node);
+    // What stands for an op is stored and computed as the op would be.
+    const unstable::NumericsScope scope(node->owner, node->numerics);
     Visit visit{node, node->name.empty() ? name : &node->name};
     if (auto storage = node->viewed_storage()) {
       // Its source has got a texture since the op was called.
@@ -102,7 +104,10 @@ class Lowerer {
       visit.replacement = Access::node(earlier->second[visit.node->result]);
       return;
     }
-    graph::Lowered lowered = operation->op->lower({{operation->inputs, operation->results}, device_});
+    DeviceProfile device = device_;
+    device.choices.precision = visit.node->numerics.precision.value_or(device.choices.precision);
+    device.choices.arithmetic = visit.node->numerics.arithmetic.value_or(device.choices.arithmetic);
+    graph::Lowered lowered = operation->op->lower({{operation->inputs, operation->results}, device});
     visit.kernel = std::move(lowered.kernel);
     if (visit.kernel) return;
     visit.replacement = Access::node(lowered.results[visit.node->result]);
@@ -113,12 +118,14 @@ class Lowerer {
     const auto id = static_cast<int>(lowered_.nodes.size());
     lowered_.nodes.push_back(node);
     lowered_.vertex_of.emplace(node.get(), id);
-    return lowered_.graph.vertices.emplace_back(Vertex{.shape = node->shape,
-                                                       .dtype = node->dtype,
-                                                       .name = node->name.empty() ? name : node->name,
-                                                       .first_output = id,
-                                                       .is_shared = shared_.contains(node.get()),
-                                                       .was_fused = node->was_fused});
+    return lowered_.graph.vertices.emplace_back(
+        Vertex{.shape = node->shape,
+               .dtype = node->dtype,
+               .name = node->name.empty() ? name : node->name,
+               .precision = node->placeholder ? std::nullopt : node->numerics.precision,
+               .first_output = id,
+               .is_shared = shared_.contains(node.get()),
+               .was_fused = node->was_fused});
   }
 
   void add_leaf(const NodePtr& node) {

@@ -389,7 +389,7 @@ class Planner {
       if (chosen == choices.end()) chosen = choices.begin();
     }
     step.pass.schedule = chosen->schedule;
-    step.pass.schedule.literal_sizes &= graph_.is_replayed;
+    step.pass.schedule.literal_sizes &= graph_.is_replayed && !device_.choices.shares_programs;
     step.pass.outputs = std::move(chosen->outputs);
     fit_to_driver(device_, step.pass);
   }

@@ -57,6 +57,8 @@ struct ClassRules {
   double least_flushed_work = 0;
   /// About how many invocations keep it busy.
   std::int64_t busy_invocations = 48 * std::int64_t{1024};
+  /// About how many units it has that run work groups side by side.
+  std::int64_t cores = 132;
   int group_invocations = Limits::uncapped;
   /// Of one pixel, in all the targets of a draw.
   int target_bits = Limits::uncapped;
@@ -73,7 +75,7 @@ constexpr ClassRules rules_of(DeviceClass kind) {
             .renders_in_tiles = true};
   }
   if (kind == DeviceClass::Integrated)
-    return {.pass_budget = 16e9, .busy_invocations = 8192, .group_invocations = 256};
+    return {.pass_budget = 16e9, .busy_invocations = 8192, .cores = 24, .group_invocations = 256};
   return {.least_flushed_work = kind == DeviceClass::Discrete ? 64e9 : 0};
 }
 
@@ -86,6 +88,7 @@ struct Choices {
   std::int64_t host_threshold = 0;
   std::optional<double> pass_budget;
   Precision arithmetic = Precision::Float32;
+  bool shares_programs = false;  ///< This is a plan's choice; see `PlanOptions`.
 };
 
 struct DeviceProfile {

@@ -44,7 +44,9 @@ CompiledPlan::CompiledPlan(Core& core, const std::vector<Tensor>& inputs,
     if (checks_finite_) request.wanted.push_back({Access::node(drawing.rgba)});
   }
 
-  lowered_ = lower_for(core, request);
+  DeviceProfile device = core.profile();
+  device.choices.shares_programs = options.shares_programs;
+  lowered_ = lower_for(core, request, device);
   check_placeholders();
   for (const NodePtr& state : states_) {
     const int initial = lowered_.vertex_of.at(state->placeholder->initial.get());
@@ -52,7 +54,7 @@ CompiledPlan::CompiledPlan(Core& core, const std::vector<Tensor>& inputs,
             "compile: the initial value of the state {} depends on a plan's input", label(*state));
     replay.states.push_back(vertex_of(*state));
   }
-  plan_ = plan_replay(lowered_.graph, replay, core.profile(), core.variants());
+  plan_ = plan_replay(lowered_.graph, replay, device, core.variants());
   textures_ = std::make_unique<PlanTextures>(plan_);
 }
 

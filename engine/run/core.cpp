@@ -52,17 +52,16 @@ Engine Core::open(std::unique_ptr<gl::Context> context, const EngineOptions& opt
 }
 
 Engine Core::for_planning(const DeviceProfile& profile) {
-  const auto& [layout, precision, stage, unpacked_channels, host_threshold, pass_budget, arithmetic] =
-      profile.choices;
+  const Choices& choices = profile.choices;
   const DeviceInfo device{
       .limits = profile.limits, .device_class = profile.kind, .pass_budget = profile.pass_budget()};
-  return first_handle(std::make_shared<Core>(device, profile,
-                                             EngineOptions{.layout = layout,
-                                                           .precision = precision,
-                                                           .stage = stage,
-                                                           .unpacked_channels = unpacked_channels,
-                                                           .host_threshold = host_threshold,
-                                                           .arithmetic = arithmetic}));
+  const EngineOptions options{.layout = choices.layout,
+                              .precision = choices.precision,
+                              .stage = choices.stage,
+                              .unpacked_channels = choices.unpacked_channels,
+                              .host_threshold = choices.host_threshold,
+                              .arithmetic = choices.arithmetic};
+  return first_handle(std::make_shared<Core>(device, profile, options));
 }
 
 Engine Core::first_handle(const std::shared_ptr<Core>& core) {

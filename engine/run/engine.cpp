@@ -141,4 +141,13 @@ void Engine::release_thread() const { Access::core(*this).release_thread(); }
 void Engine::close() const { Access::core(*this).close(); }
 void Engine::abandon() const { Access::core(*this).abandon(); }
 
+unstable::NumericsScope::NumericsScope(const Engine& engine, const Numerics& numerics)
+    : NumericsScope(Access::core(engine).shared(), numerics) {
+  const Limits& limits = engine.device().limits;
+  const bool is_half = numerics.precision == Precision::Float16;
+  if (numerics.precision && !(is_half ? limits.float16_targets : limits.float32_targets))
+    fail(ErrorCode::Unsupported, "{} has no {} targets", engine.device().renderer,
+         is_half ? "float16" : "float32");
+}
+
 }  // namespace tessera

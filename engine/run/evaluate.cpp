@@ -31,7 +31,7 @@ void mark_fused(const LoweredGraph& lowered, const std::vector<Group>& groups) {
 
 /// `frame` has an argument only if the request has one placeholder.
 std::vector<Storage> run_once(Core& core, Gpu& gpu, const Request& request, Frame frame) {
-  const LoweredGraph lowered = lower_for(core, request);
+  const LoweredGraph lowered = lower_for(core, request, core.profile());
   for (int id = 0; id < std::ssize(lowered.nodes); ++id) {
     const Vertex& vertex = lowered.graph.vertices[id];
     if (!vertex.placeholder || vertex.is_empty()) continue;
@@ -60,7 +60,7 @@ std::vector<Storage> run_once(Core& core, Gpu& gpu, const Request& request, Fram
 
 }  // namespace
 
-LoweredGraph lower_for(const Core& core, const Request& request) {
+LoweredGraph lower_for(const Core& core, const Request& request, const DeviceProfile& device) {
   for (const Wanted& wanted : request.wanted)
     require(wanted.node->owner.get() == &core, "a tensor belongs to another engine");
   for (const DrawRequest& drawing : request.drawings) {
@@ -70,7 +70,7 @@ LoweredGraph lower_for(const Core& core, const Request& request) {
         picture.shape.rank() == 3 && picture.shape[2] == 4 && is_float(picture.dtype) && !picture.is_empty(),
         "a drawing is float [H, W, 4], not {} {}; make it with drawing()", picture.dtype, picture.shape);
   }
-  return lower(request, shared_nodes(request.roots()), core.profile());
+  return lower(request, shared_nodes(request.roots()), device);
 }
 
 std::vector<Storage> evaluate(Core& core, const std::vector<Wanted>& wanted) {

@@ -10,7 +10,7 @@
 namespace tessera::detail {
 
 /// Checks that all of a request belongs to this engine, finds what is shared, and lowers it.
-LoweredGraph lower_for(const Core& core, const Request& request);
+LoweredGraph lower_for(const Core& core, const Request& request, const DeviceProfile& device);
 
 /// Puts tensors in textures, and returns those. Their faults are computed with them.
 std::vector<Storage> evaluate(Core& core, const std::vector<Wanted>& wanted);

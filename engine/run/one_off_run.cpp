@@ -28,7 +28,8 @@ OneOffRun::OneOffRun(Gpu& gpu, const LoweredGraph& lowered, const Steps& steps, 
   }
   for (const int buffer : held_) last_use[buffer] = chosen_.size();
   by_last_use_.reserve(last_use.size());
-  for (int buffer = 0; buffer < std::ssize(last_use); ++buffer) by_last_use_.emplace_back(last_use[buffer], buffer);
+  for (int buffer = 0; buffer < std::ssize(last_use); ++buffer)
+    by_last_use_.emplace_back(last_use[buffer], buffer);
   std::ranges::sort(by_last_use_, std::greater{});
 
   std::vector<bool> is_counted(steps.buffers.size());

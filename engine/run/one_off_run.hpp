@@ -21,7 +21,8 @@ class OneOffRun {
   OneOffRun& operator=(const OneOffRun&) = delete;
   ~OneOffRun() = default;
 
-  /// Uploads one more of the held buffers, as is best done while programs compile. Returns false if there was none.
+  /// Uploads one more of the held buffers, as is best done while programs compile. Returns false if there was
+  /// none.
   bool upload_ahead(Gpu& gpu);
   /// Runs the next step. `programs` has those of all the steps. Returns false if there was none.
   bool advance(Gpu& gpu, const std::vector<StepPrograms>& programs, Frame frame = {});

@@ -4,6 +4,7 @@
 
 #include <tessera/ops/elementwise.hpp>
 
+#include "ops/elementwise/norm_pattern.hpp"
 #include "ops/support/placements.hpp"
 
 namespace tessera::ops {
@@ -61,6 +62,11 @@ Lowered ElementwiseOp::lower(const Lowering& op) const {
 }
 
 Placement ElementwiseOp::place(const Signature& op, int input) { return in_place(op, input); }
+
+Tensor ElementwiseOp::rewrite(const Tensors& inputs) const {
+  if (name == "divide") return quotient_as_norm(inputs[0], inputs[1]);
+  return name == "multiply" ? product_as_norm(inputs[0], inputs[1]) : Tensor();
+}
 
 Engine common_engine(std::string_view op, std::span<const Operand> operands) {
   Tensors tensors;

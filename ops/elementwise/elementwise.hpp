@@ -53,6 +53,7 @@ struct ElementwiseOp {
   [[nodiscard]] TensorType infer(const Tensors& inputs) const;
   [[nodiscard]] Lowered lower(const Lowering& op) const;
   [[nodiscard]] static Placement place(const Signature& op, int input);
+  [[nodiscard]] Tensor rewrite(const Tensors& inputs) const;
 };
 
 /// Operands that have been checked, with numbers made into tensors.

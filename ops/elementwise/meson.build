@@ -6,5 +6,6 @@ core_sources += files(
   'elementwise.cpp',
   'functions.cpp',
   'logic.cpp',
+  'norm_pattern.cpp',
   'random.cpp',
 )

@@ -3,7 +3,6 @@
 
 #include "ops/linalg/attention_kernel.hpp"
 
-#include <cstdio>
 #include <limits>
 
 #include "ops/elementwise/elementwise.hpp"
@@ -63,7 +62,6 @@ class AttentionWriter {
         shape_(in.output_shape()),
         key_count_(in.input_shape(1)[-2]),
         tiles_(tiles_for(block.schedule.group, in.input_shape(0), shape_)),
-        unrolled_(block.schedule.form),
         memory_(in.builder(), tiles_.shared_quads()),
         queries_(memory_, 0, tiles_.key_quads),
         keys_(memory_, tiles_.keys_start(), tiles_.across),
@@ -153,7 +151,8 @@ class AttentionWriter {
   }
 
   void multiply(const Sums& sums, const SharedMatrix& left, const SharedMatrix& right, std::int64_t quads) {
-    std::int64_t at_once = std::min(quads, unrolled_);
+    // Longer bodies are slower, by half at 16.
+    std::int64_t at_once = quads >= 16 ? 4 : 2;
     while (quads % at_once != 0) --at_once;
     Values none;
     in_.loop({0, quads, at_once}, none,
@@ -256,7 +255,6 @@ class AttentionWriter {
   const Shape& shape_;
   std::int64_t key_count_;
   AttentionTiles tiles_;
-  std::int64_t unrolled_;
   glsl::SharedTexels memory_;
   SharedMatrix queries_;
   SharedMatrix keys_;
@@ -278,12 +276,11 @@ std::optional<glsl::Kernel> attention_kernel(const Lowering& op, const Attention
   if (!device.has_work_groups() || queries[-2] < least_queries || queries[-1] == 0 || keys == 0)
     return std::nullopt;
   Schedules schedules;
-  Shape first{8, 8};
-  int unrolled = 4;
-  if (const char* e = getenv("ATT")) {
-    if (sscanf(e, "%ld %ld %d", &first[0], &first[1], &unrolled) < 3) return std::nullopt;
-  }
-  for (const Shape& group : {first, Shape{8, 16}, Shape{4, 8}}) {
+  std::array groups{Shape{8, 8}, Shape{8, 16}, Shape{4, 8}};
+  // Where cores would idle, more keys at a time are fewer steps.
+  const std::int64_t query_tiles = op.shape().elements() / op.shape()[-1] / (own_queries * groups[0][0]);
+  if (query_tiles <= device.rules().cores && keys > 4 * groups[1][1]) std::swap(groups[0], groups[1]);
+  for (const Shape& group : groups) {
     const AttentionTiles tiles = tiles_for(group, queries, op.shape());
     const std::int64_t loop_steps = ceil_div(keys, tiles.keys()) * (1 + tiles.key_quads + tiles.across);
     if (16 * tiles.shared_quads() > device.limits.shared_memory_bytes ||
@@ -293,8 +290,7 @@ std::optional<glsl::Kernel> attention_kernel(const Lowering& op, const Attention
                          .stage = glsl::ShaderStage::Compute,
                          .group = group,
                          .cooperates = true,
-                         .literal_sizes = true,
-                         .form = unrolled});
+                         .literal_sizes = true});
   }
   if (schedules.empty()) return std::nullopt;
 

@@ -12,6 +12,8 @@
 namespace tessera::ops {
 namespace {
 
+using graph::inputs_of;
+
 /// Exporters put fewer ops between the product and the softmax.
 constexpr int most_ops_between = 6;
 
@@ -21,12 +23,6 @@ struct Scores {
   Tensor keys;
   Tensor bias;  ///< Or none.
 };
-
-/// The inputs of a pending op of this name, or null.
-const Tensors* inputs_of(const Tensor& tensor, std::string_view name) {
-  const auto [op, inputs] = graph::producer_of(tensor);
-  return op != nullptr && op->name() == name ? inputs : nullptr;
-}
 
 Tensor with_last_axes_swapped(const Tensor& x) {
   Axes order(x.rank());

@@ -94,7 +94,7 @@ Values matmul_block(const Product& product, Invocation& in, const Block& block) 
     const auto read = [&, operand](const Index& at, const Coord& k, int /*tap*/) {
       return Factor{product.factor(in, operand, at, k + product.first)};
     };
-    return TiledProduct::Side{read, product.is_transposed.at(operand), 2};
+    return TiledProduct::Side{read, product.is_transposed.at(operand), step_depth};
   };
   const int rank = in.output_shape().rank();
   multiply_in_tiles({.batch_axes = batch_axes_of(in.input_shape(1), rank),
@@ -108,14 +108,15 @@ Values matmul_block(const Product& product, Invocation& in, const Block& block) 
   return {};
 }
 
-Schedules matmul_tilings(const Lowering& op, const Product& product) {
-  if (!is_float(product.dtype) || product.is_vector[0] || product.is_vector[1]) return {};
+/// Nothing if it cannot be tiled.
+std::optional<ProductSize> tiled_size(const Lowering& op, const Product& product) {
+  if (!is_float(product.dtype) || product.is_vector[0] || product.is_vector[1]) return std::nullopt;
   const Shape& shape = op.shape();
   const std::int64_t batches = sub_shape(shape, 0, batch_axes_of(op[1].shape(), shape.rank())).elements();
   const ProductSize size{batches, shape.elements() / batches / shape[-1], shape[-1],
-                         product.end - product.first, true};
-  if (std::min(size.rows, size.columns) < least_tiled_side || size.depth == 0) return {};
-  return tiled_schedules(op.device, size);
+                         product.end - product.first, step_depth};
+  if (std::min(size.rows, size.columns) < least_tiled_side || size.depth == 0) return std::nullopt;
+  return size;
 }
 
 Schedules matmul_schedules(const DeviceProfile& device, const Product& product, const Shape& shape) {
@@ -152,16 +153,17 @@ Schedules matmul_schedules(const DeviceProfile& device, const Product& product, 
 /// whole.
 glsl::Tuning matmul_tuning(const Lowering& op, const Product& product) {
   using glsl::Packing;
-  Schedules schedules = matmul_tilings(op, product);
-  const bool is_tiled = !schedules.empty();
-  std::ranges::move(matmul_schedules(op.device, product, op.shape()), std::back_inserter(schedules));
-  if (!is_tiled)
-    return {std::move(schedules), {{Packing::square()}, {Packing::square()}}, {Packing::square(), true}};
+  const std::optional<ProductSize> size = tiled_size(op, product);
+  const Schedules tiled = size ? tiled_schedules(op.device, *size) : Schedules();
+  const Schedules others = matmul_schedules(op.device, product, op.shape());
+  if (tiled.empty() || !size->is_worth_tiles())
+    return {joined(others, tiled), {{Packing::square()}, {Packing::square()}}, {Packing::square(), true}};
   const auto along_rows = [&](int operand) {
     return glsl::PreferredLayout{
         Packing::quad(op[operand].rank() - (product.is_transposed.at(operand) ? 2 : 1))};
   };
-  return {std::move(schedules), {along_rows(0), along_rows(1)}, {Packing::quad(op.shape().rank() - 1), true}};
+  return {
+      joined(tiled, others), {along_rows(0), along_rows(1)}, {Packing::quad(op.shape().rank() - 1), true}};
 }
 
 /// An operand as a stack of matrices.

@@ -143,7 +143,8 @@ class TileWriter {
     };
     const std::int64_t together = order_.rows_in_box() == 2 ? product_.left.rows_together : 1;
     const Fetching left{tiling_.tile_rows(), tiling_.step() / 4, together, product_.left.goes_down};
-    const Fetching right{tiling_.step(), tiling_.tile_quads(), product_.right.rows_together, product_.right.goes_down};
+    const Fetching right{tiling_.step(), tiling_.tile_quads(), product_.right.rows_together,
+                         product_.right.goes_down};
     Fetched fetched;
     for (int tap = 0; tap < (tiling_.is_winograd ? winograd::products : 1); ++tap) {
       fetched.left.emplace_back(left, member_, tiling_.invocations(), [&](const Coord& row, const Coord& k) {

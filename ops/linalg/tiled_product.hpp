@@ -25,7 +25,8 @@ struct TiledProduct {
   };
   Side left;
   Side right;
-  /// Two neighbours along this axis are best neighbouring rows: they may share a texel, or a sector of memory.
+  /// Two neighbours along this axis are best neighbouring rows: they may share a texel, or a sector of
+  /// memory.
   std::optional<int> paired_axis;
   /// Under Winograd, a row stands for two neighbours along this one.
   int winograd_axis = 0;

@@ -3,15 +3,115 @@
 #include <fmt/core.h>
 
 #include <cmath>
-#include <cstdio>
-#include <cstring>
+#include <map>
+#include <numeric>
 
 #include "ops/linalg/shared_matrix.hpp"
+#include "ops/linalg/winograd.hpp"
 
 namespace tessera::ops {
 namespace {
 
 constexpr std::int64_t quad_bytes = 16;
+constexpr std::int64_t warp_size = 32;
+
+// The time of a tiling is estimated in one core's cycles. The figures were fitted to 1,067 timings of 46
+// products and convolutions on an H200, where the estimate's choice is on average 6% slower than the best one
+// timed.
+
+/// GL leaves a core this much shared memory and so many registers, for all of its groups together.
+constexpr double shared_quads_of_core = 3072;
+constexpr double registers_of_core = 65536;
+/// The most that the compiler gives an invocation without spilling, and about what it needs besides the tile.
+constexpr double most_registers = 176;
+constexpr double other_registers = 8;
+
+/// What a warp takes of the core: for a multiply-add, for a factor from shared memory, and for a texel.
+constexpr double product_cycles = 0.285;
+constexpr double factor_cycles = 0.111;
+constexpr double fetch_cycles = 11.1;
+/// A warp that spans two slices meets bank conflicts.
+constexpr double conflict_cycles = 0.057;
+/// With one stage, a group that has its core to itself idles for this part of a step.
+constexpr double idle_share = 0.106;
+/// The least that a step takes, however few warps there are: for each multiply-add, and for a second stage.
+constexpr double product_latency = 0.368;
+constexpr double second_stage_latency = 290;
+/// The same two kinds for storing: a warp's share for each sum, and the least for a tile and for each result.
+constexpr double store_cycles = 11.7;
+constexpr double tile_latency = 3880;
+constexpr double result_latency = 81;
+
+const std::vector<Tiling>& all_tilings() {
+  static const std::vector<Tiling> tilings = [] {
+    std::vector<Tiling> all;
+    const auto add = [&](Tiling tiling) {
+      if (tiling.invocations() < 2 * warp_size || tiling.invocations() > 16 * warp_size) return;
+      for (const std::int64_t stages : {1, 2}) {
+        tiling.stages = stages;
+        if (static_cast<double>(tiling.shared_quads()) <= shared_quads_of_core) all.push_back(tiling);
+      }
+    };
+    for (const auto& [rows, columns] : {std::pair{8, 8}, {8, 4}, {4, 4}}) {
+      for (const int down : {2, 4, 5, 6, 7, 8, 10, 12, 16}) {
+        for (const int across : {4, 8, 16}) {
+          for (const int depth : {8, 16}) {
+            for (const int slices : {1, 2, 4, 8, 16}) add({rows, columns, down, across, slices, depth});
+            add({rows, columns, down, across, winograd::products, depth, true});
+          }
+        }
+      }
+    }
+    return all;
+  }();
+  return tilings;
+}
+
+/// Texels that an invocation fetches in a step.
+double fetches_of(const Tiling& tiling, std::int64_t together) {
+  const auto share = [&](std::int64_t quads) {
+    return together * ceil_div(quads / together, tiling.invocations());
+  };
+  const std::int64_t left = share(tiling.tile_rows() * tiling.step() / 4);
+  const std::int64_t right = share(tiling.step() * tiling.tile_quads());
+  return static_cast<double>(tiling.is_winograd ? winograd::products * left + winograd::taps * right
+                                                : left + right);
+}
+
+/// Of something that takes a share of the core, but no less than its latency.
+double smooth_max(double share, double latency) { return std::sqrt(share * share + latency * latency); }
+
+double cycles_of(const Tiling& tiling, const ProductSize& size, std::int64_t cores) {
+  const auto sums = static_cast<double>(tiling.rows * tiling.columns);
+  const auto depth = static_cast<double>(tiling.depth);
+  const auto own_warps = static_cast<double>(ceil_div(tiling.invocations(), warp_size));
+  const double fetches = fetches_of(tiling, size.rows_together);
+  const double registers =
+      sums + static_cast<double>(4 * tiling.rows + 2 * tiling.columns) + 4 * fetches + other_registers;
+  const double room = std::floor(std::min(registers_of_core / (registers * own_warps * warp_size),
+                                          shared_quads_of_core / static_cast<double>(tiling.shared_quads())));
+  if (registers > most_registers || room < 1) return HUGE_VAL;
+
+  const std::int64_t groups = size.batches * ceil_div(size.rows, tiling.tile_rows()) *
+                              ceil_div(size.columns, 4 * tiling.tile_quads());
+  const auto groups_of_core = static_cast<double>(ceil_div(groups, cores));
+  const double resident = std::min(groups_of_core, room);
+  // A core has four schedulers, and half suffers where their loads differ.
+  const double warps = std::midpoint(resident * own_warps, 4 * std::ceil(resident * own_warps / 4));
+
+  const bool spans_slices = tiling.down * tiling.across % warp_size != 0;
+  const double factors = depth * static_cast<double>(tiling.rows + tiling.columns);
+  const double busy = warps * (sums * depth * product_cycles + fetches * fetch_cycles +
+                               factors * (factor_cycles + (spans_slices ? conflict_cycles : 0)));
+  const double step = tiling.stages == 1
+                          ? smooth_max(busy * (1 + idle_share / resident), sums * depth * product_latency)
+                          : smooth_max(busy, sums * depth * product_latency + second_stage_latency);
+  const double results =
+      sums / static_cast<double>(tiling.slices) * (tiling.is_winograd ? winograd::outputs : 1);
+  const double store = smooth_max(warps * sums * store_cycles, tile_latency + results * result_latency);
+  return groups_of_core / resident *
+         (static_cast<double>(ceil_div(size.depth, tiling.step())) * step + store);
+}
 
 glsl::Schedule schedule_for(const DeviceProfile& device, const Tiling& tiling) {
   return {.name = fmt::format("{}-{}x{}", tiling.is_winograd ? "winograd-tiles" : "tiles", tiling.rows,
@@ -36,63 +136,40 @@ std::int64_t Tiling::exchange_quads() const {
 }
 
 Tiling Tiling::of(const glsl::Schedule& schedule) {
-  return {schedule.block[0], schedule.block[1], schedule.group[1], schedule.group[2],
+  return {schedule.block[0], schedule.block[1], schedule.group[1],  schedule.group[2],
           schedule.group[0], schedule.block[2], schedule.form != 0, schedule.block[3]};
 }
 
-static double cycles_of(const Tiling& t, const ProductSize& size, const double* p) {
-  const double T = t.invocations(), warps = std::ceil(T / 32), rc = t.rows * t.columns;
-  const int together = size.pairs ? 2 : 1;
-  const double fetches =
-      (t.is_winograd ? 4 : 1) * together * std::ceil(t.tile_rows() / together * (t.step() / 4) / T) +
-      (t.is_winograd ? 3 : 1) * together * std::ceil(t.step() / together * t.tile_quads() / T);
-  const double regs = rc + 4 * t.rows + 2 * t.columns + 4 * fetches + 24;
-  if (regs > 190 || regs * warps > 2048) return 1e30;
-  const double groups = size.batches * ceil_div(size.rows, t.tile_rows()) * ceil_div(size.columns, 4 * t.tile_quads());
-  const double each = std::ceil(groups / 132);
-  const double n = std::max(1.0, std::min({each, std::floor(2048 / (warps * regs)), std::floor(p[16] * 64 / t.shared_quads())}));
-  const double all = n * warps + p[14] * (std::ceil(n * warps / 4) * 4 - n * warps);
-  const double W = all * (rc * t.depth * p[0] + t.depth * (t.rows + t.columns) * (p[1] + (t.down * t.across % 32 != 0) * p[12] + (t.across % 8 != 0) * p[13]) + fetches * (p[2] + t.is_winograd * p[11] + size.gathers * p[9]));
-  const double lat = p[3] + rc * t.depth * p[4] + fetches * p[5] + (t.stages == 1) * p[10];
-  const double E = all * rc * (p[6] + p[7] / t.slices * (1 + t.is_winograd)) + p[8];
-  const double rounds = each / n + p[15] * (std::ceil(each / n) - each / n);
-  return rounds * (ceil_div(size.depth, t.step()) * std::hypot(W, lat) + E);
-}
-
-Schedules tiled_schedules(const DeviceProfile& device, const ProductSize& size,
-                          const std::optional<ProductSize>& winograd) {
+Schedules tiled_schedules(const DeviceProfile& device, ProductSize size,
+                          std::optional<ProductSize> winograd) {
   if (!device.has_work_groups()) return {};
-  if (const char* e = getenv("TILING")) {
-    Tiling t;
-    long w = 0;
-    if (sscanf(e, "%ld %ld %ld %ld %ld %ld %ld %ld", &t.rows, &t.columns, &t.down, &t.across, &t.slices, &t.depth, &w, &t.stages) < 8)
-      return {};
-    t.is_winograd = w && winograd;
-    auto s = schedule_for(device, t);
- s.run_length += strchr(e, 'n') != nullptr; return {s};
+  if (device.choices.shares_programs) {
+    // All sizes within a factor of 16 get one tiling.
+    const auto typical = [](std::int64_t rows) {
+      return std::int64_t{4} << (std::bit_width(static_cast<std::uint64_t>(rows)) - 1) / 4 * 4;
+    };
+    const std::int64_t rows = typical(size.rows);
+    if (winograd) winograd->rows = rows / winograd::outputs;
+    size.rows = rows;
   }
-  if (!size.pairs && size.rows * size.columns * size.depth < 2e7) return {};
-  double p[17] = {.25,.03,7,100,.3,30,4,4,2300,10,300,2,.08,.07,.5,.2,64};
-  if (const char* e = getenv("MODEL"))
-    for (double& x : p) x = strtod(e, const_cast<char**>(&e));
-  Tiling best;
-  double least = 1e29;
-  for (int w : {0, 1})
-    for (int r : {4, 8})
-      for (int c : {4, 8})
-        for (int d : {2, 4, 5, 6, 7, 8, 10, 12, 16, 32})
-          for (int a : {4, 8, 16})
-            for (int s : {1, 2, 4, 8, 16})
-              for (int kd : {4, 8, 16}) for (int st : {1, 2}) {
-                const Tiling t{r, c, d, a, s, kd, w == 1, st};
-                if ((w && (!winograd || s != 4)) || t.invocations() < 64 ||
-                    t.invocations() > std::min(512, device.largest_group()) ||
-                    t.shared_quads() * quad_bytes > device.limits.shared_memory_bytes)
-                  continue;
-                const double cycles = cycles_of(t, w ? *winograd : size, p);
-                if (cycles < least) least = cycles, best = t;
-              }
-  return {schedule_for(device, best)};
+  std::map<std::tuple<bool, std::int64_t, std::int64_t>, std::pair<double, const Tiling*>> best_of_kind;
+  for (const Tiling& tiling : all_tilings()) {
+    if ((tiling.is_winograd && !winograd) || tiling.invocations() > device.largest_group() ||
+        tiling.shared_quads() * quad_bytes > device.limits.shared_memory_bytes)
+      continue;
+    const std::pair timed{cycles_of(tiling, tiling.is_winograd ? *winograd : size, device.rules().cores),
+                          &tiling};
+    if (std::isinf(timed.first)) continue;
+    auto& best =
+        best_of_kind.try_emplace({tiling.is_winograd, tiling.rows, tiling.columns}, timed).first->second;
+    best = std::min(best, timed);
+  }
+  std::vector<std::pair<double, const Tiling*>> ranked;
+  for (const auto& [kind, timed] : best_of_kind) ranked.push_back(timed);
+  std::ranges::sort(ranked);
+  Schedules schedules;
+  for (const auto& [cycles, tiling] : ranked) schedules.push_back(schedule_for(device, *tiling));
+  return schedules;
 }
 
 }  // namespace tessera::ops

@@ -42,14 +42,18 @@ struct ProductSize {
   std::int64_t rows = 1;
   std::int64_t columns = 1;
   std::int64_t depth = 1;
-  bool pairs = false;
-  bool gathers = false;
+  std::int64_t rows_together = 1;  ///< As in `Fetching`, for both operands.
+
+  /// Below a few million multiply-adds, a kernel without tiles is as fast, and quicker to compile.
+  [[nodiscard]] bool is_worth_tiles() const {
+    return static_cast<double>(batches * rows * columns) * static_cast<double>(depth) >= 3e6;
+  }
 };
 
 /// The fastest tiling for each size of an invocation's sums, best first: "tiles-8x8" and so on. None if the
 /// device has no work groups. `winograd` is the size of each of the four products, if the op can be computed
 /// so.
-Schedules tiled_schedules(const DeviceProfile& device, const ProductSize& size,
-                          const std::optional<ProductSize>& winograd = {});
+Schedules tiled_schedules(const DeviceProfile& device, ProductSize size,
+                          std::optional<ProductSize> winograd = {});
 
 }  // namespace tessera::ops

@@ -128,6 +128,7 @@ Network::Network(const Engine& engine, const Model& model, const NetworkOptions&
   require(options.max_plans > 0, "Network: max_plans is 0, but run needs one plan at least");
   require(options.max_turns > 0 && options.max_turns <= max_elements, "Network: max_turns cannot be {}",
           options.max_turns);
+  const auto scope = state_->numerics();
   detail::bind_weights(*state_);
 }
 
@@ -136,6 +137,7 @@ const Model& Network::model() const { return state_->model; }
 std::vector<CountedOutput> Network::apply_counted(const std::vector<Tensor>& inputs) const {
   const std::vector<Datum> data(inputs.begin(), inputs.end());
   check_inputs(*state_, data);
+  const auto scope = state_->numerics();
   detail::Evaluation evaluation(*state_, detail::Evaluation::Mode::Refuse, detail::next_seed(*state_));
   evaluation.run(data);
   check_index_inputs(find_index_inputs(state_->graph(), evaluation.bindings()), data);
@@ -170,6 +172,7 @@ Tensor Network::operator()(const Tensor& input) const {
 
 std::vector<Datum> Network::run_data(const std::vector<Datum>& inputs) const {
   check_inputs(*state_, inputs);
+  const auto scope = state_->numerics();
   const detail::KeptPlan& kept = detail::plan_for(*state_, inputs);
   check_index_inputs(kept.index_inputs, inputs);
   std::vector<Argument> arguments;

@@ -4,6 +4,8 @@
 #include <map>
 #include <vector>
 
+#include <tessera/unstable/numerics.hpp>
+
 #include "ops/model/indices.hpp"
 #include "ops/model/operator.hpp"
 
@@ -32,6 +34,10 @@ struct NetworkState {
   std::int64_t seeds = 0;     ///< How many applications and runs have drawn random numbers.
 
   [[nodiscard]] const Graph& graph() const { return Access::graph(model); }
+  /// The model's tensors are made inside one.
+  [[nodiscard]] unstable::NumericsScope numerics() const {
+    return {engine, {options.precision, options.arithmetic}};
+  }
 };
 
 }  // namespace tessera::models::detail

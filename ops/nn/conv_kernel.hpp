@@ -37,8 +37,9 @@ glsl::Values conv_block(const Convolution& conv, glsl::Invocation& in, const gls
 void add_addend(const Convolution& conv, glsl::Invocation& in, const std::vector<glsl::Index>& elements,
                 glsl::Values& sums);
 
-/// The schedules that run it as a tiled matrix product, if it suits that, and their kernel.
-Schedules conv_tilings(const DeviceProfile& device, const Convolution& conv, const Shape& output);
+/// Adds to a GPU's other schedules those that run it as a tiled matrix product, in front if they are faster.
+Schedules with_tilings(const DeviceProfile& device, const Convolution& conv, const Shape& output,
+                       const Schedules& others);
 void convolve_in_tiles(const Convolution& conv, glsl::Invocation& in, const glsl::Block& block);
 
 /// Input channels whose weights are staged at one time, for `outputs` output channels. 0 if not even one step

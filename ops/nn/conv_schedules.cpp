@@ -174,9 +174,7 @@ Schedules conv_schedules(const DeviceProfile& device, const Convolution& conv, c
   ConvTable table(device, conv, output);
   if (device.kind == DeviceClass::Tiled) return std::move(table).for_tiled_gpu();
   if (device.is_software()) return std::move(table).for_software();
-  Schedules schedules = conv_tilings(device, conv, output);
-  std::ranges::move(std::move(table).for_gpu(), std::back_inserter(schedules));
-  return schedules;
+  return with_tilings(device, conv, output, std::move(table).for_gpu());
 }
 
 }  // namespace tessera::ops

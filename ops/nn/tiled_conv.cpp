@@ -1,7 +1,6 @@
 // A convolution as a matrix product, whose rows are pixels and whose columns are output channels. The windows
 // are gathered as they are staged, and never stored.
 
-#include <cstring>
 #include "ops/linalg/tiled_product.hpp"
 #include "ops/linalg/tiling.hpp"
 #include "ops/linalg/winograd.hpp"
@@ -18,6 +17,8 @@ using glsl::Values;
 
 /// With fewer output channels or pixels, most of a tile would be empty.
 constexpr std::int64_t least_tiled_outputs = 12;
+/// A tile gathers each tap anew. With few channels, that costs more than to share windows in registers.
+constexpr std::int64_t most_outputs_of_thin_layer = 48;
 
 class WindowReader {
  public:
@@ -98,25 +99,29 @@ void redo_spoiled(const Convolution& conv, glsl::Invocation& in, const std::vect
 
 }  // namespace
 
-Schedules conv_tilings(const DeviceProfile& device, const Convolution& conv, const Shape& output) {
+Schedules with_tilings(const DeviceProfile& device, const Convolution& conv, const Shape& output,
+                       const Schedules& others) {
   const Window& window = conv.window;
-  const std::int64_t channels = round_up(conv.end_channel - conv.first_channel, conv_step_channels);
-  const ProductSize size{1,
-                         output.elements() / output[window.channel_axis()],
-                         conv.group_outputs,
-                         channels * window.taps.elements(),
-                         false,
-                         window.taps.elements() > 1};
+  const std::int64_t channels = conv.end_channel - conv.first_channel;
+  const ProductSize size{1, output.elements() / output[window.channel_axis()], conv.group_outputs,
+                         round_up(channels, conv_step_channels) * window.taps.elements()};
   if (conv.groups > 1 || conv.is_transposed || channels == 0 ||
       std::min(size.rows, size.columns) < least_tiled_outputs)
-    return {};
+    return others;
+  std::optional<ProductSize> pairs;
   // An invocation may have to redo up to eight sets of sums.
-  if (!suits_winograd(conv) || 8 * size.depth > 3 * glsl::max_loop_steps)
-    return tiled_schedules(device, size);
-  const std::int64_t height = output[window.axis(0)];
-  const std::int64_t pairs = size.rows / height * ceil_div(height, winograd::outputs);
-  return tiled_schedules(device, size,
-                         ProductSize{1, pairs, size.columns, size.depth / winograd::taps, false, true});
+  if (suits_winograd(conv) && 8 * size.depth <= 3 * glsl::max_loop_steps) {
+    const std::int64_t height = output[window.axis(0)];
+    pairs = {1, size.rows / height * ceil_div(height, winograd::outputs), size.columns,
+             size.depth / winograd::taps};
+  }
+  const Schedules tiled = tiled_schedules(device, size, pairs);
+  const auto form = static_cast<ConvForm>(others.front().form);
+  const bool shares_windows =
+      (form == ConvForm::SharedWeights || form == ConvForm::Winograd) && window.taps.elements() > 1;
+  const bool is_thin = channels < 2 * conv_step_channels || size.columns <= most_outputs_of_thin_layer;
+  return size.is_worth_tiles() && !(shares_windows && is_thin) ? joined(tiled, others)
+                                                               : joined(others, tiled);
 }
 
 void convolve_in_tiles(const Convolution& conv, glsl::Invocation& in, const glsl::Block& block) {
@@ -130,8 +135,8 @@ void convolve_in_tiles(const Convolution& conv, glsl::Invocation& in, const glsl
                      .depth = reader.depth(),
                      .left = {std::bind_front(&WindowReader::input, &reader), !conv.window.channels_last},
                      .right = {std::bind_front(&WindowReader::weight, &reader), true},
-                     .paired_axis = getenv("TILING") && strchr(getenv("TILING"), 'n') ? std::nullopt : std::optional(conv.window.axis(0)),
-.winograd_axis = conv.window.axis(0),
+                     .paired_axis = conv.window.axis(0),
+                     .winograd_axis = conv.window.axis(0),
                      .finish = finish},
                     in, block);
 }

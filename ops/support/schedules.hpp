@@ -51,6 +51,11 @@ inline void prefer(Schedules& schedules, const std::string& name) {
   std::rotate(schedules.begin(), found, found + 1);
 }
 
+inline Schedules joined(Schedules first, const Schedules& then) {
+  first.insert(first.end(), then.begin(), then.end());
+  return first;
+}
+
 inline glsl::Kernel tuned(glsl::Kernel kernel, glsl::Tuning tuning) {
   kernel.tuning = std::make_shared<const glsl::Tuning>(std::move(tuning));
   return kernel;

@@ -41,6 +41,11 @@ FlagGroup model_flags(const std::function<ModelOptions&()>& current) {
           {"--bgr", "", "The model takes, and gives, blue first", [current](Text) { current().bgr = true; }},
           {"--keep-size", "", "Do not resize the picture to the size that the model declares",
            [current](Text) { current().keep_size = true; }},
+          {"--model-precision", "f32|f16",
+           "How this model's floats are stored and computed (as the engine's)",
+           [current](Text text) {
+             current().precision = static_cast<Precision>(parse_choice(text, "f32|f16"));
+           }},
           {"--input", "NAME=FILE", "An image or an .npy for one of the model's inputs",
            [current](Text text) { current().inputs.push_back(parse_assignment(text)); }},
           {"--output", "NAME", "Keep this output; may be repeated (all)",

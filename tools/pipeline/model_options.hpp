@@ -20,6 +20,8 @@ struct ModelOptions {
   bool bgr = false;
   /// Feeds a picture at its own size, even if the model declares another.
   bool keep_size = false;
+  /// Of storage and of arithmetic, if not the engine's.
+  std::optional<Precision> precision;
   /// Files for the model's inputs. What comes down the pipeline goes to the first input that has none.
   std::vector<Assignment> inputs;
 

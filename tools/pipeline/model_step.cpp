@@ -40,7 +40,10 @@ class ModelStep : public Step {
   ModelStep(const Engine& engine, std::string path, ModelOptions options)
       : path_(std::move(path)),
         options_(std::move(options)),
-        network_(engine, models::Model::load(path_), {.any_size = options_.keep_size}),
+        network_(engine, models::Model::load(path_),
+                 {.any_size = options_.keep_size,
+                  .precision = options_.precision,
+                  .arithmetic = options_.precision}),
         given_(inputs().size()) {
     for (const auto& [input, file] : options_.inputs) {
       const std::size_t index = find_port(inputs(), "--input", input);

@@ -52,6 +52,9 @@ struct PlanOptions {
   bool fuse = true;
   /// `compile` makes no GL call, and leaves the work to `Plan::prepare`.
   bool deferred = false;
+  /// Keeps sizes out of the shaders, so that plans for other sizes compile next to nothing. On a GPU the
+  /// largest passes then run a little slower. For a window that is resized, or pictures of many sizes.
+  bool shares_programs = false;
 };
 
 /// What one of a plan's inputs gets in a run: by position, or by the input's name, as in

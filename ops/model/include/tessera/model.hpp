@@ -85,6 +85,10 @@ struct NetworkOptions {
   bool any_size = false;
   /// A loop that would take more turns throws `LimitExceeded`. Scan and the recurrent layers have no limit.
   std::int64_t max_turns = 10'000;
+  /// For this model's weights and tensors, in the place of the engine's options of these names. So one model
+  /// can run in halves inside a plan that is otherwise float32, or the reverse.
+  std::optional<Precision> precision;
+  std::optional<Precision> arithmetic;
 };
 
 /// An output whose length along one axis may depend on data, as that of a detector's boxes does.
