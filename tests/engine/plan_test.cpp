@@ -257,6 +257,21 @@ TEST_CASE("a reader's wish for four channels a texel breaks no variant of the pa
   check("held", scores, softmax(scores), Values(std::size_t{8} * 4096, 1));
 }
 
+TEST_CASE("a plan that shares programs compiles none for another size") {
+  EngineOptions options = engine_options();
+  options.device_class = DeviceClass::Discrete;
+  const Engine engine = make_engine(options);
+  const Tensor weights = filled(engine, {64, 64, 1, 1}, 1);
+  const auto programs_for = [&](std::int64_t height, std::int64_t width) {
+    const Tensor x = engine.input({1, 64, height, width});
+    const Plan plan = engine.compile({x}, {conv(x, weights)}, {.shares_programs = true});
+    CHECK(values_of(plan.run({filled(engine, x.shape(), 1)})[0]) == Values(x.shape().elements(), 64));
+    return engine.statistics().programs_compiled;
+  };
+  const std::int64_t first = programs_for(30, 42);
+  CHECK(programs_for(34, 46) == first);
+}
+
 TEST_CASE("states swap") {
   const Engine engine = rotated_engine("swap");
   const Tensor a = engine.state(filled(engine, {5}, 1));

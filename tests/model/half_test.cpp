@@ -25,6 +25,21 @@ Reals result_of(const std::string& nodes, const std::vector<Array>& inputs, DTyp
   return result.values<float>();
 }
 
+TEST_CASE("a model can have a precision of its own inside a plan", "[float32]") {
+  const std::string graph = "(float[2, 9] x) => (float[] y) { t = Transpose(x) y = MatMul(x, t) }";
+  const Engine engine = shared_engine();
+  const Tensor x = engine.input({2, 9});
+  const Tensor plain = text_network(graph)(x);
+  const Tensor in_halves = text_network(graph, 18, {.precision = Precision::Float16})(x);
+  const Plan plan = engine.compile({x}, {matmul(plain, plain), matmul(in_halves, in_halves)});
+  // Each of the model's results is 2049, which is no half. What follows it passes the largest half.
+  Reals values(18, 16);
+  values[0] = values[9] = 1;
+  const std::vector<Tensor> results = plan.run({engine.tensor({2, 9}, values)});
+  CHECK(results[0].read<float>() == Reals(4, 2 * 2049 * 2049));
+  CHECK(results[1].read<float>() == Reals(4, 2 * 2048 * 2048));
+}
+
 TEST_CASE("float16 does not overflow between nodes", "[float32]") {
   const std::string norm =
       "m = ReduceMean(a) d = Sub(a, m) q = Mul(d, d) v = ReduceMean(q) s = Sqrt(v) y = Div(d, s)";

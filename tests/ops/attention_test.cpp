@@ -1,6 +1,9 @@
+#include <tessera/unstable/inspect.hpp>
+
 #include "tests/ops/cases.hpp"
 #include "tests/ops/reference/layers.hpp"
 #include "tests/support/support.hpp"
+#include "tests/support/values.hpp"
 
 namespace tessera::testing {
 namespace {
@@ -42,6 +45,29 @@ TEST_CASE("hidden keys count for nothing, also under a softcap", "[layers]") {
   });
 }
 
+TEST_CASE("attention takes memory in proportion to its tokens", "[layers]") {
+  const Engine engine = shared_engine();
+  const auto working_bytes = [&](std::int64_t count) {
+    const Tensor x = engine.input({count, 32});
+    return unstable::memory(engine.compile({x}, {attention(x, x, x)}, {.deferred = true})).working_bytes;
+  };
+  CHECK(working_bytes(32'000) < 4 * working_bytes(8000) + 4096);
+}
+
+TEST_CASE("attention in runs of queries keeps its mask and its diagonal", "[layers]") {
+  // So many scores do not fit one run. Each query sees the keys up to its own, and the odd ones only key 0.
+  constexpr std::int64_t count = 3000;
+  const Engine engine = shared_engine();
+  const Tensor positions = reshape(arange(engine, 0, count), {count, 1});
+  const Tensor blank = zeros(engine, {count, 1});
+  const Tensor mask = logical_or(equal(mod(positions, 2), 0), equal(transpose(positions), 0));
+  const Values means = values_of(
+      attention(blank, blank, cast(greater_equal(positions, 1000), Float32), {.mask = mask, .causal = true}));
+  for (const int query : {0, 1000, 1498, 1501, 1502, 2998, 2999})
+    CHECK(means[query] ==
+          Approx(query % 2 == 1 ? 0 : std::max(query - 999.0, 0.0) / (query + 1)).epsilon(4e-3));
+}
+
 TEST_CASE("rotary embeddings turn halves or neighbours", "[layers]") {
   check_cases({
       {OP(rotary_embedding(a, b, c)), Close, {floats({2, 3, 5, 6}), tokens({5, 3}), tokens({5, 3})}},
@@ -66,7 +92,7 @@ TEST_CASE("attention and rotary embeddings refuse bad arguments", "[layers]") {
   CHECK_ERROR(attention(x, x, x, {.bias = x}), InvalidArgument, "attention", "[4, 5, 5]");
   CHECK_ERROR(attention_scores(x, x, {.softcap = -1}), InvalidArgument, "attention_scores", "-1");
   const Tensor many = engine.input({50000, 1});
-  CHECK_ERROR(attention(many, many, many), LimitExceeded, "attention", "[50000, 50000]");
+  CHECK_ERROR(attention_scores(many, many), LimitExceeded, "attention", "[50000, 50000]");
   CHECK_ERROR(rotary_embedding(x, x, x), InvalidArgument, "rotary_embedding", "half");
   CHECK_ERROR(rotary_embedding(x, engine.input({3}), other), InvalidArgument, "rotary_embedding", "[3]");
 }

@@ -185,7 +185,7 @@ void check_cases(const std::vector<Case>& cases) {
   }
 }
 
-std::set<std::string> check_variants(const std::vector<Case>& cases) {
+std::set<std::string> check_variants(const std::vector<Case>& cases, const std::string& family) {
   // With the stage left open, passes offer the variants of both stages.
   std::vector<Configuration> configurations{Configuration{}};
   if (exhaustive()) std::ranges::copy(all_configurations(), std::back_inserter(configurations));
@@ -200,6 +200,7 @@ std::set<std::string> check_variants(const std::vector<Case>& cases) {
         variants.insert(pass.variants.begin(), pass.variants.end());
       }
       for (const std::string& variant : variants) {
+        if (!variant.starts_with(family)) continue;
         INFO(describe(test) << " as " << variant << " on " << configuration);
         unstable::force_variant(engine, "*", variant);
         const Plan plan = trial.compile(engine);

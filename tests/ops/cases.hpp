@@ -70,8 +70,9 @@ struct Case {
 void check_cases(const std::vector<Case>& cases);
 /// The same on the GPU alone, for work that the host would take long over.
 void check_large_cases(const std::vector<Case>& cases);
-/// Compiles each case with every variant that its passes offer, and checks each. Returns their names.
-std::set<std::string> check_variants(const std::vector<Case>& cases);
+/// Compiles each case with every variant that its passes offer, or those whose names start so, and checks
+/// each. Returns their names.
+std::set<std::string> check_variants(const std::vector<Case>& cases, const std::string& family = {});
 
 }  // namespace tessera::testing
 

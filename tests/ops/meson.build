@@ -41,6 +41,7 @@ test_programs += {
     'selection_test.cpp',
     'quantization_test.cpp',
     'slices_test.cpp',
+    'work_groups_test.cpp',
   ) + (rapidcheck_dep.found() ? files('property_test.cpp') : []),
   'dependencies': [reference_dep, rapidcheck_dep],
   'profiles': driver_profiles + angle_profiles + ['discrete', 'tiled', 'apple', 'unknown', 'softpipe'],

@@ -171,7 +171,7 @@ TEST_CASE("every variant of matmul", "[variants]") {
        {floats({2, 131, 67}), floats({135, 67}), floats({135})}},
       {OP(matmul(a, b)), Summed, {floats({1, 1031}), floats({1031, 259})}},
   });
-  check_families(tried, {"tiles", "targets"});
+  check_families(tried, {"registers", "targets"});
 }
 
 TEST_CASE("every variant of convolution", "[variants]") {

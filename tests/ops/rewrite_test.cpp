@@ -1,7 +1,9 @@
 // Each rewrite must happen, and give the values of a plan without it.
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
+#include <limits>
 
 #include <tessera/ops.hpp>
 #include <tessera/unstable/inspect.hpp>
@@ -55,6 +57,56 @@ TEST_CASE("a product reads a transposed operand as it lies") {
       "transpose", 0);
   check_rewrite(
       {3, 3, 3}, [](const Tensor& x) { return matmul(transpose(x, {1, 0, 2}), x); }, "transpose", 1);
+}
+
+TEST_CASE("two products around a softmax are attention") {
+  const auto scores = [](const Tensor& x) { return matmul(x, transpose(x * 0.01, {0, 2, 1})); };
+  const auto weigh = [](const Tensor& logits, const Tensor& x) { return matmul(softmax(logits), x + 4); };
+  const auto ramp = [](const Shape& shape) { return counting(shared_engine(), shape, 0, 1.0 / 256); };
+  const Shape shape{4, 9, 2};
+  check_rewrite(shape, [&](const Tensor& x) { return weigh(scores(x) / 3, x); }, "softmax", 0);
+  check_rewrite(
+      shape, [&](const Tensor& x) { return weigh(ramp({9, 9}) + 0.5 * scores(x), x); }, "softmax", 0);
+  const auto in_windows = [&](const Tensor& x) {
+    return weigh(reshape(reshape(scores(x) + ramp({9}), {2, 2, 9, 9}) + ramp({2, 1, 9, 9}), {4, 9, 9}), x);
+  };
+  check_rewrite(shape, in_windows, "softmax", 0);
+
+  const Engine engine = shared_engine();
+  const Tensor x = engine.input(shape);
+  for (const Tensor& other : {matmul(softmax(scores(x), 1), x), weigh(scores(x) * ramp({9}), x)})
+    CHECK(uses_of(engine.compile({x}, {other}, {.deferred = true}), "softmax") > 0);
+  // A row that is all hidden stays NaN.
+  const Tensor hidden = weigh(scores(x) + -std::numeric_limits<float>::infinity(), x);
+  CHECK(std::isnan(values_of(engine.compile({x}, {hidden}).run({ramp(shape)})[0]).back()));
+}
+
+TEST_CASE("a norm that is written out is one op") {
+  const auto along = [](const Tensor& x, const Axes& axes) { return mean(x, axes, {.keep_dims = true}); };
+  const auto layer = [&](const Tensor& x) {
+    const Tensor centred = x - along(x, {-1});
+    return centred / sqrt(along(pow(centred, 2), {-1}) + 0.5);
+  };
+  check_rewrite({3, 4}, layer, "sqrt", 0);
+  check_rewrite(
+      {3, 2, 4}, [&](const Tensor& x) { return x * (1 / sqrt(along(x * x, {0, 2}) + 0.5)); }, "sqrt", 0);
+  check_rewrite({3, 4}, [&](const Tensor& x) { return x * rsqrt(along(square(x), {1}) + 0.5); }, "rsqrt", 0);
+  // The mean is over another axis than the variance.
+  const auto crossed = [&](const Tensor& x) {
+    const Tensor centred = x - along(x, {0});
+    return centred / sqrt(along(square(centred), {1}) + 0.5);
+  };
+  check_rewrite({4, 4}, crossed, "layer_norm", 0);
+  check_rewrite({4, 4}, [](const Tensor& x) { return x / sqrt(mean(square(x), {1}) + 0.5); }, "sqrt", 1);
+}
+
+TEST_CASE("two slices that are joined the other way round are a roll") {
+  const auto joined = [](std::int64_t cut, std::int64_t end) {
+    return [=](const Tensor& x) { return concat({slice(x, 1, {cut, 7}), slice(x, 1, {0, end})}, 1); };
+  };
+  check_rewrite({2, 7, 3}, joined(3, 3), "concat", 0);
+  check_rewrite({2, 7, 3}, joined(3, 2), "concat", 1);
+  check_rewrite({2, 8, 3}, joined(3, 3), "concat", 1);
 }
 
 TEST_CASE("what a rewrite passes over can still be read") {

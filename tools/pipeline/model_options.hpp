@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include <tessera/tex_util.hpp>
+
 #include "tools/pipeline/command_line.hpp"
 
 namespace tessera::pipeline {
