@@ -87,8 +87,8 @@ std::map<int, LiveRange> live_ranges(const ReplayPlan& plan, std::size_t outputs
       // WebGL and Direct3D want the attachments of a framebuffer to have one size.
       if (step.outputs.size() > 1) ranges.at(output).slack = 1;
     }
-    // The outputs of one pass are folded alike.
-    if (step.outputs.size() != 1) continue;
+    // The outputs of one pass are folded alike. What is folded depends on sizes, and changes shaders.
+    if (step.outputs.size() != 1 || device.choices.shares_programs) continue;
     const TextureLayout& layout = step.pass.outputs.front();
     if (layout.size.layers == layout.planes.elements())
       ranges.at(step.outputs.front()).foldable_texels = layout.grid().elements();
@@ -185,7 +185,7 @@ ReplayPlan plan_replay(const KernelGraph& graph, const ReplayRequest& request, c
   // mixture wastes memory, all get planes, and failing that none, which is the slowest.
   Draft best = draft_with(Planes::WhereFaster);
   for (const Planes planes : {Planes::Everywhere, Planes::Nowhere}) {
-    if (best.is_compact() || !best.has_planes()) break;
+    if (best.is_compact() || !best.has_planes() || device.choices.shares_programs) break;
     Draft other = draft_with(planes);
     if (other.is_compact() || other.bytes() < best.bytes()) best = std::move(other);
   }

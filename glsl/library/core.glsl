@@ -17,12 +17,18 @@ int saturate_to_int(float x) {
   return x >= 2147483648.0 && !is_nan_bits(x) ? 0x7FFFFFFF : truncated;
 }
 
+// On a CPU without an instruction for it, llvmpipe's roundEven takes ties away from zero. Half a tie is none.
+float round_to_even(float x) {
+  float nearest = roundEven(x);
+  return mix(nearest, 2.0 * roundEven(0.5 * x), abs(nearest - x) == 0.5);
+}
+
 // The nearest float16, with ties to even and overflow to Inf. A store may truncate and saturate instead.
 float round_to_half(float x) {
   int bits = floatBitsToInt(x);
   int magnitude = bits & 0x7FFFFFFF;
   float normal = intBitsToFloat((magnitude + 0xFFF + ((magnitude >> 13) & 1)) & ~0x1FFF);
-  float subnormal = roundEven(abs(x) * 16777216.0) / 16777216.0;
+  float subnormal = round_to_even(abs(x) * 16777216.0) / 16777216.0;
   float rounded = mix(normal, subnormal, magnitude < 0x38800000);
   rounded = mix(rounded, intBitsToFloat(max(magnitude, 0x7F800000)), magnitude >= 0x477FF000);
   return intBitsToFloat(floatBitsToInt(rounded) | (bits ^ magnitude));

@@ -20,6 +20,10 @@ namespace {
 constexpr glsl::Bounds any_int{std::numeric_limits<std::int32_t>::min(),
                                std::numeric_limits<std::int32_t>::max()};
 
+/// A driver inlines `main` for each element of a texel, and its compile time grows with the square of that.
+/// A text with more calls of accessors takes the elements in a loop instead.
+constexpr int most_repeated_calls = 64;
+
 /// An index that `edge` takes to the same element as `at`, which may be any int, and that is near enough to
 /// the axis for `fold` not to overflow.
 Coord brought_near(const Coord& at, std::int64_t size, Edge edge) {
@@ -52,33 +56,37 @@ class Splicer {
     id_ = glsl::hash_bytes(std::as_bytes(std::span(ranks)), kernel.hash);
   }
 
-  glsl::Values run(const std::vector<Index>& elements, const std::vector<int>& outputs) {
-    glsl::Builder& builder = in_.builder();
-    glsl::Values results(elements.size() * outputs.size());
-    glsl::Values overruns;
+  glsl::Values run(const std::vector<Index>& elements, std::vector<int> outputs) {
     const int returned = std::max(outputs.front(), 0);
-    for (std::size_t i = 0; i < elements.size(); ++i) {
-      const std::vector<Variable> variables = variables_at(elements[i]);
-      if (i == 0) declare(variables, returned);
+    const std::size_t wanted = outputs.size() * elements.size();
+    if (source_.counts_steps) outputs.push_back(overrun_output);
+    const auto arguments_at = [&](const Index& at) {
+      const std::vector<Variable> variables = variables_at(at);
+      if (&at == &elements.front()) declare(variables, returned);
       glsl::Values arguments;
-      for (const Variable& variable : variables) {
+      for (const Variable& variable : variables)
         arguments.insert(arguments.end(), variable.components.begin(), variable.components.end());
-      }
-      const std::string call = fmt::format(
-          "@run{}({})", returned, list(arguments.size(), [](int n) { return fmt::format("{{{}}}", n); }));
-      if (source_.is_elementwise()) {
-        results[i] = builder.pure(output_type(outputs.front()), with_prefix(call, id_), arguments);
-        continue;
-      }
       // Padding holds anything, which could keep a loop from ending.
-      arguments.push_back(source_.has_loop ? inside(elements[i], in_.output_shape()) : Value(true));
-      builder.statement(with_prefix(fmt::format("if ({{{}}}) {};", arguments.size() - 1, call), id_),
-                        arguments);
-      for (std::size_t k = 0; k < outputs.size(); ++k) {
-        results[k * elements.size() + i] = output_value(outputs[k]);
+      if (!source_.is_elementwise())
+        arguments.push_back(source_.has_loop ? inside(at, in_.output_shape()) : Value(true));
+      return arguments;
+    };
+
+    glsl::Values results;
+    for (const int output : outputs)
+      results.insert(results.end(), elements.size(), convert(0, output_type(output)));
+    if (is_long() && elements.size() > 1) {
+      std::vector<glsl::Values> arguments(elements.size());
+      std::ranges::transform(elements, arguments.begin(), arguments_at);
+      run_in_turn(arguments, returned, outputs, results);
+    } else {
+      for (std::size_t i = 0; i < elements.size(); ++i) {
+        const glsl::Values values = call_main(arguments_at(elements[i]), returned, outputs);
+        for (std::size_t k = 0; k < outputs.size(); ++k) results[k * elements.size() + i] = values[k];
       }
-      if (source_.counts_steps) overruns.push_back(output_value(overrun_output));
     }
+    const glsl::Values overruns(results.begin() + static_cast<std::ptrdiff_t>(wanted), results.end());
+    results.resize(wanted);
     if (source_.counts_steps) mark_overruns(results, overruns, outputs);
     return results;
   }
@@ -92,15 +100,46 @@ class Splicer {
 
   [[nodiscard]] int input_count() const { return static_cast<int>(definition_.inputs.size()); }
   [[nodiscard]] Type output_type(int output) const {
-    return glsl::type_of(definition_.outputs[output].dtype);
+    return output == overrun_output ? Type::Bool : glsl::type_of(definition_.outputs[output].dtype);
   }
 
-  /// Of the element that `main` has just run for.
-  Value output_value(int output) {
-    const bool is_overrun = output == overrun_output;
-    const std::string text = is_overrun ? fmt::format("@steps > {}", definition_.max_steps)
-                                        : "$" + definition_.outputs[output].name;
-    return in_.builder().pinned(is_overrun ? Type::Bool : output_type(output), with_prefix(text, id_));
+  [[nodiscard]] bool is_long() const {
+    int calls = 0;
+    for (const KernelSource::InputUse& use : source_.inputs) calls += use.calls;
+    return calls > most_repeated_calls;
+  }
+
+  /// The outputs for one element. Unless the kernel is elementwise, the last argument says whether to run it.
+  glsl::Values call_main(const glsl::Values& arguments, int returned, const std::vector<int>& outputs) {
+    glsl::Builder& builder = in_.builder();
+    const std::size_t passed = arguments.size() - (source_.is_elementwise() ? 0 : 1);
+    const std::string call =
+        fmt::format("@run{}({})", returned, list(passed, [](int n) { return fmt::format("{{{}}}", n); }));
+    if (source_.is_elementwise())
+      return {builder.pure(output_type(returned), with_prefix(call, id_), arguments)};
+    builder.statement(with_prefix(fmt::format("if ({{{}}}) {};", passed, call), id_), arguments);
+    glsl::Values values;
+    for (const int output : outputs) {
+      const std::string text = output == overrun_output ? fmt::format("@steps > {}", definition_.max_steps)
+                                                        : "$" + definition_.outputs[output].name;
+      values.push_back(builder.pinned(output_type(output), with_prefix(text, id_)));
+    }
+    return values;
+  }
+
+  /// One call of `main` in a loop over the elements, each of which has its `arguments`.
+  void run_in_turn(const std::vector<glsl::Values>& arguments, int returned, const std::vector<int>& outputs,
+                   glsl::Values& results) {
+    const auto count = static_cast<int>(arguments.size());
+    in_.builder().loop({0, count}, results, [&](const Coord& turn) {
+      glsl::Values own = arguments.back();
+      for (int i = count - 2; i >= 0; --i) {
+        for (std::size_t n = 0; n < own.size(); ++n) own[n] = select(turn < i + 1, arguments[i][n], own[n]);
+      }
+      const glsl::Values values = call_main(own, returned, outputs);
+      for (int n = 0; n < std::ssize(results); ++n)
+        results[n] = select(turn < n % count + 1, values[n / count], results[n]);
+    });
   }
 
   /// llvmpipe has one budget of steps for all the invocations that it runs side by side, which they can use

@@ -5,6 +5,7 @@
 #include "ops/image/picture.hpp"
 #include "ops/support/placements.hpp"
 #include "ops/support/remap.hpp"
+#include "ops/support/scalar_math.hpp"
 
 namespace tessera {
 
@@ -30,10 +31,6 @@ struct GridSample {
   [[nodiscard]] Lowered lower(const Lowering& op) const;
   static std::optional<Placement> place(const Signature& op, int input);
 };
-
-Value round_half_even(const Value& x) {
-  return glsl::call("roundEven({0})", [](double value) { return std::nearbyint(value); }, x);
-}
 
 Coord padded(const Coord& element, std::int64_t size, const GridSample& options) {
   if (options.padding == GridPadding::Zeros) return element;
@@ -64,7 +61,7 @@ Value sample_from(Invocation& in, const GridSample& options, const Index& at, co
       clamp(unbounded, static_cast<float>(-farthest_point), static_cast<float>(farthest_point));
 
   const bool nearest = options.interpolation == Interpolation::Nearest;
-  const Value whole = nearest ? round_half_even(point) : floor(point);
+  const Value whole = nearest ? math::round(point) : floor(point);
   Coord element = to_coord(convert(whole, glsl::Type::Int), {-farthest_point, farthest_point});
   const auto read = [&] {
     return sample_from(in, options, at, with_coord(source, axis, padded(element, shape[axis], options)),

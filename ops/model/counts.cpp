@@ -15,6 +15,9 @@
 namespace tessera::models::detail {
 namespace {
 
+/// Where a node would grow its result past this, a wait for the count costs less than work on the room.
+constexpr std::int64_t max_grown_capacity = 1 << 24;
+
 void need_count_unless(bool holds) {
   if (!holds) throw NeedsWait("it needs the exact length of a result, which only the GPU knows");
 }
@@ -315,6 +318,9 @@ Bindings apply_with_counts(const Call& given) try {
       need_count_unless(!result.count ||
                         (result.count->axis == count->axis && result.count->length == count->length));
       result.count = count;
+      need_count_unless(!call.evaluation().defers() ||
+                        result.tensor.shape().elements() <=
+                            std::max(max_grown_capacity, call[i].shape().elements()));
     }
   }
   if (!results[0].count &&
@@ -323,7 +329,7 @@ Bindings apply_with_counts(const Call& given) try {
   return results;
 } catch (const Error& error) {
   // What does not suit the capacity may suit the count.
-  need_count_unless(error.code() != ErrorCode::InvalidArgument);
+  need_count_unless(error.code() != ErrorCode::InvalidArgument && error.code() != ErrorCode::LimitExceeded);
   throw;
 }
 

@@ -31,6 +31,7 @@ class Evaluation {
 
   /// Output i of the model, in the dtype of its port.
   [[nodiscard]] Binding output(std::size_t i) const;
+  [[nodiscard]] bool defers() const { return mode_ == Mode::Defer; }
   [[nodiscard]] const std::vector<const Node*>& deferred() const { return deferred_; }
 
   [[nodiscard]] NetworkState& network() const { return network_; }

@@ -46,6 +46,8 @@ class Expander {
               builder_.dequantized(node_.input(1), node_.input(3), node_.input(5), -1), node_.input(6));
     } else if (type == "DynamicQuantizeMatMul") {
       product(rounded_dynamically(node_.input(0)), real(1, -1), node_.input(4));
+    } else if (type == "DynamicQuantizeLSTM") {
+      long_short_term_memory();
     } else {
       return false;
     }
@@ -102,6 +104,29 @@ class Expander {
     const ValueId result =
         builder_.add("MatMul", {a, b}, {}, addend == no_value ? node_.output(0) : no_value);
     if (addend != no_value) builder_.add("Add", {result, addend}, {}, node_.output(0));
+  }
+
+  /// Its weights are [directions, features, gates], with scales by direction or by gate. Its activations are
+  /// not rounded.
+  void long_short_term_memory() {
+    const ValueId by_gate = builder_.constant(constant_of<std::int64_t>({3}, {0, 1, -1}));
+    const auto floats = [&](std::size_t input) {
+      return builder_.add("Cast", {node_.input(input)},
+                          {{"to", static_cast<std::int64_t>(ElementType::Float32)}});
+    };
+    const auto weights = [&](std::size_t input, std::size_t scale) {
+      const ValueId steps =
+          builder_.add("Sub", {floats(input), builder_.add("Reshape", {floats(scale + 1), by_gate})});
+      const ValueId scaled =
+          builder_.add("Mul", {steps, builder_.add("Reshape", {node_.input(scale), by_gate})});
+      return builder_.add("Transpose", {scaled}, {{"perm", std::vector<std::int64_t>{0, 2, 1}}});
+    };
+    std::vector<ValueId> inputs{node_.input(0), weights(1, 8), weights(2, 10)};
+    for (std::size_t i = 3; i < 8; ++i) inputs.push_back(node_.input(i));
+    builder_.add({.type = "LSTM",
+                  .inputs = std::move(inputs),
+                  .outputs = node_.outputs,
+                  .attributes = node_.attributes});
   }
 
   ValueId rounded_dynamically(ValueId x) {

@@ -89,8 +89,9 @@ std::string Source::external_path(std::string_view name, std::string_view locati
   require(!folders.empty(), "the weight '{}' is in the external file '{}'; give the folder that holds it",
           name, location);
   std::error_code error;
-  const fs::path path =
-      fs::weakly_canonical(fs::absolute(fs::path(folders.front()) / location, error), error);
+  const fs::path beside = fs::path(folders.front()) / location;
+  const fs::path found = fs::exists(beside, error) ? beside : fs::path(folders.back()) / location;
+  const fs::path path = fs::weakly_canonical(fs::absolute(found, error), error);
   if (error) fail(ErrorCode::Io, "cannot read '{}': {}", location, error.message());
   if (location.find('\0') != std::string::npos ||
       std::ranges::none_of(folders, [&](const std::string& folder) { return lies_inside(path, folder); })) {

@@ -73,6 +73,7 @@ struct Body {
   std::vector<Node> nodes;
   std::vector<ValueId> input_values;
   std::vector<ValueId> output_values;
+  std::vector<Port> outputs;  ///< As they are declared. A subgraph may have none.
 };
 
 struct Node {
@@ -128,7 +129,6 @@ struct Graph : Body {
   std::string format;
   std::vector<Value> values;
   std::vector<Port> inputs;
-  std::vector<Port> outputs;
   std::vector<std::string> external_files;
   bool draws_random_numbers = false;  ///< `link` finds out.
 };

@@ -200,6 +200,9 @@ bool fold_into_convolution(Graph& graph, const std::vector<int>& readers, Node& 
   std::optional<Affine> affine = affine_of(graph, next, conv.outputs[0], shape.rank(), channels);
   const auto is_finite = [](double number) { return std::isfinite(number); };
   if (!affine || !std::ranges::all_of(affine->scale, is_finite)) return false;
+  // Shared weights would be held once for each reader. The scale then fuses into the pass instead.
+  const ValueId id = conv.inputs[1];
+  if (next.type != "Add" && id < readers.size() && readers[id] > 1) return false;
 
   if (bias) {
     const std::vector<double> old_bias = bias->values<double>();
@@ -208,10 +211,8 @@ bool fold_into_convolution(Graph& graph, const std::vector<int>& readers, Node& 
   conv.inputs.resize(3);
   conv.inputs[2] = add_constant(graph, conv.name + "/bias", rounded({channels}, affine->shift));
   if (next.type != "Add") {
-    // Weights that nothing else reads are changed where they lie. Readers make none that is really const.
-    const ValueId id = conv.inputs[1];
-    const bool is_own =
-        (id >= readers.size() || readers[id] == 1) && graph.values[id].constant.use_count() == 1;
+    // Weights that nothing else holds are changed where they lie. Readers make none that is really const.
+    const bool is_own = graph.values[id].constant.use_count() == 1;
     Array own = is_own ? Array(std::move(const_cast<Array&>(*weights))) : Array(*weights);
     conv.inputs[1] = add_constant(graph, conv.name + "/weights",
                                   scaled_by_channel(std::move(own), affine->scale, transposed));

@@ -70,7 +70,7 @@ Value gelu(const Value& x) {
   return call("math_gelu({0})", [](double v) { return v * std::erfc(-v / std::numbers::sqrt2) / 2; }, x);
 }
 Value trunc(const Value& x) { return call("trunc({0})", std::trunc, x); }
-Value round(const Value& x) { return call("roundEven({0})", std::nearbyint, x); }
+Value round(const Value& x) { return call("round_to_even({0})", std::nearbyint, x); }
 
 Value pow(const Value& base, const Value& exponent) {
   if (holds_float(base)) return call("math_pow({0}, {1})", std::pow, base, exponent);

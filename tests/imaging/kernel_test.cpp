@@ -63,6 +63,21 @@ TEST_CASE("each edge mode is the same in every layout and stage") {
   }
 }
 
+TEST_CASE("a kernel with very many reads takes the elements of a texel in turn") {
+  std::string text = "void main() {\n";
+  for (int i = 0; i < 13 * 13; ++i)
+    text += "y += x_near(" + std::to_string(i / 13 - 6) + ", " + std::to_string(i % 13 - 6) + ");\n";
+  const Table x = mapped(random_table({5, 7}, 0, 4), [](double value) { return std::floor(value); });
+  const Table expected = tabulate(x.shape, DType::Float32, [&](const Sizes& at) {
+    double sum = 0;
+    for (int i = 0; i < 13 * 13; ++i)
+      sum +=
+          x[Sizes{walk_to(at[0] + i / 13 - 6, 5, Edge::Clamp), walk_to(at[1] + i % 13 - 6, 7, Edge::Clamp)}];
+    return sum;
+  });
+  check_on_gpu("many", first_output(unary(text + "}")), {x}, expected, {});
+}
+
 TEST_CASE("an edge mode holds for any int") {
   const std::vector<double> indices{-2147483648.0, -2000000001, -1, 7, 1900000003, 2147483647};
   for (const Edge edge : {Edge::Clamp, Edge::Wrap, Edge::Mirror, Edge::Constant}) {

@@ -91,6 +91,23 @@ TEST_CASE("what a loop of unknown length stacks has that length") {
   check_same(network.run({on_engine(floats({7}))})[0].read_array(), floats({1, 1}, {7}));
 }
 
+TEST_CASE("a loop of no turns stacks what its body declares") {
+  const models::Network network = text_network(R"((int64[4] x) => (int64[] y)
+    <int64 none = {0}, bool yes = {1}, int64[1] first = {0}, int64[1] two = {2}> {
+    y = Loop(none, yes) <body = b (int64 i, bool c) => (bool d, int64[2] pair) {
+      d = Identity(c) from = Unsqueeze(i, first) to = Add(from, two) pair = Slice(x, from, to) }> })");
+  check_same(network.run({on_engine(longs({1, 2, 3, 4}))}).at(0).read_array(),
+             Array::of<std::int64_t>({0, 2}, {}));
+}
+
+TEST_CASE("a body's condition ends a loop that has only a trip count") {
+  const models::Network network =
+      text_network(R"((int64[1] x) => (int64[] y) <int64 trips = {6}, int64 two = {2}> {
+    y = Loop(trips) <body = b (int64 i, bool c) => (bool d, int64[1] sum) { d = Less(i, two) sum = Add(x, i) }> })");
+  check_same(network.run({on_engine(longs({5}))}).at(0).read_array(),
+             Array::of<std::int64_t>({3, 1}, std::vector<std::int64_t>{5, 6, 7}));
+}
+
 TEST_CASE("a loop that never ends stops at its limit") {
   const std::string on_data = " s = ReduceSum<keepdims = 0>(w) d = Less(s, hundred)";
   const std::string body =

@@ -21,6 +21,22 @@ Array with_positives(int count) {
   return floats(values);
 }
 
+TEST_CASE("run waits for a count rather than work on a vast capacity") {
+  // At its capacity, the product has 2^26 elements, or more than a tensor can.
+  const std::int64_t capacity = GENERATE(1 << 10, 1 << 16);
+  const models::Network network = text_network(R"((float[N] x, float[1, 65536] masks) => (float[] y)
+    <float zero = {0.0}, int64[1] second = {1}> {
+    positive = Greater(x, zero) kept = Compress(x, positive) rows = Unsqueeze(kept, second)
+    all = MatMul(rows, masks) y = ReduceMax<axes = [1], keepdims = 0>(all) })",
+                                               13);
+  std::vector<float> x(static_cast<std::size_t>(capacity), -1);
+  x[5] = 2;
+  x[900] = 3;
+  const Engine engine = shared_engine();
+  const Tensor masks = engine.tensor({1, 65536}, std::vector<float>(65536, 0.5F));
+  check_same(network.run({engine.tensor(floats(x)), masks}).at(0).read_array(), floats({1, 1.5}));
+}
+
 TEST_CASE("a count passes through the nodes that follow, in one plan that does not wait") {
   // For x = -1, -1, -1, 8, 9, 10.
   const auto [nodes, want] = GENERATE(table<std::string, Array>({

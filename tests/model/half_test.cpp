@@ -5,6 +5,7 @@
 #include <limits>
 
 #include <tessera/ops/elementwise.hpp>
+#include <tessera/ops/linalg.hpp>
 
 #include "tests/model/text_models.hpp"
 

@@ -158,6 +158,23 @@ TEST_CASE("Pad, Reshape, Split and Tile have their forms of opset 1", "[layers]"
                 {floats({2, 2}, {1, 1, 2, 2})});
 }
 
+TEST_CASE("the experimental operators of the first opsets", "[layers]") {
+  const Array x = counting({1, 2, 1, 2});
+  check_results(7, "y = Affine<alpha = 2.0, beta = 1.0>(a)", {x}, {floats(x.shape, {3, 5, 7, 9})});
+  check_results(7, "y = ImageScaler<scale = 0.5, bias = [1.0, 2.0]>(a)", {x},
+                {floats(x.shape, {1.5, 2, 3.5, 4})});
+  check_results(7, "y = Crop<border = [1, 2, 1, 0]>(a)", {counting({1, 1, 3, 4})},
+                {floats({1, 1, 1, 2}, {10, 11})});
+  check_results(7, "y = Crop<border = [1, 0, 0, 0], scale = [2, 1]>(a)", {counting({1, 1, 3, 4})},
+                {floats({1, 1, 2, 1}, {2, 6})});
+  check_results(9, "t = Neg(a) y = DynamicSlice(t, b, c)", {counting({4}), longs({1}), longs({3})},
+                {floats({-2, -3})});
+  check_results(7, "y = MeanVarianceNormalization<normalize_variance = 0>(a)", {x},
+                {floats(x.shape, {-0.5, 0.5, -0.5, 0.5})});
+  check_results(7, "y = MeanVarianceNormalization<across_channels = 1, normalize_variance = 0>(a)", {x},
+                {floats(x.shape, {-1.5, -0.5, 0.5, 1.5})});
+}
+
 TEST_CASE("FusedConv adds its fourth input before the activation", "[layers][float32]") {
   const std::vector inputs{scattered({1, 2, 3, 3}), scattered({3, 2, 2, 2}), scattered({3}),
                            scattered({1, 3, 2, 2})};

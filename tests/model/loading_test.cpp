@@ -152,6 +152,15 @@ TEST_CASE("a model and its weights may both be links into one other folder") {
   CHECK(result_of(models::Model::load(snapshot / "model.onnx")) == std::vector<float>{1, -2});
 }
 
+TEST_CASE("a link to a model finds the weights beside its target") {
+  const TemporaryFolder store;
+  const TemporaryFolder links;
+  write_file(store / "net.onnx", external_model("w.bin"));
+  write_file(store / "w.bin", raw<float>({1, -2}));
+  std::filesystem::create_symlink(store / "net.onnx", links / "model.onnx");
+  CHECK(result_of(models::Model::load(links / "model.onnx")) == std::vector<float>{1, -2});
+}
+
 TEST_CASE("a file that is not a whole model is named for what it is") {
   const TemporaryFolder folder;
   const std::string path = folder / "{model}.onnx";

@@ -85,6 +85,34 @@ TEST_CASE("a bidirectional layer takes sequences of their own lengths", "[float3
   check_same(results.at(1), floats({2, batch, hidden}, last));
 }
 
+TEST_CASE("an empty sequence ends in a state of zeros") {
+  const Array one = floats({1, 1, 1}, {1});
+  const std::vector<Array> results =
+      run_nodes(14, R"(y, h = RNN<hidden_size = 1, activations = ["Relu"]>(a, b, b, c, d, e))",
+                {counting({2, 2, 1}), one, floats({1, 2}, {0, 0}), ints({0, 2}), floats({1, 2, 1}, {7, 7})});
+  check_same(results.at(1), floats({1, 2, 1}, {0, 13}));
+}
+
+TEST_CASE("an LSTM with quantised weights is the LSTM of what they stand for", "[float32]") {
+  const auto bytes = [](const Shape& shape, const std::vector<std::uint8_t>& values) {
+    return Array::of<std::uint8_t>(shape, values);
+  };
+  const Array x = scattered({3, 1, 2});
+  const Array bias = scattered({1, 8});
+  const Array state = scattered({1, 1, 1});
+  const Array peepholes = scattered({1, 3});
+  const std::vector<Array> got = run_nodes(
+      14, "y = com.microsoft.DynamicQuantizeLSTM<hidden_size = 1>(a, b, c, d, e, f, f, g, h, i, j, k)",
+      {x, bytes({1, 2, 4}, {1, 2, 3, 4, 5, 6, 7, 8}), bytes({1, 1, 4}, {3, 3, 3, 3}), bias, ints({3}), state,
+       peepholes, floats({0.25}), bytes({1}, {4}), floats({1, 4}, {1, 0.5, 2, 1}),
+       bytes({1, 4}, {2, 2, 4, 3})});
+  const std::vector<Array> want =
+      run_nodes(14, "y = LSTM<hidden_size = 1>(a, b, c, d, e, f, f, g)",
+                {x, floats({1, 4, 2}, {-0.75, 0.25, -0.5, 0.5, -0.25, 0.75, 0, 1}),
+                 floats({1, 4, 1}, {1, 0.5, -2, 0}), bias, ints({3}), state, peepholes});
+  check_same(got.at(0), want.at(0));
+}
+
 TEST_CASE("a recurrent layer's plan and programs do not grow with its sequence") {
   const Engine engine = make_engine();
   const models::Network network(

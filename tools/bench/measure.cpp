@@ -114,7 +114,8 @@ void check(Result& result, const Data& actual, const std::function<double(const 
 }
 
 double tolerance_of(const Engine& engine) {
-  return engine.options().precision == Precision::Float32 ? 1e-3 : 2e-2;
+  const EngineOptions& options = engine.options();
+  return options.precision == Precision::Float32 && options.arithmetic == Precision::Float32 ? 1e-3 : 2e-2;
 }
 
 }  // namespace tessera::bench

@@ -44,6 +44,7 @@ std::vector<std::string> describe_pipeline(const RunOptions& options, const Pipe
   lines.push_back("--depth " + (options.depth == 0 ? "unset" : std::to_string(options.depth)));
   lines.push_back(fmt::format("--keep-extension {}", options.keep_extension));
   // Flags that came later have a line only when they are used, so that older records still match.
+  if (options.engine.options.arithmetic == Precision::Float16) lines.emplace_back("--arithmetic f16");
   if (options.decode.page) lines.push_back(fmt::format("--page {}", *options.decode.page));
   if (options.encode.metadata != io::KeptMetadata::Usual)
     lines.emplace_back(options.encode.metadata == io::KeptMetadata::All ? "--metadata all"

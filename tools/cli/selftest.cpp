@@ -73,7 +73,8 @@ Array right_answer(const SelfCheck& check, const std::vector<Tensor>& inputs) {
 }
 
 void run_check(const Engine& engine, const SelfCheck& check, bool tries_variants, SelfTestReport& report) {
-  const bool is_half = engine.options().precision == Precision::Float16;
+  const bool is_half =
+      engine.options().precision == Precision::Float16 || engine.options().arithmetic == Precision::Float16;
   if (is_half && check.needs_float32) return;
   std::vector<Tensor> values;
   std::vector<Tensor> inputs;
@@ -176,6 +177,7 @@ int selftest(SelfTestOptions options) {
   EngineSettings other = settings;
   other.options.layout = settings.options.layout == Layout::Packed ? Layout::Unpacked : Layout::Packed;
   if (engine.device().limits.float16_targets) other.options.precision = Precision::Float16;
+  other.options.arithmetic = Precision::Float16;
   const Engine second = open_engine(other);
 
   fmt::print("Tessera {} self-test\n\nDevice\n", TESSERA_VERSION);

@@ -104,6 +104,10 @@ Checks network_checks() {
       {"conv",
        {reals({1, 5, 9, 11}), reals({16, 5, 3, 3})},
        [](In a) { return relu(conv(a[0], a[1], {.padding = {1}})); }},
+      // Large enough for tiles of Winograd's form.
+      {"wide conv",
+       {reals({1, 16, 12, 13}), reals({16, 16, 3, 3})},
+       [](In a) { return conv(a[0], a[1], {.padding = {1}}); }},
       // Deep enough for teams.
       {"deep conv", {reals({1, 32, 3, 4}), reals({8, 32, 1, 1})}, [](In a) { return conv(a[0], a[1]); }},
       {"depthwise conv",
@@ -114,6 +118,7 @@ Checks network_checks() {
        [](In a) { return conv_transpose(a[0], a[1], {.stride = {2}}); }},
       {"pools", {x}, [](In a) { return average_pool(max_pool(a[0], {2}), {3}, {.padding = {1}}); }},
       {"layer norm", {reals({5, 12})}, [](In a) { return layer_norm(a[0]); }},
+      {"attention", {reals({2, 70, 16})}, [](In a) { return attention(a[0], a[0], a[0], {.causal = true}); }},
   };
 }
 

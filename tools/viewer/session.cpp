@@ -278,6 +278,7 @@ const Run& Session::reference() {
     }
     pipeline::EngineSettings settings = request_.settings;
     settings.options.precision = other(settings.options.precision);
+    settings.options.arithmetic = Precision::Float32;
     if (!other_engine_) other_engine_ = attach(host_, settings);
     Run run =
         Run::of_pipeline(*other_engine_, request_.input, request_.recipe, request_.fuse, request_.decode);

@@ -103,29 +103,35 @@ class Reader {
     for (const proto::Node& node : source.node) add_node(scope, node, body);
     for (const proto::ValueInfo& output : source.output) {
       body.output_values.push_back(id_of(scope, name_of(output)));
-      if (is_main) graph_.outputs.push_back(port(output, body.output_values.back()));
+      body.outputs.push_back(is_main ? port(output, body.output_values.back()) : declared(output));
     }
   }
 
-  Port port(const proto::ValueInfo& info, ValueId id) {
+  static Port declared(const proto::ValueInfo& info) {
     const proto::Type& type = info.type;
     Port port{
         .name = std::string(info.name), .is_sequence = type.is_sequence, .is_optional = type.is_optional};
-    Value& value = graph_.values[id];
-    if (type.is_other) value.unsupported = fmt::format("the type of '{}'", info.name);
     if (type.is_other || !type.is_tensor) return port;
-    if (!value.constant) value.type = type.elem_type;
-    if (const std::optional<DType> dtype = dtype_for(type.elem_type)) {
-      port.dtype = *dtype;
-    } else {
-      value.unsupported = "dtype " + to_string(type.elem_type);
-    }
+    port.dtype = dtype_for(type.elem_type).value_or(port.dtype);
     if (!type.shape) return port;
     port.shape.emplace();
     for (const auto& [size, symbol] : *type.shape)
       port.shape->push_back(size.value_or(-1) >= 0 ? Dimension{size}
                                                    : Dimension{.symbol = std::string(symbol)});
     return port;
+  }
+
+  /// Also gives the value its type.
+  Port port(const proto::ValueInfo& info, ValueId id) {
+    const proto::Type& type = info.type;
+    Value& value = graph_.values[id];
+    if (type.is_other) {
+      value.unsupported = fmt::format("the type of '{}'", info.name);
+    } else if (type.is_tensor) {
+      if (!value.constant) value.type = type.elem_type;
+      if (!dtype_for(type.elem_type)) value.unsupported = "dtype " + to_string(type.elem_type);
+    }
+    return declared(info);
   }
 
   /// Nothing for graphs, and for types, which no operator needs.

@@ -13,6 +13,7 @@
 
 #include "ops/model/counts.hpp"
 #include "ops/model/evaluation.hpp"
+#include "ops/model/narrow_types.hpp"
 
 namespace tessera::models::detail {
 namespace {
@@ -141,8 +142,11 @@ std::optional<Bindings> try_rolled(const Call& call, std::int64_t turns, const B
 
 class Unrolled {
  public:
-  Unrolled(const Call& call, Bindings initial, std::size_t stacks)
-      : call_(call), carried_(std::move(initial)), stacks_(stacks) {}
+  Unrolled(const Call& call, const Body& body, Bindings initial)
+      : call_(call), body_(body), carried_(std::move(initial)) {
+    require(body.output_values.size() >= carried_.size(), "its body has too few outputs");
+    stacks_.resize(body.output_values.size() - carried_.size());
+  }
 
   [[nodiscard]] const Bindings& carried() const { return carried_; }
   [[nodiscard]] std::int64_t turns() const { return turns_; }
@@ -156,8 +160,8 @@ class Unrolled {
 
   Bindings finish() && {
     for (const Bindings& parts : stacks_) {
-      Binding& whole =
-          carried_.emplace_back(parts.empty() ? zeros(call_.engine(), {0}) : stack(plain_tensors(parts)));
+      const Tensor stacked = parts.empty() ? empty_stack(carried_.size()) : stack(plain_tensors(parts));
+      Binding& whole = carried_.emplace_back(stacked);
       whole.too_large_for_host = std::ranges::any_of(parts, &Binding::too_large_for_host);
       if (!parts.empty()) whole.narrow_type = parts.front().narrow_type;
     }
@@ -165,16 +169,21 @@ class Unrolled {
   }
 
  private:
+  /// With no turn to show its shape, the body's declaration gives it, with 0 for a free size.
+  [[nodiscard]] Tensor empty_stack(std::size_t output) const {
+    const Port port = output < body_.outputs.size() ? body_.outputs[output] : Port();
+    Integers sizes{0};
+    for (const Dimension& axis : port.shape.value_or(std::vector<Dimension>()))
+      sizes.push_back(axis.size.value_or(0));
+    return widened(zeros(call_.engine(), Shape(sizes), port.dtype));
+  }
+
   const Call& call_;
+  const Body& body_;
   Bindings carried_;
   std::vector<Bindings> stacks_;
   std::int64_t turns_ = 0;
 };
-
-std::size_t stack_count(const Body& body, std::size_t carried) {
-  require(body.output_values.size() >= carried, "its body has too few outputs");
-  return body.output_values.size() - carried;
-}
 
 Bindings run_body(const Call& call, const Body& body, Bindings inputs, const Binding& turn, bool is_traced) {
   return is_traced ? call.evaluation().trace(body, std::move(inputs), turn.tensor)
@@ -183,7 +192,7 @@ Bindings run_body(const Call& call, const Body& body, Bindings inputs, const Bin
 
 // ---- Loop.
 
-/// The condition is its first carried value.
+/// The condition is its first carried value. As in ONNX Runtime, the body's counts even if the node has none.
 class Looper {
  public:
   explicit Looper(const Call& call)
@@ -212,7 +221,6 @@ class Looper {
     carried.insert(carried.begin(), turn);
     Bindings results = run_body(call_, body_, std::move(carried), turn, is_traced);
     require(!results.empty(), "its body has too few outputs");
-    if (!call_.has(1)) results[0] = always_;
     return results;
   }
 
@@ -246,7 +254,7 @@ class Looper {
 
   /// Nothing if only the GPU knows a condition.
   std::optional<Bindings> by_unrolling() {
-    Unrolled loop(call_, initial_, stack_count(body_, initial_.size()));
+    Unrolled loop(call_, body_, initial_);
     while (loop.turns() < *trips_) {
       const std::optional<std::int64_t> goes_on = known_number(call_, loop.carried()[0]);
       if (!goes_on) return std::nullopt;
@@ -343,7 +351,7 @@ Bindings scan_inputs(const Call& call, const Bindings& inputs) {
   std::optional<Bindings> results = try_rolled(call, turns, initial, take_turn);
   if (!results) {
     check_node_count(static_cast<std::size_t>(turns));
-    Unrolled loop(call, initial, stack_count(body, initial.size()));
+    Unrolled loop(call, body, initial);
     while (loop.turns() < turns) loop.take(take_turn);
     results = std::move(loop).finish();
   }

@@ -155,6 +155,7 @@ constexpr auto elementwise_table = std::to_array<Operator>({
     {"Acos", unary<acos>},
     {"Acosh", unary<acosh>},
     {"Add", binary<add>},
+    {"Affine", [](const Call& c) -> Results { return c[0] * c.real("alpha", 1) + c.real("beta", 0); }},
     {"And", binary<logical_and>},
     {"Asin", unary<asin>},
     {"Asinh", unary<asinh>},

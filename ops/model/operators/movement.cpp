@@ -117,6 +117,24 @@ Results slice_axes(const Call& call) {
   return slice(x, slices);
 }
 
+/// The borders are left, top, right and bottom. A "scale" is the height and width to keep.
+Results crop_borders(const Call& call) {
+  const Integers border = call.integers("border");
+  const Integers size = call.integers("scale");
+  const Shape& shape = call[0].shape();
+  require(shape.rank() == 4 && border.size() == 4 && (size.empty() || size.size() == 2),
+          "it needs rank 4, four borders and two sizes or none");
+  const auto kept = [&](int axis) {
+    const std::int64_t before = border[3 - axis];
+    const std::int64_t after = border[5 - axis];
+    require(before >= 0 && after >= 0 && after <= shape[axis] - before, "its borders do not fit {}", shape);
+    const std::int64_t length = size.empty() ? shape[axis] - before - after : size[axis - 2];
+    require(length >= 0 && length <= shape[axis] - before, "its sizes do not fit {}", shape);
+    return Slice{before, before + length};
+  };
+  return slice(slice(call[0], 2, kept(2)), 3, kept(3));
+}
+
 /// Exporters start a list with an empty tensor of any shape, which ONNX Runtime passes over.
 Results join_inputs(const Call& call) {
   std::vector<Tensor> pieces = call.tensors();
@@ -271,7 +289,9 @@ constexpr auto movement_table = std::to_array<Operator>({
     {"CenterCropPad", centre_crop_or_pad, "ds"},
     {"Concat", join_inputs},
     {"ConstantOfShape", constant_of_shape, "s"},
+    {"Crop", crop_borders},
     {"DepthToSpace", blocks_to_space},
+    {"DynamicSlice", slice_axes, "dsss"},
     {"Expand", expand, "ds"},
     {"EyeLike", eye_like, "t"},
     {"Flatten", flatten},

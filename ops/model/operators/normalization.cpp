@@ -92,9 +92,18 @@ Results rms_normalisation(const Call& call) {
 
 Results standardisation(const Call& call) {
   const Tensor x = cast(call[0], DType::Float32);
-  const AxesOrAll axes = axes_or_all(call.node().attribute<Integers>("axes", {0, 2, 3}), x.rank());
-  const Tensor deviation = sqrt(variance(x, axes, {.keep_dims = true}));
-  return cast((x - mean(x, axes, {.keep_dims = true})) / (deviation + 1e-9F), call[0].dtype());
+  // Before opset 9 it has two flags in the place of its axes.
+  const Integers usual = call.flag("across_channels") ? Integers() : Integers{0, 2, 3};
+  const AxesOrAll axes = axes_or_all(call.node().attribute<Integers>("axes", usual), x.rank());
+  const Tensor centred = x - mean(x, axes, {.keep_dims = true});
+  if (!call.flag("normalize_variance", true)) return cast(centred, call[0].dtype());
+  return cast(centred / (sqrt(variance(x, axes, {.keep_dims = true})) + 1e-9F), call[0].dtype());
+}
+
+Results scale_image(const Call& call) {
+  const auto bias = call.node().attribute<std::vector<float>>("bias", {0});
+  const Shape shape = with_trailing_axes({std::ssize(bias)}, call[0].rank() - 1);
+  return call[0] * call.real("scale", 1) + cast(call.engine().tensor(shape, bias), call[0].dtype());
 }
 
 /// A line of zeros stays so.
@@ -114,6 +123,7 @@ Results local_response(const Call& call) {
 constexpr auto normalisation_table = std::to_array<Operator>({
     {"BatchNormalization", batch_normalisation},
     {"GroupNormalization", group_normalisation},
+    {"ImageScaler", scale_image},
     {"InstanceNormalization", instance_normalisation},
     {"LRN", local_response},
     {"LayerNormalization", layer_normalisation},

@@ -140,7 +140,11 @@ class RecurrentLayer {
     Results results = Tensor();
     if (!last.stacked.empty())
       results[0] = outputs_in_order(reshape(last.stacked[0], {steps, directions_, batch, hidden_}));
-    for (const Tensor& state : last.carried) results.push_back(in_layout(state));
+    // As in ONNX Runtime, an empty sequence ends with zeros, whatever its initial state.
+    for (const Tensor& state : last.carried) {
+      results.push_back(
+          in_layout(call_.has(4) ? where(greater(call_.reshaped(4, {batch, 1}), 0), state, 0) : state));
+    }
     return results;
   }
 

@@ -126,11 +126,13 @@ Tensor l2_norm(const Tensor& x, const AxesOrAll& axes, const ReduceOptions& opti
   return cast(sqrt(sum(square(widened(x)), axes, options)), floating(x.dtype));
 }
 Tensor logsumexp(const Tensor& x, const AxesOrAll& axes, const ReduceOptions& options) {
-  // A long double has the range for exp(10000).
   return reduction(x, axes, options.keep_dims, floating(x.dtype), [](const Line& line) {
-    long double exponentials = 0;
-    for (const long double value : line) exponentials += std::exp(value);
-    return static_cast<double>(std::log(exponentials));
+    // A double has no room for exp(1000).
+    double peak = line.empty() ? 0 : std::ranges::max(line);
+    if (!std::isfinite(peak)) peak = 0;
+    double exponentials = 0;
+    for (const double value : line) exponentials += std::exp(value - peak);
+    return peak + std::log(exponentials);
   });
 }
 Tensor variance(const Tensor& x, const AxesOrAll& axes, const VarianceOptions& options) {

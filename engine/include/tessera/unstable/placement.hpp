@@ -15,7 +15,7 @@ namespace tessera::unstable {
 /// Maps places in a result to places in a tensor that it was made from. Element i spans i to i + 1.
 struct TESSERA_API Placement {
   static constexpr int nowhere = -1;
-  static constexpr std::string_view reads_all = "reads the whole image";
+  static constexpr const char* reads_all = "reads the whole image";
 
   /// The place u on one of the result's axes is `offset + scale * u` on the input's axis `from`.
   struct TESSERA_API Axis {
