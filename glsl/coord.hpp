@@ -15,6 +15,8 @@ struct Bounds {
   std::int64_t high = 0;
 };
 
+inline constexpr Bounds any_int{INT32_MIN, INT32_MAX};
+
 /// A position along an axis, kept as a constant plus multiples of shader variables.
 ///
 /// The form is what lets kernels ignore layouts. Elements 2i and 2i + 1 of a packed axis both come out as
@@ -67,7 +69,9 @@ Coord clamp(const Coord& a, std::int64_t low, std::int64_t high);
 Coord choose(const Value& condition, const Coord& if_true, const Coord& if_false);
 
 Value to_value(const Coord& a);
-/// An Int as a coordinate. The caller promises the bounds wherever the result matters.
+/// An Int as a coordinate. The caller promises the bounds wherever the result matters. Spare invocations
+/// fetch whatever lies beside a tensor, so a fetched number that ends a loop must be `any_int`, and then
+/// clamped.
 Coord to_coord(const Value& integer, Bounds bounds);
 
 /// Below this, multiplying by a float reciprocal divides exactly, and is far cheaper than integer division.

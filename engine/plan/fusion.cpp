@@ -15,6 +15,7 @@ constexpr double most_repeats_in_a_loop = 4;
 constexpr double worth_keeping = 16;
 /// Up to this many elements, starting a pass costs more than a slight map does where its result is staged.
 constexpr std::int64_t most_elements_in_passing = 1 << 21;
+constexpr std::size_t most_textures_in_nested_joins = 3;
 
 // Sizes are in simple ops written out.
 constexpr double largest_pass = 160;
@@ -200,10 +201,13 @@ class Fuser {
       if (runs_more_often && (upstream.cost > 1 || upstream.could_be_epilogue)) return false;
     }
     if (repeats <= 1) return true;
-    // A software renderer compiles slowly. Joins that nest, as a network's channel shuffles do, give another
-    // and larger program at each depth.
-    const auto has_join = [&](const Use& use) { return loads_[use.group].has_join; };
-    if (device_.is_software() && upstream.joins && std::ranges::any_of(uses_[id], has_join)) return false;
+    // Joins that nest, as a network's channel shuffles do, keep one more tensor alive at each depth. They
+    // also give another and larger program, which a software renderer compiles slowly.
+    const auto ends_nesting = [&](const Use& use) {
+      const Load& load = loads_[use.group];
+      return load.has_join && (device_.is_software() || load.textures.size() > most_textures_in_nested_joins);
+    };
+    if (upstream.joins && std::ranges::any_of(uses_[id], ends_nesting)) return false;
     return !upstream.could_be_epilogue && (repeats - 1) * upstream.cost <= affordable_repetition;
   }
 

@@ -10,15 +10,13 @@
 
 namespace tessera::ops {
 
+using glsl::any_int;
 using glsl::Coord;
 using glsl::Index;
 using glsl::Type;
 using glsl::Value;
 
 namespace {
-
-constexpr glsl::Bounds any_int{std::numeric_limits<std::int32_t>::min(),
-                               std::numeric_limits<std::int32_t>::max()};
 
 /// A driver inlines `main` for each element of a texel, and its compile time grows with the square of that.
 /// A text with more calls of accessors takes the elements in a loop instead.

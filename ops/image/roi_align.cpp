@@ -60,8 +60,7 @@ struct WeightedPixel {
 
 /// A float that is whole, or infinite, as a coordinate from 0 to `most`.
 Coord whole_up_to(const Value& x, const Coord& most) {
-  using Limits = std::numeric_limits<std::int32_t>;
-  return min(max(to_coord(convert(x, glsl::Type::Int), {Limits::min(), Limits::max()}), 0), most);
+  return min(max(to_coord(convert(x, glsl::Type::Int), glsl::any_int), 0), most);
 }
 
 /// The float nearest to the quotient, which a GPU's division need not give.

@@ -1,5 +1,3 @@
-#include <limits>
-
 #include <tessera/ops/indexing.hpp>
 
 #include "ops/support/entries.hpp"
@@ -35,9 +33,7 @@ struct ReverseSequence {
 
   [[nodiscard]] Lowered lower(const Lowering& /*op*/) const {
     const auto map = [*this](Invocation& in, const Index& at) {
-      using Limits = std::numeric_limits<std::int32_t>;
-      const Coord given =
-          to_coord(math::saturated(in.read(1, {at[batch_axis]})), {Limits::min(), Limits::max()});
+      const Coord given = to_coord(math::saturated(in.read(1, {at[batch_axis]})), glsl::any_int);
       const Coord length = clamp(given, 0, in.output_shape()[axis]);
       return in.read(0, with_coord(at, axis, choose(at[axis] < length, length - 1 - at[axis], at[axis])));
     };

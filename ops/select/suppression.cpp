@@ -82,12 +82,12 @@ Values settle_next_word(glsl::Invocation& in, const glsl::Block& block) {
     const Coord group = min(block.elements[i][0], Coord(in.output_shape()[0] - 1));
     const Value none = to_value(Coord(words));
     Values found{none};
-    in.loop({to_coord(in.read(settled_input, {group}), {-1, words}) + 1,
-             to_coord(in.read(last_input, {group}), {0, words})},
-            found, [&](const Coord& word) {
-              found[0] =
-                  min(found[0], select(equal(in.read(alive_input, {group, word}), 0), none, to_value(word)));
-            });
+    const auto word_in = [&](int input) {
+      return clamp(to_coord(in.read(input, {group}), glsl::any_int), -1, words);
+    };
+    in.loop({word_in(settled_input) + 1, word_in(last_input)}, found, [&](const Coord& word) {
+      found[0] = min(found[0], select(equal(in.read(alive_input, {group, word}), 0), none, to_value(word)));
+    });
     const Coord word = min(to_coord(found[0], {0, words}), Coord(words - 1));
     results[i] = found[0];
     results[block.elements.size() + i] = suppressed(

@@ -77,7 +77,8 @@ Result run_model(const Engine& engine, const models::Model& model, const std::ve
   Random random;
   std::vector<Data> data;
   data.reserve(shapes.size());
-  for (const Shape& shape : shapes) data.push_back(Data::random(shape, random));
+  // In the range of a picture. Other inputs can grow past what a half holds.
+  for (const Shape& shape : shapes) data.push_back(Data::random(shape, random, 0, 1));
 
   std::optional<models::Network> network;
   std::vector<Tensor> inputs;
