@@ -134,7 +134,7 @@ class Equation {
 };
 
 /// A tensor whose axes have distinct labels. None has size 1, so broadcasting needs no further thought.
-struct Factor {
+struct Labelled {
   Tensor tensor;
   Labels labels;
 };
@@ -158,7 +158,7 @@ struct Diagonal {
 };
 
 /// Drops the axes of size 1, and takes the diagonal of those that share a label.
-Factor factor_of(const Tensor& x, const Labels& labels, const Equation& equation) {
+Labelled factor_of(const Tensor& x, const Labels& labels, const Equation& equation) {
   Labels distinct;
   std::array<int, max_rank> source_of{};
   for (int axis = 0; axis < x.rank(); ++axis) {
@@ -171,25 +171,25 @@ Factor factor_of(const Tensor& x, const Labels& labels, const Equation& equation
   return {graph::make(Diagonal{source_of, equation.shape_of(distinct)}, {x}), distinct};
 }
 
-Axes axes_of(const Factor& factor, const Labels& labels) {
+Axes axes_of(const Labelled& factor, const Labels& labels) {
   Axes axes;
   for (const char label : labels) axes.push_back(static_cast<int>(factor.labels.find(label)));
   return axes;
 }
 
-Factor sum_out(Factor factor, const Labels& needed) {
+Labelled sum_out(Labelled factor, const Labels& needed) {
   const Labels spent = without(factor.labels, needed);
   if (spent.empty()) return factor;
   return {sum(factor.tensor, axes_of(factor, spent)), common(factor.labels, needed)};
 }
 
 /// The factor's axes in the order that `labels` gives them.
-Tensor arranged(const Factor& factor, const Labels& labels) {
+Tensor arranged(const Labelled& factor, const Labels& labels) {
   const Labels order = common(labels, factor.labels);
   return order == factor.labels ? factor.tensor : transpose(factor.tensor, axes_of(factor, order));
 }
 
-Factor contract(const Factor& a, const Factor& b, const Labels& needed, const Equation& equation) {
+Labelled contract(const Labelled& a, const Labelled& b, const Labels& needed, const Equation& equation) {
   const Labels shared = common(a.labels, b.labels);
   const Labels batch = common(shared, needed);
   const Labels inner = without(shared, needed);
@@ -199,7 +199,7 @@ Factor contract(const Factor& a, const Factor& b, const Labels& needed, const Eq
   const Shape shape = equation.shape_of(labels);
 
   if (inner.empty()) {
-    const auto spread = [&](const Factor& factor) {
+    const auto spread = [&](const Labelled& factor) {
       Shape sizes = shape;
       for (int axis = 0; axis < shape.rank(); ++axis) {
         if (!has(factor.labels, labels[axis])) sizes[axis] = 1;
@@ -209,7 +209,7 @@ Factor contract(const Factor& a, const Factor& b, const Labels& needed, const Eq
     return {spread(a) * spread(b), labels};
   }
 
-  const auto matrices = [&](const Factor& factor, const Labels& down, const Labels& across) {
+  const auto matrices = [&](const Labelled& factor, const Labels& down, const Labels& across) {
     const auto count = [&](const Labels& group) { return equation.shape_of(group).elements(); };
     return reshape(arranged(factor, batch + down + across), {count(batch), count(down), count(across)});
   };
@@ -236,10 +236,10 @@ Tensor einsum(std::string_view equation, const std::vector<Tensor>& operands) {
     return factor_of(cast(operands[i], working), parsed.input(i), parsed);
   };
 
-  Factor product = factor(0);
+  Labelled product = factor(0);
   for (std::size_t i = 1; i < operands.size(); ++i) {
     const Labels needed = parsed.needed_after(i);
-    const Factor next = sum_out(factor(i), needed + product.labels);
+    const Labelled next = sum_out(factor(i), needed + product.labels);
     product = contract(sum_out(product, needed + next.labels), next, needed, parsed);
   }
   const Tensor result = arranged(sum_out(product, parsed.output()), parsed.output());
