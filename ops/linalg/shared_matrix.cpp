@@ -77,6 +77,7 @@ void Sums::add(const Sums& other) const {
 
 std::vector<Coord> series(const Coord& first, std::int64_t count, std::int64_t step) {
   std::vector<Coord> coords;
+  coords.reserve(count);
   for (std::int64_t i = 0; i < count; ++i) coords.push_back(first + i * step);
   return coords;
 }

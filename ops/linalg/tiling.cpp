@@ -165,6 +165,7 @@ Schedules tiled_schedules(const DeviceProfile& device, ProductSize size,
     best = std::min(best, timed);
   }
   std::vector<std::pair<double, const Tiling*>> ranked;
+  ranked.reserve(best_of_kind.size());
   for (const auto& [kind, timed] : best_of_kind) ranked.push_back(timed);
   std::ranges::sort(ranked);
   Schedules schedules;

@@ -260,7 +260,7 @@ TEST_CASE("loops that only look bounded are counted") {
            "void f() { const int n = 4; } void main() { for (int i = 0; i < n; ++i) y += x; }",
            "const int m = 4; void f(int m) { for (int i = 0; i < m; ++i) y += x; } void main() { f(n); }",
            "const int m = 4; void main() { int a, m; { m = n; } for (int i = 0; i < m; ++i) y += x; }",
-           "bool f() { for (int i = 0; i < 9; ++i); return true; } void main() { for (int i = 0; i < 20 && f(); ++i); }",
+           "bool f(){for(int i=0; i<9; ++i); return true;} void main(){for(int i=0; i<20 && f(); ++i);}",
        }) {
     INFO(source);
     CHECK(counts_its_steps(source, 100));
