@@ -35,8 +35,11 @@ void join_ways(Placement::Axis& axis, Placement::Axis other) {
   axis.alignment = std::min(std::lcm(axis.alignment, other.alignment), max_elements);
 }
 
-std::optional<Placement> placement_after(const detail::Operation& operation, const Placements& known) {
-  const graph::Signature signature{operation.inputs, operation.results};
+std::optional<Placement> placement_after(const Node& node, const Placements& known) {
+  const detail::Operation& operation = *node.operation;
+  // The results of a loop differ in shape.
+  const graph::Types result{operation.results[node.result]};
+  const graph::Signature signature{operation.inputs, result};
   std::optional<Placement> joined;
   std::vector<int> others;
   for (int input = 0; input < std::ssize(operation.inputs); ++input) {
@@ -76,7 +79,7 @@ std::vector<std::optional<Placement>> trace(const Tensor& input, const std::vect
   for (const Tensor& result : results) roots.push_back(real_nodes(Access::node(result)).front());
   for (const Node* node :
        pending_order(roots, [&](const Node& behind) { return !known.contains(&behind); })) {
-    if (auto placement = placement_after(*node->operation, known)) known[node] = std::move(*placement);
+    if (auto placement = placement_after(*node, known)) known[node] = std::move(*placement);
   }
   std::vector<std::optional<Placement>> placements;
   placements.reserve(roots.size());

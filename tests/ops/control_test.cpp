@@ -2,6 +2,7 @@
 
 #include <tessera/ops.hpp>
 #include <tessera/unstable/inspect.hpp>
+#include <tessera/unstable/placement.hpp>
 
 #include "tests/support/support.hpp"
 #include "tests/support/values.hpp"
@@ -191,6 +192,14 @@ TEST_CASE("a loop refuses what it cannot carry, and its tensors do not leave it"
   CHECK_ERROR(iterate(engine, 2, {x}, grows), InvalidArgument, "iterate", "[2]", "[4]");
   CHECK_ERROR(iterate(engine, -1, {x}, grows), InvalidArgument, "-1 turns");
   CHECK_ERROR(iterate_while(2, {x}, grows), InvalidArgument, "condition");
+}
+
+TEST_CASE("a trace gives each result of a loop its own axes") {
+  const Engine engine = shared_engine();
+  const Tensor x = engine.input({3});
+  const auto body = [](const Tensor&, const Tensors& carried) { return LoopValues{carried, carried}; };
+  const Tensor stacked = iterate(engine, 2, {x}, body).stacked[0];
+  CHECK(unstable::trace(x, {transpose(stacked)})[0]->axes.size() == 2);
 }
 
 }  // namespace
