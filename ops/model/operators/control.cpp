@@ -367,8 +367,9 @@ Bindings scan_inputs(const Call& call, const Bindings& inputs) {
 /// In opset 8 all have a batch axis, and the first input is the length of each sequence.
 Bindings scan_batch(const Call& call) {
   const Tensors whole = plain_tensors(std::span(call.bindings()).subspan(call.bindings().empty() ? 0 : 1));
-  const std::int64_t carried = std::ssize(whole) - call.integer("num_scan_inputs", 0);
-  require(carried >= 0 && carried < std::ssize(whole), "it scans no input");
+  const std::int64_t scanned = call.integer("num_scan_inputs", 0);
+  require(scanned > 0 && scanned <= std::ssize(whole), "it cannot scan {} of its inputs", scanned);
+  const std::int64_t carried = std::ssize(whole) - scanned;
   const std::int64_t batch = whole[0].shape()[0];
   const std::int64_t longest = whole.back().shape()[1];
   check_node_count(static_cast<std::size_t>(batch));
