@@ -92,6 +92,10 @@ void OutputFile::write(std::span<const std::byte> bytes) {
   }
 }
 
+void OutputFile::seek(std::int64_t offset) {
+  if (lseek(descriptor_, offset, SEEK_SET) < 0) fail_with_errno("write", path_);
+}
+
 void OutputFile::commit(Durability durability) {
   if (hidden_path_.empty()) return;
   if (struct stat existing{}; stat(path_.c_str(), &existing) == 0)

@@ -53,6 +53,10 @@ void OutputFile::write(std::span<const std::byte> bytes) {
   }
 }
 
+void OutputFile::seek(std::int64_t offset) {
+  if (_lseeki64(descriptor_, offset, SEEK_SET) < 0) fail_with_errno("write", path_);
+}
+
 void OutputFile::commit(Durability durability) {
   if (hidden_path_.empty()) return;
   if (durability == Durability::OnDisk && _commit(descriptor_) != 0) fail_with_errno("write", path_);

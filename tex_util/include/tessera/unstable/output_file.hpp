@@ -3,6 +3,7 @@
 // How every file is written. Any thread; blocks on the file system. May change in any release.
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <string>
 
@@ -27,6 +28,10 @@ class TESSERA_API OutputFile {
   ~OutputFile();
 
   void write(std::span<const std::byte> bytes);
+  /// Otherwise it is written in place.
+  [[nodiscard]] bool can_seek() const { return !hidden_path_.empty(); }
+  /// The next write starts so many bytes into the file.
+  void seek(std::int64_t offset);
   void commit(Durability durability = Durability::OnDisk);
 
  private:
