@@ -61,6 +61,13 @@ TexelCoords texel_of(const TextureLayout& layout, const Index& at) {
   return {position % layout.size.width, row % layout.size.height, row / layout.size.height};
 }
 
+std::array<Value, 4> in_own_channel(const TextureLayout& layout, const Index& at, const Value& value) {
+  const Lane lane = lane_of(layout, at);
+  std::array<Value, 4> channels;
+  for (int i = 0; i < 4; ++i) channels.at(i) = select(equal(lane.high * 2 + lane.low, Coord(i)), value, 0.0F);
+  return channels;
+}
+
 SourceReader::SourceReader(Builder& builder, const Source& source, int& next_unit)
     : builder_(builder), source_(source) {
   if (source.kind == Source::Kind::Uniform) {

@@ -16,6 +16,9 @@ struct TexelCoords {
 
 TexelCoords texel_of(const TextureLayout& layout, const Index& at);
 
+/// A texel that has `value` in the channel of the element `at`, and 0 in the others.
+std::array<Value, 4> in_own_channel(const TextureLayout& layout, const Index& at, const Value& value);
+
 /// Declares a source and reads its elements.
 class SourceReader {
  public:

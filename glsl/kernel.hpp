@@ -109,6 +109,12 @@ struct Traits {
   /// A work group fetches its inputs once for many results, so moves and other slight maps are worth
   /// inlining.
   bool stages_inputs = false;
+  /// A block kernel that is run for each element of its first input, and not of its output. It gives a float
+  /// and then the index of the output element that this is added to, in any order. An index outside adds
+  /// nothing. The device must have `adds_by_blending`, and the result must be read by another kernel.
+  bool scatters = false;
+  /// One bit for each input that holds coordinates, which is stored in float32 even at float16 precision.
+  unsigned coordinate_inputs = 0;
   /// Counts a block kernel's floating-point operations for one output element, for profiles.
   double flops = 0;
 };

@@ -20,6 +20,7 @@ core_sources += files(
   'listing.cpp',
   'literals.cpp',
   'pass.cpp',
+  'points.cpp',
   'surface.cpp',
   'value.cpp',
   'work_group.cpp',

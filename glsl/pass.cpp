@@ -8,6 +8,7 @@
 
 #include "glsl/evaluator.hpp"
 #include "glsl/launch.hpp"
+#include "glsl/points.hpp"
 #include "glsl/surface.hpp"
 
 namespace tessera::glsl {
@@ -225,8 +226,8 @@ std::uint64_t key_of(const Pass& pass) {
   }
   for (const TextureLayout& layout : outputs) key.add(layout);
   if (surface) {
-    const auto& [encoding, encodes_srgb, linear_filter, clamps] = *surface;
-    key.add(encoding, encodes_srgb, linear_filter, clamps);
+    const auto& [encoding, encodes_srgb, linear_filter, clamps, blends] = *surface;
+    key.add(encoding, encodes_srgb, linear_filter, clamps, blends);
   }
   const auto& [name, stage, block, group, column_major, run_length, tile, interleaved, team, team_values,
                team_is_adjacent, cooperates, uses_halves, literal_sizes, form] = schedule;
@@ -241,13 +242,15 @@ Shader generate(const Pass& pass) {
   Evaluator evaluator(builder, pass, shader);
   if (pass.surface) {
     write_surface(builder, pass, evaluator, shader);
+  } else if (pass.schedule.stage == ShaderStage::Vertex) {
+    write_points(builder, pass, evaluator, shader);
   } else if (pass.schedule.cooperates) {
     CooperatingGroups groups(builder, pass, evaluator, shader);
     evaluator.run_block_kernel({.schedule = pass.schedule, .cooperation = &groups});
   } else {
     write_outputs(builder, pass, evaluator, shader);
   }
-  if ((pass.keeps_samplers || pass.calls_isnan) && pass.schedule.stage == ShaderStage::Fragment)
+  if ((pass.keeps_samplers || pass.calls_isnan) && pass.schedule.stage != ShaderStage::Compute)
     keep_alive(builder, pass);
   Builder::Text text = builder.finish();
   shader.text.stage = pass.schedule.stage;
@@ -262,8 +265,11 @@ Shader generate(const Pass& pass) {
   return shader;
 }
 
-std::string vertex_source(Dialect dialect, bool has_images) {
-  return version_header(dialect, has_images) +
+std::string companion_source(Dialect dialect, const ShaderText& text) {
+  const std::string header = version_header(dialect, text.has_images);
+  if (text.stage == ShaderStage::Vertex)
+    return header + "flat in vec4 output0;\nout vec4 addend;\nvoid main() { addend = output0; }\n";
+  return header +
          "void main() { gl_Position = vec4(gl_VertexID == 1 ? 3.0 : -1.0, gl_VertexID == 2 ? 3.0 : -1.0, "
          "0.0, 1.0); }\n";
 }

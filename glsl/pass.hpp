@@ -45,7 +45,8 @@ struct Surface {
   Encoding encoding = Encoding::Byte;
   bool encodes_srgb = false;  ///< Writes encode, and that has to be undone.
   bool linear_filter = false;
-  bool clamps = true;  ///< It holds 0..1.
+  bool clamps = true;   ///< It holds 0..1.
+  bool blends = false;  ///< The picture goes over what it holds, and so is premultiplied.
 };
 
 /// The last term is the result. At most one term is a block kernel, and only elementwise maps of its shape
@@ -71,10 +72,11 @@ struct Shader {
   std::vector<std::int32_t> words;
   std::vector<int> source_words;  ///< Where the words of each source start.
   int surface_words = 0;
-  std::optional<int> layer_word;  ///< Set if a fragment pass is drawn once for each layer.
+  std::optional<int> layer_word;  ///< Set if the pass is drawn once for each layer.
   /// Set if a compute pass is sliced: the x, y and z of the slice's first work group.
   std::optional<int> slice_words;
-  /// Its work groups, or the width and height of its draws and their number.
+  /// Its work groups; or the width and height of its draws and their number; or its points, 1 and that
+  /// number.
   std::array<std::int64_t, 3> grid{1, 1, 1};
   std::int64_t cell_elements = 1;  ///< The most that one of those groups or fragments computes.
 };

@@ -12,7 +12,8 @@ namespace tessera::glsl {
 
 using unstable::Packing;
 
-enum class ShaderStage : std::uint8_t { Fragment, Compute };
+/// The vertex stage is for kernels that scatter, and for no others.
+enum class ShaderStage : std::uint8_t { Fragment, Compute, Vertex };
 
 /// One way to spread a kernel's output over invocations. The default is one texel each.
 struct Schedule {

@@ -27,8 +27,8 @@ struct ShaderText {
   std::vector<std::string> user_origins;
 };
 
-/// The vertex shader of every fragment pass: one triangle that covers the viewport, with no attributes. ES
-/// wants it in the fragment shader's version.
-std::string vertex_source(Dialect dialect, bool has_images);
+/// The other shader of a draw's program, in the same version. Beside a fragment shader, that is one triangle
+/// which covers the viewport. Beside a vertex shader, it writes each point's value. Neither has attributes.
+std::string companion_source(Dialect dialect, const ShaderText& text);
 
 }  // namespace tessera::glsl

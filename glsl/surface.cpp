@@ -21,6 +21,16 @@ Colour blend(const Colour& a, const Colour& b, const Value& weight) {
   return mixed;
 }
 
+/// What a transparent pixel hides does not reach the target, not even NaN.
+Colour premultiplied(Builder& builder, Colour colour, bool decodes) {
+  const Value alpha = colour[3] = select(is_nan(colour[3]), 0.0F, clamp(colour[3], 0.0F, 1.0F));
+  for (Value& value : std::span(colour).first(3)) {
+    if (decodes) value = builder.pure(Type::Float, "srgb_to_linear({0})", std::array{value});
+    value = select(alpha > 0.0F, value * alpha, 0.0F);
+  }
+  return colour;
+}
+
 /// The colour at a position in the picture, where pixel centres lie on halves.
 Colour sample(Builder& builder, const Pass& pass, Evaluator& evaluator, const Surface& surface,
               const Value& x, const Value& y) {
@@ -36,7 +46,7 @@ Colour sample(Builder& builder, const Pass& pass, Evaluator& evaluator, const Su
             select(is_nan(value), 0.0F, builder.pure(Type::Float, "clamp({0}, 0.0, 1.0)", std::array{value}));
       }
     }
-    return colour;
+    return surface.blends ? premultiplied(builder, colour, surface.encodes_srgb) : colour;
   };
   if (!surface.linear_filter) return tap(x, y);
   const Value left = floor(x - 0.5F);
@@ -64,7 +74,7 @@ void write_surface(Builder& builder, const Pass& pass, Evaluator& evaluator, Sha
 
   const Value column = x * real(0) + real(1);
   Colour colour = sample(builder, pass, evaluator, surface, column, y * real(2) + real(3));
-  for (int channel = 0; channel < 4 && surface.encoding == Encoding::Byte; ++channel) {
+  for (int channel = 0; channel < 4 && surface.encoding == Encoding::Byte && !surface.blends; ++channel) {
     // Rounded here, because drivers may round halves either way.
     Value& value = colour.at(channel);
     value = floor(value * 255.0F + 0.5F) * (1.0F / 255);

@@ -36,6 +36,7 @@ if not is_windows
     ] : [],
   )
   subdir('io')
+  subdir('scipy')
   subdir('model')
   subdir('cli')
   subdir('viewer')

@@ -124,6 +124,7 @@ Features find_features(const Functions& gl) {
       .fragment_images = has_compute(gl) ? get_integer(gl, GL_MAX_FRAGMENT_IMAGE_UNIFORMS) : 0,
       .raw_srgb_writes = is_desktop(gl) || gl.EXT_sRGB_write_control != 0,
       .external_textures = !is_desktop(gl) && gl.OES_EGL_image_external_essl3 != 0,
+      .float32_blending = is_desktop(gl) || gl.EXT_float_blend != 0,
   };
 }
 

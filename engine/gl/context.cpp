@@ -201,6 +201,10 @@ void Context::claim_binding(int unit, GLenum target) { state_->host_state.claim_
 
 void Context::scissor(const std::array<GLint, 4>& box) { state_->host_state.scissor(box); }
 
+void Context::blend(GLenum kept) { state_->host_state.blend(kept); }
+
+void Context::claim_points() { state_->host_state.claim_points(); }
+
 void Context::claim_image_units(int count) {
   if (is_attached()) state_->host_state.claim_image_units(count);
 }

@@ -50,6 +50,11 @@ class Context {
   void claim_image_units(int count);
   /// Turns the scissor test on with this box, until the call ends. Comes after `claim_drawing`.
   void scissor(const std::array<GLint, 4>& box);
+  /// Makes draws add their colour to the target's times the factor `kept`, until the call ends. With GL_ZERO
+  /// they replace it again. Comes after `claim_drawing`, as does the next.
+  void blend(GLenum kept);
+  /// Lets a shader give the size of its points, which are square.
+  void claim_points();
 
   /// Throws `ContextLost` if the context was reset, now or earlier. Data is only trusted after this.
   void check_not_lost();

@@ -28,6 +28,11 @@ void give_extensions_core_names(Functions& gl) {
   fill_from(gl.Disablei, gl.DisableiOES, gl.DisableiEXT);
   fill_from(gl.IsEnabledi, gl.IsEnablediOES, gl.IsEnablediEXT);
   fill_from(gl.ColorMaski, gl.ColorMaskiOES, gl.ColorMaskiEXT);
+  fill_from(gl.BlendEquationi, gl.BlendEquationiARB, gl.BlendEquationiOES, gl.BlendEquationiEXT);
+  fill_from(gl.BlendEquationSeparatei, gl.BlendEquationSeparateiARB, gl.BlendEquationSeparateiOES,
+            gl.BlendEquationSeparateiEXT);
+  fill_from(gl.BlendFuncSeparatei, gl.BlendFuncSeparateiARB, gl.BlendFuncSeparateiOES,
+            gl.BlendFuncSeparateiEXT);
   fill_from(gl.ViewportArrayv, gl.ViewportArrayvOES);
   fill_from(gl.ScissorIndexedv, gl.ScissorIndexedvOES);
   fill_from(gl.GetFloati_v, gl.GetFloati_vOES);
@@ -39,8 +44,9 @@ void request_extensions(const Functions& gl, const Loader& load) {
   if (!has_extension(get_string(gl, GL_EXTENSIONS), "GL_ANGLE_request_extension")) return;
   const auto request = reinterpret_cast<void(GLAD_API_PTR*)(const GLchar*)>(load("glRequestExtensionANGLE"));
   const std::string offered = get_string(gl, requestable_extensions);
-  for (const char* name : {"GL_EXT_color_buffer_float", "GL_EXT_color_buffer_half_float",
-                           "GL_KHR_parallel_shader_compile", "GL_OES_EGL_image_external_essl3"}) {
+  for (const char* name :
+       {"GL_EXT_color_buffer_float", "GL_EXT_color_buffer_half_float", "GL_EXT_float_blend",
+        "GL_KHR_parallel_shader_compile", "GL_OES_EGL_image_external_essl3"}) {
     if (has_extension(offered.c_str(), name)) request(name);
   }
 }

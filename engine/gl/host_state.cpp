@@ -240,6 +240,40 @@ void HostState::scissor(const std::array<GLint, 4>& box) {
   set_scissor(true, box);
 }
 
+void HostState::set_blending(bool is_on, const Blending& blending) {
+  if (gl_.ColorMaski != nullptr) {
+    set_indexed_switch<GL_BLEND>(gl_, 0, is_on ? 1 : 0);
+  } else {
+    set_switch(gl_, GL_BLEND, is_on ? 1 : 0);
+  }
+  const auto set = [&](auto for_one_buffer, auto for_all, auto... values) {
+    gl_.BlendFuncSeparatei != nullptr ? for_one_buffer(0, values...) : for_all(values...);
+  };
+  const auto& [factors, equations] = blending;
+  set(gl_.BlendFuncSeparatei, gl_.BlendFuncSeparate, factors[0], factors[1], factors[2], factors[3]);
+  // The separate form refuses advanced equations, which are for both.
+  if (equations[0] == equations[1]) {
+    set(gl_.BlendEquationi, gl_.BlendEquation, equations[0]);
+  } else {
+    set(gl_.BlendEquationSeparatei, gl_.BlendEquationSeparate, equations[0], equations[1]);
+  }
+}
+
+void HostState::blend(GLenum kept) {
+  if (!std::exchange(claims_.blending, true)) {
+    blending_ = {{get_name(gl_, GL_BLEND_SRC_RGB), get_name(gl_, GL_BLEND_DST_RGB),
+                  get_name(gl_, GL_BLEND_SRC_ALPHA), get_name(gl_, GL_BLEND_DST_ALPHA)},
+                 {get_name(gl_, GL_BLEND_EQUATION_RGB), get_name(gl_, GL_BLEND_EQUATION_ALPHA)}};
+  }
+  set_blending(kept != GL_ZERO, {{GL_ONE, kept, GL_ONE, kept}, {GL_FUNC_ADD, GL_FUNC_ADD}});
+}
+
+void HostState::claim_points() {
+  if (is_desktop(gl_))
+    change({set_switch, GL_PROGRAM_POINT_SIZE, GL_TRUE}, gl_.IsEnabled(GL_PROGRAM_POINT_SIZE));
+  if (is_compatibility_) change({set_switch, GL_POINT_SMOOTH, GL_FALSE}, gl_.IsEnabled(GL_POINT_SMOOTH));
+}
+
 void HostState::claim_transfers() {
   if (std::exchange(claims_.transfers, true)) return;
   pack_buffer_ = get_name(gl_, GL_PIXEL_PACK_BUFFER_BINDING);
@@ -304,6 +338,7 @@ void HostState::restore_units() {
 void HostState::restore() {
   restore_units();
   if (claims_.scissor) set_scissor(false, scissor_box_);
+  if (claims_.blending) set_blending(false, blending_);
   for (const Setting& setting : changed_) setting.set(gl_, setting.name, setting.value);
   if (claims_.transfers) {
     gl_.BindBuffer(GL_PIXEL_PACK_BUFFER, pack_buffer_);

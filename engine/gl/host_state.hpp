@@ -25,7 +25,9 @@ class HostState {
   void claim_texture_units(int count);
   void claim_binding(int unit, GLenum target);
   void claim_image_units(int count);
+  void claim_points();
   void scissor(const std::array<GLint, 4>& box);
+  void blend(GLenum kept);
 
   /// Puts back all that was claimed.
   void restore();
@@ -53,12 +55,17 @@ class HostState {
   struct ImageUnit {
     GLint texture, level, layered, layer, access, format;
   };
+  struct Blending {
+    std::array<GLenum, 4> factors;    ///< Source and destination, of colour and then of alpha.
+    std::array<GLenum, 2> equations;  ///< Of colour and of alpha.
+  };
   struct Claims {
     bool program = false;
     bool framebuffers = false;
     bool drawing = false;
     bool transfers = false;
     bool scissor = false;
+    bool blending = false;
   };
 
   void change(const Setting& neutral, GLint found);
@@ -68,6 +75,7 @@ class HostState {
   void claim_viewports();
   void restore_viewports();
   void set_scissor(bool is_on, const std::array<GLint, 4>& box);
+  void set_blending(bool is_on, const Blending& blending);
   void restore_units();
   void restore_program();
 
@@ -95,6 +103,7 @@ class HostState {
   std::array<GLint, 4> viewport_{};
   std::vector<std::array<GLfloat, 4>> viewports_;  ///< Instead, where there are several.
   std::array<GLint, 4> scissor_box_{};
+  Blending blending_{};  ///< Of draw buffer 0.
   std::vector<TextureUnit> texture_units_;
   std::vector<Binding> other_bindings_;
   std::vector<ImageUnit> image_units_;

@@ -47,15 +47,14 @@ struct ProgramCache::State {
     if (!folder.empty() && has_binaries) disk.emplace(folder + "/programs");
   }
 
-  [[nodiscard]] std::string vertex_source(const Program& program) const {
-    return glsl::vertex_source(is_desktop(gl) ? glsl::Dialect::Desktop : glsl::Dialect::Es,
-                               program.text.has_images);
+  [[nodiscard]] std::string companion_source(const Program& program) const {
+    return glsl::companion_source(is_desktop(gl) ? glsl::Dialect::Desktop : glsl::Dialect::Es, program.text);
   }
 
   [[nodiscard]] BinaryKey key_of(const Program& program) const {
     const DeviceInfo& device = context.info();
     return BinaryKey::of(fmt::format("{}\n{}\n{}\n{}\n{}", device.vendor, device.renderer, device.version,
-                                     vertex_source(program), program.text.source));
+                                     companion_source(program), program.text.source));
   }
 
   [[nodiscard]] bool is_linked(const Program& program) const {
@@ -109,13 +108,17 @@ struct ProgramCache::State {
       ++loaded_count;
       return;
     }
-    const bool is_fragment = program.text.stage == glsl::ShaderStage::Fragment;
-    if (is_fragment) {
-      GLuint& vertex_shader = vertex_shaders.at(program.text.has_images ? 1 : 0);
-      if (vertex_shader == 0) vertex_shader = compile(GL_VERTEX_SHADER, vertex_source(program));
-      gl.AttachShader(program.name, vertex_shader);
+    const glsl::ShaderStage stage = program.text.stage;
+    if (stage != glsl::ShaderStage::Compute) {
+      const std::string source = companion_source(program);
+      GLuint& companion = companions[source];
+      if (companion == 0)
+        companion =
+            compile(stage == glsl::ShaderStage::Vertex ? GL_FRAGMENT_SHADER : GL_VERTEX_SHADER, source);
+      gl.AttachShader(program.name, companion);
     }
-    entry.shader = compile(is_fragment ? GL_FRAGMENT_SHADER : GL_COMPUTE_SHADER, program.text.source);
+    constexpr std::array<GLenum, 3> types{GL_FRAGMENT_SHADER, GL_COMPUTE_SHADER, GL_VERTEX_SHADER};
+    entry.shader = compile(types.at(static_cast<std::size_t>(stage)), program.text.source);
     gl.AttachShader(program.name, entry.shader);
     if (disk) gl.ProgramParameteri(program.name, GL_PROGRAM_BINARY_RETRIEVABLE_HINT, GL_TRUE);
     gl.LinkProgram(program.name);
@@ -158,7 +161,7 @@ struct ProgramCache::State {
   Context& context;
   const Functions& gl;
   std::size_t capacity;
-  std::array<GLuint, 2> vertex_shaders{};  ///< For programs without images, and with.
+  std::unordered_map<std::string, GLuint> companions;  ///< By their source.
   std::optional<BinaryStore> disk;
   std::unordered_map<std::string_view, Entry> entries;  ///< A key views the source of its own program.
   std::int64_t request_count = 0;
@@ -214,7 +217,8 @@ void ProgramCache::finish(Program& program) {
 void ProgramCache::clear() {
   for (auto& [source, entry] : state_->entries) state_->unload(entry);
   state_->entries.clear();
-  for (GLuint& shader : state_->vertex_shaders) state_->gl.DeleteShader(std::exchange(shader, 0));
+  for (const auto& [source, shader] : state_->companions) state_->gl.DeleteShader(shader);
+  state_->companions.clear();
 }
 
 std::int64_t ProgramCache::compiled_count() const { return state_->compiled_count; }

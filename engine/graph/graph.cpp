@@ -125,8 +125,6 @@ Tensor pair_complex(const Tensor& real, const Tensor& imaginary) {
 Tensor real_part(const Tensor& complex) { return Access::tensor(Access::node(complex)->parts.at(0)); }
 Tensor imaginary_part(const Tensor& complex) { return Access::tensor(Access::node(complex)->parts.at(1)); }
 
-Drawing drawing(const Tensor& rgba, PixelFormat format, Filter filter) {
-  return Access::drawing({rgba, format, filter});
-}
+Drawing drawing(const Tensor& rgba, const detail::DrawStyle& style) { return Access::drawing({rgba, style}); }
 
 }  // namespace tessera::graph

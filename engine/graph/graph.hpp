@@ -57,7 +57,7 @@ Tensor real_part(const Tensor& complex);
 Tensor imaginary_part(const Tensor& complex);
 
 /// `rgba` is float [H, W, 4], where 0..1 spans an 8-bit target.
-Drawing drawing(const Tensor& rgba, PixelFormat format, Filter filter);
+Drawing drawing(const Tensor& rgba, const detail::DrawStyle& style);
 /// Plans what is pending, and runs it with the last pass writing into `target`.
 void draw_now(const Drawing& drawing, const Target& target);
 

@@ -103,7 +103,9 @@ class Fuser {
   Upstream upstream_of(const Vertex& v) {
     const glsl::Kernel& kernel = *v.kernel;
     if (v.is_held_by_loop()) return {};
-    if (kernel.block) return {.backlog = worth_keeping + 1, .could_be_epilogue = v.output_count == 1};
+    if (kernel.block)
+      return {.backlog = worth_keeping + 1,
+              .could_be_epilogue = v.output_count == 1 && !kernel.traits.scatters};
     Upstream result{.cost = kernel.traits.cost, .backlog = std::max(1.0, kernel.traits.cost)};
     double fetches = 0;
     for (const int input : v.inputs) {
@@ -130,7 +132,7 @@ class Fuser {
     const KernelGraph::Picture& drawing = graph_.drawings[index];
     const int id = drawing.vertex;
     const int group = start_group({.result = id, .drawing = index}, {.textures = {id}, .takes_block = false});
-    const double taps = drawing.filter == Filter::Linear ? 4 : 1;
+    const double taps = drawing.style.filter == Filter::Linear ? 4 : 1;
     uses_[id].push_back({group, ++paths_, taps * static_cast<double>(vertices_[id].shape.elements()), taps});
   }
 
@@ -161,7 +163,8 @@ class Fuser {
   }
 
   bool takes_epilogue(int id) {
-    if (uses_[id].size() != 1 || uses_[id][0].path != result_path) return false;
+    if (uses_[id].size() != 1 || uses_[id][0].path != result_path || vertices_[id].kernel->traits.scatters)
+      return false;
     const Load& load = loads_[uses_[id][0].group];
     return load.takes_block && load.size <= largest_epilogue && load.varies == vertices_[id].varies &&
            load.loop == vertices_[id].loop;
@@ -228,13 +231,19 @@ class Fuser {
     return load;
   }
 
+  /// The profile's limit is not that of vertex shaders, which are only sure to have the least.
+  [[nodiscard]] int texture_units(const Group& group) const {
+    const bool scatters = group.lead && vertices_[*group.lead].kernel->traits.scatters;
+    return (scatters ? Limits::minimum() : device_.limits).texture_units;
+  }
+
   bool has_room(int id) {
     for (auto use = uses_[id].begin(); use != uses_[id].end();) {
       const int group = use->group;
       double copies = 0;
       for (; use != uses_[id].end() && use->group == group; ++use) copies += use->copies;
       const Load load = joined(loads_[group], id, copies);
-      if (load.size > largest_pass || std::ssize(load.textures) > device_.limits.texture_units ||
+      if (load.size > largest_pass || std::ssize(load.textures) > texture_units(groups_[group]) ||
           load.uniform_words > most_uniform_words)
         return false;
     }

@@ -61,4 +61,19 @@ bool is_delicate(const Vertex& vertex, const std::vector<Vertex>& vertices, cons
   });
 }
 
+void keep_coordinates_exact(std::vector<Vertex>& vertices) {
+  std::vector<bool> holds_coordinates(vertices.size());
+  for (std::size_t id = vertices.size(); id-- > 0;) {
+    Vertex& vertex = vertices[id];
+    vertex.is_delicate |= holds_coordinates[id];
+    if (!vertex.kernel) continue;
+    const glsl::Traits& traits = vertex.kernel->traits;
+    const bool moves_them = holds_coordinates[id] && vertex.kernel->map && traits.cost == 0;
+    for (std::size_t input = 0; input < vertex.inputs.size(); ++input) {
+      if (moves_them || (traits.coordinate_inputs >> input & 1) != 0)
+        holds_coordinates[vertex.inputs[input]] = true;
+    }
+  }
+}
+
 }  // namespace tessera::detail

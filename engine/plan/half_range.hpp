@@ -12,4 +12,7 @@ namespace tessera::detail {
 /// `vertices` has its inputs, which are decided already.
 bool is_delicate(const Vertex& vertex, const std::vector<Vertex>& vertices, const Choices& choices);
 
+/// Makes delicate what kernels read as coordinates, since a half cannot tell the pixels of a picture apart.
+void keep_coordinates_exact(std::vector<Vertex>& vertices);
+
 }  // namespace tessera::detail

@@ -75,6 +75,7 @@ void complete(KernelGraph& graph, const DeviceProfile& device) {
     vertex.fits_one_word = vertex.dtype == DType::Int64 && is_known_to_fit(vertex, vertices);
     vertex.is_delicate = is_delicate(vertex, vertices, device.choices);
   }
+  if (device.limits.float32_targets) keep_coordinates_exact(vertices);
   add_copies(graph);
   for (const KernelGraph::Result& result : graph.results) {
     vertices[result.vertex].is_wanted = true;

@@ -76,7 +76,7 @@ enum class Form : std::uint8_t {
   Standard,  ///< Exactly `standard_layout`.
   Lent,      ///< Exactly `lent_layout`.
   State,     ///< The standard layout, in a buffer that every step writes.
-  Words,     ///< For the RGBA8 download.
+  Words,     ///< For the RGBA8 download, and for the host's buffers.
 };
 
 struct KernelGraph {
@@ -86,8 +86,7 @@ struct KernelGraph {
   };
   struct Picture {
     int vertex = 0;  ///< Float [H, W, 4].
-    PixelFormat format = PixelFormat::Rgba8;
-    Filter filter = Filter::Nearest;
+    DrawStyle style;
   };
   struct Loop {
     graph::LoopBounds bounds;

@@ -30,8 +30,8 @@ class Lowerer {
     graph.fuses = request_.fuses;
     graph.is_replayed = request_.is_replayed;
     for (const auto& [node, form] : request_.wanted) graph.results.push_back({vertex_for(node), form});
-    for (const auto& [rgba, format, filter] : request_.drawings)
-      graph.drawings.push_back({vertex_for(Access::node(rgba)), format, filter});
+    for (const auto& [rgba, style] : request_.drawings)
+      graph.drawings.push_back({vertex_for(Access::node(rgba)), style});
     replace_unreached_siblings();
     complete(graph, device_);
     return std::move(lowered_);

@@ -46,14 +46,22 @@ TextureLayout borrowed_layout(const Shape& shape, PixelFormat format) {
   return layout;
 }
 
-glsl::Surface surface_for(const KernelGraph::Picture& drawing, bool can_skip_srgb_encoding) {
+void require_blending(PixelFormat format, const Features& features) {
+  if (describe(format).red_bits < 32 || features.float32_blending) return;
+  fail(ErrorCode::Unsupported, "blending into {} needs EXT_float_blend, which this context lacks; use 16F",
+       describe(format).name);
+}
+
+glsl::Surface surface_for(const DrawStyle& drawing, const Features& features) {
   const FormatDescription& format = describe(drawing.format);
   if (drawing.format == PixelFormat::Depth)
     fail(ErrorCode::Unsupported, "a depth texture can be read, but not drawn into");
+  if (drawing.blends) require_blending(drawing.format, features);
   return {.encoding = format.encoding(),
-          .encodes_srgb = format.is_srgb && !can_skip_srgb_encoding,
+          .encodes_srgb = format.is_srgb && (drawing.blends || !features.raw_srgb_writes),
           .linear_filter = drawing.filter == Filter::Linear,
-          .clamps = format.values != FormatDescription::Values::Floats};
+          .clamps = format.values != FormatDescription::Values::Floats,
+          .blends = drawing.blends};
 }
 
 }  // namespace tessera::detail

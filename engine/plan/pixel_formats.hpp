@@ -29,6 +29,9 @@ struct FormatDescription {
 const FormatDescription& describe(PixelFormat format);
 bool takes_image_stores(PixelFormat format);
 TextureLayout borrowed_layout(const Shape& shape, PixelFormat format);
-glsl::Surface surface_for(const KernelGraph::Picture& drawing, bool can_skip_srgb_encoding);
+glsl::Surface surface_for(const DrawStyle& drawing, const Features& features);
+
+/// Throws unless the device can blend into this format.
+void require_blending(PixelFormat format, const Features& features);
 
 }  // namespace tessera::detail

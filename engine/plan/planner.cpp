@@ -311,10 +311,11 @@ class Planner {
     if (group.drawing) {
       const KernelGraph::Picture& drawing = graph_.drawings[*group.drawing];
       step.pass.schedule.name = "fragment";
-      step.pass.surface = surface_for(drawing, device_.features.raw_srgb_writes);
+      step.pass.surface = surface_for(drawing.style, device_.features);
       step.wants_compute =
+          !drawing.style.blends &&
           usual_stage(device_, vertex(drawing.vertex).shape.elements() / 4) == glsl::ShaderStage::Compute &&
-          takes_image_stores(drawing.format) && device_.stores_images_of(step.pass.surface->encoding);
+          takes_image_stores(drawing.style.format) && device_.stores_images_of(step.pass.surface->encoding);
       fit_to_driver(device_, step.pass);
       return add_step(std::move(step), {});
     }
@@ -329,8 +330,9 @@ class Planner {
     }
     Planes planes = step.varies ? economy_.planes : Planes::WhereFaster;
     if (is_wanted(group)) planes = is_standard ? Planes::Nowhere : Planes::WhereFaster;
-    if (step.stacks) {
-      step.pass.schedule.name = "fragment";
+    if (const bool scatters = result.kernel->traits.scatters; step.stacks || scatters) {
+      step.pass.schedule =
+          scatters ? glsl::Schedule{"points", glsl::ShaderStage::Vertex} : glsl::Schedule{"fragment"};
       step.pass.outputs = layouts;
       fit_to_driver(device_, step.pass);
     } else {
@@ -439,7 +441,10 @@ glsl::Pass Step::as_compute() const {
 double Step::work() const { return element_work * static_cast<double>(pass.terms.back().shape.elements()); }
 
 Slices Step::slices(const glsl::Shader& shader) const {
-  return {shader.grid, element_work * static_cast<double>(shader.cell_elements),
+  const bool has_points = shader.text.stage == glsl::ShaderStage::Vertex;
+  return {shader.grid,
+          has_points ? work() / static_cast<double>(shader.grid[0])
+                     : element_work * static_cast<double>(shader.cell_elements),
           pass.is_sliced ? budget : std::numeric_limits<double>::infinity(),
           shader.text.stage == glsl::ShaderStage::Compute};
 }

@@ -23,6 +23,7 @@ struct Features {
   int fragment_images = 0;           ///< How many a fragment shader may use.
   bool raw_srgb_writes = false;      ///< sRGB encoding on write can be, and while drawing is, switched off.
   bool external_textures = false;    ///< OES_EGL_image_external_essl3.
+  bool float32_blending = false;     ///< EXT_float_blend.
 };
 
 /// Faults and oddities that only some drivers have, and whose answers would cost the others. Each answer but
@@ -117,6 +118,10 @@ struct DeviceProfile {
   [[nodiscard]] bool allows_shared_memory() const {
     return allows(glsl::ShaderStage::Compute) &&
            (kind != DeviceClass::Tiled || !quirks.emulates_shared_memory);
+  }
+  /// Whether a kernel can scatter; see `Traits::scatters`.
+  [[nodiscard]] bool adds_by_blending() const {
+    return features.float32_blending && limits.float32_targets && allows(glsl::ShaderStage::Fragment);
   }
   /// Whether kernels that stage their inputs in shared memory are fast here, and can store any output.
   [[nodiscard]] bool has_work_groups() const {

@@ -82,7 +82,7 @@ std::map<int, LiveRange> live_ranges(const ReplayPlan& plan, std::size_t outputs
     const Step& step = steps.steps[plan.replayed_steps[position]];
     for (const int buffer : steps.buffers_of(step)) use(buffer, position);
     for (const int output : step.outputs) {
-      if (step.pass.schedule.stage != glsl::ShaderStage::Fragment) break;
+      if (step.pass.schedule.stage == glsl::ShaderStage::Compute) break;
       if (device.rules().renders_in_tiles) ranges.at(output).slack = tiled_target_slack;
       // WebGL and Direct3D want the attachments of a framebuffer to have one size.
       if (step.outputs.size() > 1) ranges.at(output).slack = 1;

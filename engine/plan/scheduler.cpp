@@ -125,7 +125,7 @@ void fit_to_driver(const DeviceProfile& device, glsl::Pass& pass) {
   pass.stores_no_inf = device.quirks.spoils_special_halves;
   pass.dialect = device.dialect;
   pass.keeps_samplers = device.quirks.drops_cancelled_samplers;
-  if (!device.is_software()) return;
+  if (!device.is_software() || pass.schedule.stage == ShaderStage::Vertex) return;
   // llvmpipe inlines an image load. A fetch is a call, and takes three times as long.
   const int units = std::min(device.limits.image_units, device.features.fragment_images);
   int unit = output_image_units;

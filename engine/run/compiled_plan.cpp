@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "engine/run/evaluate.hpp"
+#include "engine/run/rehearsal.hpp"
 #include "tex_util/require.hpp"
 
 namespace tessera::detail {
@@ -96,7 +97,7 @@ void CompiledPlan::declare_outputs(const std::vector<PlanOutput>& outputs, Reque
   for (const PlanOutput& output : outputs) {
     if (const auto* drawing = std::get_if<Drawing>(&output)) {
       const DrawRequest& drawn = request.drawings.emplace_back(Access::request(*drawing));
-      pictures_.push_back({drawn.rgba.shape(), drawn.format});
+      pictures_.push_back({drawn.rgba.shape(), drawn.style});
       continue;
     }
     std::vector<Part>& parts = outputs_.emplace_back();
@@ -178,6 +179,7 @@ bool CompiledPlan::prepare(std::optional<std::chrono::microseconds> slice) {
       // A program that failed is forgotten, so another try has to ask for it again.
       programs_.clear();
       linked_ = 0;
+      rehearsed_.reset();
       constant_run_.reset();
       throw;
     }
@@ -199,8 +201,17 @@ bool CompiledPlan::prepare_next(Gpu& gpu, bool may_block) {
     if (!may_block && !are_ready(gpu, programs_[linked_])) return false;
     detail::finish(gpu, programs_[linked_]);
     ++linked_;
-  } else if (!constant_run_->advance(gpu, programs_)) {
-    finish_preparing(gpu);
+  } else if (!rehearsed_) {
+    if (constant_run_->advance(gpu, programs_) || constant_run_->upload_ahead(gpu)) return true;
+    allocate(gpu);
+    rehearsed_ = 0;
+  } else if (!may_block && *rehearsed_ < pass_count()) {
+    const int step = plan_.replayed_steps[(*rehearsed_)++];
+    const std::int64_t passes = gpu.passes;
+    rehearse(gpu, lowered_.graph, steps[step], programs_[step], empty_frame());
+    gpu.passes = passes;
+  } else {
+    finish_preparing();
   }
   return true;
 }
@@ -209,7 +220,7 @@ Frame CompiledPlan::empty_frame() const {
   return {.texture_of = [this](int buffer) -> const Texture& { return *textures_->texture(buffer); }};
 }
 
-void CompiledPlan::finish_preparing(Gpu& gpu) {
+void CompiledPlan::allocate(Gpu& gpu) {
   constant_run_->complete(gpu, programs_);
   for (const int buffer : plan_.constants)
     textures_->set_constant(buffer, constant_run_->storage(buffer).texture);
@@ -224,7 +235,10 @@ void CompiledPlan::finish_preparing(Gpu& gpu) {
     }
   }
   textures_->reset_states();
-  // From here on the plan holds no part of the graph.
+}
+
+// From here on the plan holds no part of the graph.
+void CompiledPlan::finish_preparing() {
   constant_run_.reset();
   lowered_ = {};
   for (Step& step : plan_.steps.steps) {

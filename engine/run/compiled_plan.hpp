@@ -32,6 +32,7 @@ class CompiledPlan {
   bool advance(double operations);
   std::vector<Tensor> finish(const std::vector<Target>& targets, const Observer& observer = {});
   [[nodiscard]] Tensor state(const Tensor& state);
+  void set_state(const Tensor& state, const Tensor& value);
   void reset();
 
   [[nodiscard]] Core& core() const { return *core_; }
@@ -59,7 +60,7 @@ class CompiledPlan {
 
   struct Picture {
     Shape shape;
-    PixelFormat format = PixelFormat::Rgba8;
+    DrawStyle style;
   };
 
   /// A run that has been started.
@@ -83,7 +84,8 @@ class CompiledPlan {
   [[nodiscard]] std::optional<int> vertex_of(const Node& placeholder) const;
   /// Does the next piece of preparation. Returns false if the driver has to be waited for.
   bool prepare_next(Gpu& gpu, bool may_block);
-  void finish_preparing(Gpu& gpu);
+  void allocate(Gpu& gpu);
+  void finish_preparing();
   [[nodiscard]] Frame empty_frame() const;
 
   [[nodiscard]] std::vector<const Argument*> match(const std::vector<Argument>& arguments) const;
@@ -103,6 +105,7 @@ class CompiledPlan {
   /// The faults of a run's tensor arguments, and those that the states remember.
   [[nodiscard]] NodePtr inherited_fault(const std::vector<Argument>& arguments) const;
   [[nodiscard]] std::vector<Tensor> results(const Progress& run) const;
+  [[nodiscard]] std::size_t state_index(std::string_view caller, const NodePtr& state) const;
   /// Without its fault.
   [[nodiscard]] NodePtr state_node(const NodePtr& state) const;
 
@@ -126,6 +129,7 @@ class CompiledPlan {
 
   std::size_t linked_ = 0;
   std::unique_ptr<OneOffRun> constant_run_;
+  std::optional<std::size_t> rehearsed_;  ///< Passes, once the plan has its textures.
   bool is_ready_ = false;
 };
 

@@ -36,6 +36,7 @@ Core::Core(DeviceInfo device, const DeviceProfile& profile, EngineOptions option
       host_profile_(profile),
       variants_(tuning_path(options_.cache_dir, device_)) {
   host_profile_.limits.compute = false;
+  host_profile_.features.float32_blending = false;
 }
 
 Engine Core::open(std::unique_ptr<gl::Context> context, const EngineOptions& options) {

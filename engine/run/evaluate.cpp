@@ -122,7 +122,7 @@ void graph::draw_now(const Drawing& drawing, const Target& target) {
   detail::Core& core = core_of(*detail::Access::node(drawn.rgba));
   core.call([&](detail::Gpu& gpu) {
     detail::run_once(core, gpu, {.drawings = {drawn}},
-                     {.targets = {check_target(gpu, target, drawn.rgba.shape(), drawn.format, {})}});
+                     {.targets = {check_target(gpu, target, drawn.rgba.shape(), drawn.style, {})}});
   });
 }
 

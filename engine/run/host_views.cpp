@@ -124,8 +124,8 @@ void refuse_feedback(GLuint attached, std::span<const GLuint> sources) {
           "texture {} is both an input and an output; draw into another, or take a snapshot first", attached);
 }
 
-void check_framebuffer_target(Gpu& gpu, const FramebufferView& view, std::span<const GLuint> sources,
-                              CheckedTarget& checked) {
+void check_framebuffer_target(Gpu& gpu, const FramebufferView& view, bool blends,
+                              std::span<const GLuint> sources, CheckedTarget& checked) {
   require(view.name == 0 || gpu.gl.IsFramebuffer(view.name) == GL_TRUE,
           "framebuffer {} does not exist in this context", view.name);
   gpu.context->claim_framebuffers();
@@ -153,7 +153,7 @@ void check_framebuffer_target(Gpu& gpu, const FramebufferView& view, std::span<c
   const GLenum components =
       format.values == FormatDescription::Values::Floats ? GL_FLOAT : GL_UNSIGNED_NORMALIZED;
   require(parameter(GL_FRAMEBUFFER_ATTACHMENT_COMPONENT_TYPE) == components &&
-              (gpu.context->features().raw_srgb_writes ||
+              ((gpu.context->features().raw_srgb_writes && !blends) ||
                (parameter(GL_FRAMEBUFFER_ATTACHMENT_COLOR_ENCODING) == GL_SRGB) == format.is_srgb),
           "the format of framebuffer {} is not {}, but its view says {}", view.name, kind_of(view.format),
           format.name);
@@ -188,6 +188,11 @@ void place_picture(const View& view, const Shape& picture, PixelFormat compiled_
   const auto y = pixel_mapping(rect.y, rect.height, picture[0], view.origin == Origin::BottomLeft);
   checked.visible = {left, bottom, right - left, top - bottom};
   checked.mapping = {x[0], x[1], y[0], y[1]};
+}
+
+bool is_left_out(const Target& target) {
+  const auto* view = std::get_if<FramebufferView>(&target);
+  return view != nullptr && view->name == 0 && std::min(view->width, view->height) == 0;
 }
 
 }  // namespace
@@ -240,14 +245,20 @@ CheckedSource check_source(Gpu& gpu, const TextureView& view, const Node& input)
   return {view.name, view.target, {rect.x, first_row, direction}};
 }
 
-CheckedTarget check_target(Gpu& gpu, const Target& target, const Shape& picture, PixelFormat format,
+CheckedTarget check_target(Gpu& gpu, const Target& target, const Shape& picture, const DrawStyle& style,
                            std::span<const GLuint> sources) {
   CheckedTarget checked;
-  std::visit([&](const auto& view) { place_picture(view, picture, format, checked); }, target);
+  if (is_left_out(target)) return checked;
+  std::visit([&](const auto& view) { place_picture(view, picture, style.format, checked); }, target);
   if (const auto* texture = std::get_if<TextureView>(&target)) {
-    check_texture_target(gpu, *texture, format, checked);
+    check_texture_target(gpu, *texture, style.format, checked);
   } else {
-    check_framebuffer_target(gpu, std::get<FramebufferView>(target), sources, checked);
+    check_framebuffer_target(gpu, std::get<FramebufferView>(target), style.blends, sources, checked);
+  }
+  if (style.blends) {
+    checked.is_covered = false;
+    require_blending(std::visit([](const auto& view) { return view.format; }, target),
+                     gpu.context->features());
   }
   refuse_feedback(checked.texture, sources);
   return checked;

@@ -30,15 +30,15 @@ struct CheckedTarget {
   std::vector<GLenum> draw_buffers;   ///< Of the host's framebuffer, unless that is the window.
   GLuint texture = 0;
   GLenum target = GL_TEXTURE_2D;
-  bool is_covered = false;                ///< All of it is drawn.
+  bool is_covered = false;                ///< All of it is replaced.
   GLenum image_format = 0;                ///< Set if a compute pass can store into the texture.
   Rect visible;                           ///< What of its rectangle lies inside the target.
   std::array<std::int32_t, 4> mapping{};  ///< The first words of a `glsl::Surface`.
 };
 
-/// Throws unless a picture of this shape, compiled for this format, can be drawn there while `sources` are
-/// read.
-CheckedTarget check_target(Gpu& gpu, const Target& target, const Shape& picture, PixelFormat format,
+/// Throws unless a picture of this shape, compiled in this style, can be drawn there while `sources` are
+/// read. Nothing is visible of a target that is left out.
+CheckedTarget check_target(Gpu& gpu, const Target& target, const Shape& picture, const DrawStyle& style,
                            std::span<const GLuint> sources);
 
 }  // namespace tessera::detail

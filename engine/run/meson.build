@@ -12,6 +12,7 @@ core_sources += files(
   'plan_run.cpp',
   'plan_textures.cpp',
   'readback.cpp',
+  'rehearsal.cpp',
   'runner.cpp',
   'shader_cache.cpp',
   'tensor.cpp',

@@ -83,14 +83,37 @@ void PipelineState::invalidate(int count) {
     gl_.InvalidateFramebuffer(GL_DRAW_FRAMEBUFFER, count, colour_attachments(count).data());
 }
 
-void PipelineState::draw(const Rect& area) {
+void PipelineState::aim_at(const Rect& area) {
   context_.claim_drawing();
   gl_.BindVertexArray(vertex_array_);
   gl_.Viewport(area.x, area.y, area.width, area.height);
   // Some drivers choose the tiles to load by the scissor box alone.
   if (context_.profile().rules().renders_in_tiles)
     context_.scissor({area.x, area.y, area.width, area.height});
+}
+
+void PipelineState::draw(const Rect& area) {
+  aim_at(area);
   gl_.DrawArrays(GL_TRIANGLES, 0, 3);
+}
+
+void PipelineState::draw_over(const Rect& area, bool in_linear_light) {
+  const bool switches_encoding = in_linear_light && context_.features().raw_srgb_writes;
+  aim_at(area);
+  context_.blend(GL_ONE_MINUS_SRC_ALPHA);
+  if (switches_encoding) gl_.Enable(GL_FRAMEBUFFER_SRGB);
+  gl_.DrawArrays(GL_TRIANGLES, 0, 3);
+  if (switches_encoding) gl_.Disable(GL_FRAMEBUFFER_SRGB);
+  context_.blend(GL_ZERO);
+}
+
+void PipelineState::add_points(const Rect& area, int first, int count) {
+  aim_at(area);
+  context_.claim_points();
+  if (first == 0) gl_.ClearBufferfv(GL_COLOR, 0, std::array<GLfloat, 4>{}.data());
+  context_.blend(GL_ONE);
+  gl_.DrawArrays(GL_POINTS, first, count);
+  context_.blend(GL_ZERO);
 }
 
 void PipelineState::end_call() {

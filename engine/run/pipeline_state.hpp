@@ -37,6 +37,11 @@ class PipelineState {
   /// Says that what the bound framebuffer's first `count` attachments hold is not needed.
   void invalidate(int count);
   void draw(const Rect& area);
+  /// The same, but over what is there, with premultiplied colours. With `in_linear_light`, GL decodes and
+  /// encodes an sRGB target.
+  void draw_over(const Rect& area, bool in_linear_light);
+  /// Adds these points of a vertex shader to the area, which is cleared before point 0.
+  void add_points(const Rect& area, int first, int count);
   /// Leaves no texture of the host's attached.
   void end_call();
 
@@ -45,6 +50,7 @@ class PipelineState {
   void free_objects();
 
  private:
+  void aim_at(const Rect& area);
   void attach(int index, const Attachment& attachment);
 
   gl::Context& context_;

@@ -156,7 +156,7 @@ void CompiledPlan::check_views(Gpu& gpu, Progress& run, const std::vector<Target
   }
   frame.targets.clear();
   for (std::size_t i = 0; i < targets.size(); ++i)
-    frame.targets.push_back(check_target(gpu, targets[i], pictures_[i].shape, pictures_[i].format, sources));
+    frame.targets.push_back(check_target(gpu, targets[i], pictures_[i].shape, pictures_[i].style, sources));
 }
 
 bool CompiledPlan::proceed(Gpu& gpu, Progress& run, Allowance allowance, const Observer& observer) try {
@@ -279,9 +279,14 @@ std::vector<Tensor> CompiledPlan::results(const Progress& run) const {
   return tensors;
 }
 
-NodePtr CompiledPlan::state_node(const NodePtr& state) const {
+std::size_t CompiledPlan::state_index(std::string_view caller, const NodePtr& state) const {
   const std::size_t index = std::ranges::find(states_, state) - states_.begin();
-  require(index < states_.size(), "state: this tensor is not one of the plan's states");
+  require(index < states_.size(), "{}: this tensor is not one of the plan's states", caller);
+  return index;
+}
+
+NodePtr CompiledPlan::state_node(const NodePtr& state) const {
+  const std::size_t index = state_index("state", state);
   return node_in(
       core_, state->dtype,
       {textures_->state_texture(index), standard_layout(core_->profile(), state->shape, state->dtype)});
@@ -299,6 +304,25 @@ Tensor CompiledPlan::state(const Tensor& state) {
     nodes.back()->fault = first_fault(argument_fault_, state_fault_ ? state_node(state_fault_) : nullptr);
   }
   return joined(std::move(nodes));
+}
+
+void CompiledPlan::set_state(const Tensor& state, const Tensor& value) {
+  require(value.shape() == state.shape() && value.dtype() == state.dtype(),
+          "set_state: the state is {} {}, but the value is {} {}", state.dtype(), state.shape(),
+          value.dtype(), value.shape());
+  if (state.shape().elements() == 0) return;
+  std::vector<std::size_t> indices;
+  for (const NodePtr& part : real_nodes(Access::node(state)))
+    indices.push_back(state_index("set_state", part));
+  std::vector<Wanted> wanted;
+  for (const NodePtr& part : real_nodes(Access::node(value))) wanted.push_back({part, Form::Standard});
+  prepare();
+  const std::vector<Storage> stored = evaluate(*core_, wanted);
+  end_run();
+  for (std::size_t part = 0; part < indices.size(); ++part) {
+    textures_->set_state(indices[part], stored[part].texture);
+    argument_fault_ = first_fault_now(argument_fault_, wanted[part].node->fault);
+  }
 }
 
 void CompiledPlan::reset() {
@@ -350,6 +374,9 @@ std::vector<Tensor> Plan::finish(const std::vector<Target>& targets) const {
 }
 
 Tensor Plan::state(const Tensor& state) const { return Access::compiled(*this).state(state); }
+void Plan::set_state(const Tensor& state, const Tensor& value) const {
+  Access::compiled(*this).set_state(state, value);
+}
 void Plan::reset() const { Access::compiled(*this).reset(); }
 
 }  // namespace tessera

@@ -54,6 +54,12 @@ void PlanTextures::advance_states() {
     move_state(state, slot_of_[plan_.states[state].next]);
 }
 
+void PlanTextures::set_state(std::size_t state, std::shared_ptr<Texture> texture) {
+  const int slot = plan_.states[state].first_slot;
+  slots_[slot] = std::move(texture);
+  move_state(state, slot);
+}
+
 void PlanTextures::reset_states() {
   for (std::size_t state = 0; state < state_slots_.size(); ++state)
     move_state(state, slot_of_[plan_.steps.buffers[plan_.states[state].initial].base]);

@@ -33,6 +33,7 @@ class PlanTextures {
   /// What each state's last step wrote becomes its present value.
   void advance_states();
   void reset_states();
+  void set_state(std::size_t state, std::shared_ptr<Texture> texture);
 
  private:
   void move_state(std::size_t state, int slot);

@@ -111,7 +111,10 @@ void run_slice(Gpu& gpu, const Step& step, const ShaderProgram& program, const F
     gpu.pipeline.invalidate(static_cast<int>(attachments.size()));
   if (shader.layer_word) words[*shader.layer_word] = layer;
   set_words(gpu, *program.program, words);
-  gpu.pipeline.draw(rect_of(box));
+  const Rect area = rect_of(box);
+  if (step.pass.schedule.stage == glsl::ShaderStage::Fragment) return gpu.pipeline.draw(area);
+  const TextureSize& size = step.pass.outputs.front().size;
+  gpu.pipeline.add_points(rect_of({{}, {size.width, size.height, 1}}), area.x, area.width);
 }
 
 /// The turn's part of a stack is a run of texels, which may start and end in the middle of a row.
@@ -170,6 +173,8 @@ void write_target(Gpu& gpu, const Step& step, const StepPrograms& programs, cons
     if (computes) {
       const auto [across, down] = step.pass.schedule.tile;
       dispatch(gpu, {ceil_div(area.width, across), ceil_div(area.height, down), 1});
+    } else if (step.pass.surface->blends) {
+      gpu.pipeline.draw_over(area, step.pass.surface->encodes_srgb);
     } else {
       gpu.pipeline.draw(area);
     }
@@ -197,7 +202,7 @@ void finish(Gpu& gpu, const StepPrograms& programs) {
 }
 
 void make_framebuffers(Gpu& gpu, const Step& step, const Frame& frame) {
-  if (step.drawing || step.pass.schedule.stage != glsl::ShaderStage::Fragment) return;
+  if (step.drawing || step.pass.schedule.stage == glsl::ShaderStage::Compute) return;
   const TextureLayout& layout = step.pass.outputs.front();
   for (int layer = 0; layer < layout.size.layers / layout.planes.elements(); ++layer)
     gpu.pipeline.bind_targets(attachments_of(step, frame, layer));

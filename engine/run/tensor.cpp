@@ -67,6 +67,17 @@ Tensor Tensor::eval_on_host() const {
   return Access::tensor(detail::evaluate_on_host(node_));
 }
 
+void Tensor::copy_to(const BufferView& buffer) const {
+  const NodePtr& node = Access::node(*this);
+  require(node->parts.empty() && node->dtype != DType::Int64,
+          "copy_to: an element of {} takes more than 32 bits; cast it, or stack its parts", node->dtype);
+  detail::Core& core = core_of(*node);
+  core.call([&](detail::Gpu& gpu) {
+    if (!node->is_empty())
+      gpu.transfers.copy_words(detail::evaluate(core, {{node, detail::Form::Words}}).front(), buffer);
+  });
+}
+
 LentTexture Tensor::lend() const {
   const NodePtr& node = Access::node(*this);
   require(node->parts.empty(), "lend: a complex64 tensor has two textures; lend real() and imag()");

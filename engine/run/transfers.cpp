@@ -71,6 +71,23 @@ void decode(const TextureLayout& layout, std::span<const std::byte> texels, DTyp
   convert_elements(read.bytes, read_dtype, values, dtype);
 }
 
+/// Binds a pixel buffer until the end of a scope.
+class BoundBuffer {
+ public:
+  BoundBuffer(gl::Context& context, GLenum target, GLuint buffer)
+      : gl_(context.functions()), target_(target) {
+    context.claim_transfers();
+    gl_.BindBuffer(target, buffer);
+  }
+  BoundBuffer(const BoundBuffer&) = delete;
+  BoundBuffer& operator=(const BoundBuffer&) = delete;
+  ~BoundBuffer() { gl_.BindBuffer(target_, 0); }
+
+ private:
+  const gl::Functions& gl_;
+  GLenum target_;
+};
+
 }  // namespace
 
 void Transfers::upload(const Array& values, const Texture& texture, const TextureLayout& layout) {
@@ -118,10 +135,7 @@ bool Transfers::is_buffered(const TextureLayout& layout) const {
 void Transfers::upload_buffered(const Texture& texture, const TextureLayout& layout,
                                 const std::function<void(std::span<std::byte>)>& fill) {
   const auto bytes = static_cast<GLsizeiptr>(layout.bytes());
-  context_.claim_transfers();
-  const auto unbind = [](const gl::Functions* gl) { gl->BindBuffer(GL_PIXEL_UNPACK_BUFFER, 0); };
-  const std::unique_ptr<const gl::Functions, decltype(unbind)> bound(&gl_, unbind);
-  gl_.BindBuffer(GL_PIXEL_UNPACK_BUFFER, upload_buffer_);
+  const BoundBuffer bound(context_, GL_PIXEL_UNPACK_BUFFER, upload_buffer_);
   // New storage each time, so that the last upload need not have finished.
   gl_.BufferData(GL_PIXEL_UNPACK_BUFFER, bytes, nullptr, GL_STREAM_DRAW);
   void* const mapped =
@@ -193,6 +207,35 @@ std::vector<std::byte> Transfers::download_texels(const Storage& storage) {
   return std::move(values.bytes);
 }
 
+void Transfers::copy_words(const Storage& words, const BufferView& buffer) {
+  require(gl_.IsBuffer(buffer.name) == GL_TRUE, "copy_to: buffer {} does not exist in this context",
+          buffer.name);
+  const BoundBuffer bound(context_, GL_PIXEL_PACK_BUFFER, buffer.name);
+  GLint64 signed_size = 0;
+  gl_.GetBufferParameteri64v(GL_PIXEL_PACK_BUFFER, GL_BUFFER_SIZE, &signed_size);
+  const auto size = static_cast<std::uint64_t>(signed_size);
+  const std::int64_t count = words.layout.shape.elements();
+  require(buffer.offset_bytes <= size && std::uint64_t{4} * count <= size - buffer.offset_bytes,
+          "copy_to: {} needs {} bytes from byte {} on, but buffer {} has {}", words.layout.shape, 4 * count,
+          buffer.offset_bytes, buffer.name, size);
+  barriers_.will_read(words.texture->hazards, GL_FRAMEBUFFER_BARRIER_BIT);
+  issue(gl_, barriers_.take());
+  // The last row is read apart, since its padding must not reach the buffer.
+  const auto [width, height, layers] = words.layout.size;
+  for (std::int64_t done = 0; done < count;) {
+    const std::int64_t row = done / width % height;
+    const std::int64_t across = std::min(width, count - done);
+    const std::int64_t down = std::min(height - row, (count - done) / across);
+    pipeline_.bind_briefly(
+        {words.texture->name, target_of(words.texture->spec), static_cast<int>(done / width / height)});
+    gl_.ReadPixels(0, static_cast<GLint>(row), static_cast<GLsizei>(across), static_cast<GLsizei>(down),
+                   GL_RGBA, GL_UNSIGNED_BYTE,
+                   reinterpret_cast<void*>(buffer.offset_bytes + addressable(4 * done)));
+    done += across * down;
+  }
+  context_.check_errors("writing into the host's buffer");
+}
+
 std::shared_ptr<Download> Transfers::start_download(const Storage& storage) {
   const Rows rows = rows_to_read(storage.layout);
   const std::size_t bytes = addressable(rows.layout.bytes());
@@ -205,10 +248,7 @@ std::shared_ptr<Download> Transfers::start_download(const Storage& storage) {
     gl_.GenBuffers(1, &download->buffer);
   }
   download->layout = rows.layout;
-  context_.claim_transfers();
-  const auto unbind = [](const gl::Functions* gl) { gl->BindBuffer(GL_PIXEL_PACK_BUFFER, 0); };
-  const std::unique_ptr<const gl::Functions, decltype(unbind)> bound(&gl_, unbind);
-  gl_.BindBuffer(GL_PIXEL_PACK_BUFFER, download->buffer);
+  const BoundBuffer bound(context_, GL_PIXEL_PACK_BUFFER, download->buffer);
   if (download->capacity_bytes != bytes) {
     gl_.BufferData(GL_PIXEL_PACK_BUFFER, static_cast<GLsizeiptr>(bytes), nullptr, GL_STREAM_READ);
     context_.check_errors("allocating a pixel buffer");

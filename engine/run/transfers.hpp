@@ -33,6 +33,9 @@ class Transfers {
   /// Blocks. The texels are as `upload_texels` takes them.
   std::vector<std::byte> download_texels(const Storage& storage);
 
+  /// `words` has `Encoding::Word`. Throws unless the buffer has room. Does not wait.
+  void copy_words(const Storage& words, const BufferView& buffer);
+
   std::shared_ptr<Download> start_download(const Storage& storage);
   bool has_arrived(const Download& download);
   /// Blocks until it has.

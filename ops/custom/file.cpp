@@ -59,11 +59,11 @@ class Declaration {
     return take().text;
   }
 
-  TypeName type(bool vectors) {
+  TypeName type() {
     for (const TypeName& type : type_names) {
-      if ((vectors || type.size == 1) && accept(type.name)) return type;
+      if (accept(type.name)) return type;
     }
-    expected(vectors ? "a type such as float, int, bool or vec3" : "the type float, int or bool");
+    expected("a type such as float, int, bool or vec3");
   }
 
   template <class T>
@@ -95,9 +95,8 @@ class Declaration {
 };
 
 KernelInput read_input(Declaration& line) {
-  KernelInput input;
-  input.dtype = line.type(false).dtype;
-  input.name = line.name();
+  const TypeName type = line.type();
+  KernelInput input{.name = line.name(), .dtype = type.dtype, .size = type.size};
   if (line.accept("wrap")) {
     input.edge = Edge::Wrap;
   } else if (line.accept("mirror")) {
@@ -111,17 +110,27 @@ KernelInput read_input(Declaration& line) {
   return input;
 }
 
-KernelUniform read_uniform(Declaration& line) {
-  const TypeName type = line.type(true);
-  KernelUniform uniform{.name = line.name(), .size = type.size, .dtype = type.dtype};
-  if (!line.accept("=")) return uniform;
+std::vector<float> read_default(Declaration& line, const TypeName& type) {
+  std::vector<float> value;
   const bool constructed = line.accept(type.name);
   if (constructed && !line.accept("(")) line.expected("'('");
   do {
-    uniform.value.push_back(line.value());
+    value.push_back(line.value());
   } while (line.accept(","));
   if (constructed && !line.accept(")")) line.expected("')'");
-  if (uniform.value.size() == 1) uniform.value.resize(type.size, uniform.value.front());
+  if (value.size() == 1) value.resize(type.size, value.front());
+  return value;
+}
+
+KernelUniform read_uniform(Declaration& line) {
+  const TypeName type = line.type();
+  KernelUniform uniform{.name = line.name(), .size = type.size, .dtype = type.dtype};
+  if (line.accept("=")) uniform.value = read_default(line, type);
+  if (line.accept("range")) {
+    const auto low = line.number<float>();
+    line.accept(",");
+    uniform.range = {low, line.number<float>()};
+  }
   return uniform;
 }
 
@@ -133,8 +142,8 @@ void read_declaration(Declaration& line, KernelDefinition& definition) {
   } else if (line.accept("uniform")) {
     definition.uniforms.push_back(read_uniform(line));
   } else if (line.accept("output")) {
-    const DType dtype = line.type(false).dtype;
-    definition.outputs.push_back({line.name(), dtype});
+    const TypeName type = line.type();
+    definition.outputs.push_back({line.name(), type.dtype, type.size});
   } else if (line.accept("max_steps")) {
     definition.max_steps = line.number<std::int64_t>();
   } else {

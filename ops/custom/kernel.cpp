@@ -1,18 +1,16 @@
 #include <tessera/ops/kernel.hpp>
 
 #include <algorithm>
-#include <cmath>
-#include <numeric>
 #include <ranges>
-#include <set>
 
 #include <tessera/ops/elementwise.hpp>
 #include <tessera/ops/reduce.hpp>
 #include <tessera/unstable/kernel.hpp>
 
-#include "ops/custom/lowering.hpp"
+#include "ops/custom/definition.hpp"
 #include "ops/reduce/fold.hpp"
 #include "ops/support/arguments.hpp"
+#include "ops/support/schedules.hpp"
 
 namespace tessera {
 
@@ -20,109 +18,54 @@ struct CustomKernel::State : ops::UserKernel {};
 
 namespace {
 
-constexpr std::size_t max_outputs = 4;
+/// As many as every device can write.
+constexpr std::size_t outputs_in_a_pass = 4;
 /// The most numbers in a tensor that still reaches shaders as uniforms.
 constexpr std::size_t numbers_per_tensor = 4;
 
-// ---- Definitions.
-
-bool is_identifier(std::string_view name) {
-  const std::string_view allowed = "0123456789_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
-  return !name.empty() && name.find_first_not_of(allowed) == std::string_view::npos &&
-         allowed.find(name[0]) > 9 && name.find("__") == std::string_view::npos && !name.starts_with("gl_");
+/// As the kernel sees them.
+std::vector<Shape> input_shapes(const KernelDefinition& definition, const std::vector<Tensor>& inputs) {
+  require(inputs.size() == definition.inputs.size(), "{}: the kernel takes {} input(s), but has {}",
+          definition.name, definition.inputs.size(), inputs.size());
+  std::vector<Shape> shapes;
+  for (const KernelInput& declared : definition.inputs) {
+    const Tensor& input = inputs[shapes.size()];
+    ops::require_real(definition.name, input);
+    require(declared.size == 1 || (input.rank() > 0 && input.shape()[-1] == declared.size),
+            "{}: the input '{}' is a vector of {}, but the last axis of {} has another size", definition.name,
+            declared.name, declared.size, input.shape());
+    shapes.push_back(ops::without_vectors(input.shape(), declared.size));
+  }
+  return shapes;
 }
 
-void check_numbers(std::string_view op, const KernelUniform& uniform, const std::vector<float>& numbers) {
-  require(std::ssize(numbers) == uniform.size, "{}: the uniform '{}' takes {} number(s), but has {}", op,
-          uniform.name, uniform.size, numbers.size());
-  for (const float number : numbers) {
-    require(uniform.dtype != DType::Int32 || (number == std::trunc(number) && std::abs(number) < 0x1p24F),
-            "{}: the uniform '{}' takes whole numbers below 16777216, or an int32 tensor, but has {}", op,
-            uniform.name, number);
-  }
-}
-
-void check_definition(const KernelDefinition& definition) {
-  const std::string& op = definition.origin;
-  require(!definition.name.empty(), "kernel: a kernel needs a name");
-  require(!definition.inputs.empty(), "{}: the kernel declares no input, and needs one", op);
-  require(!definition.outputs.empty(), "{}: the kernel declares no output, and needs one", op);
-  require(definition.max_steps >= 0, "{}: max_steps is {}, but cannot be negative", op, definition.max_steps);
-  const auto limit = [&](std::string_view what, std::size_t count, std::size_t most) {
-    if (count <= most) return;
-    fail(ErrorCode::LimitExceeded, "{}: the kernel declares {} {}, and the limit is {}; split it", op, count,
-         what, most);
-  };
-  limit("inputs", definition.inputs.size(), graph::max_kernel_inputs);
-  limit("outputs", definition.outputs.size(), max_outputs);
-  // llvmpipe also counts the test that ends each inner loop, which can double the steps.
-  limit("steps", definition.max_steps, glsl::max_loop_steps / 2);
-
-  std::set<std::string> taken{"main", "position", "output_size", "void",   "float", "int",
-                              "bool", "const",    "in",          "out",    "if",    "else",
-                              "for",  "while",    "true",        "return", "false"};
-  const auto declare = [&](const std::string& name, DType type) {
-    require(is_identifier(name), "{}: '{}' cannot be a name in GLSL", op, name);
-    require(taken.insert(name).second, "{}: the name '{}' is taken; choose another", op, name);
-    require(type == DType::Float32 || type == DType::Int32 || type == DType::Boolean,
-            "{}: '{}' is {}, but must be float32, int32 or bool", op, name, type);
-  };
-  for (const KernelInput& input : definition.inputs) {
-    for (const char* suffix : {"", "_near", "_at", "_size"}) declare(input.name + suffix, input.dtype);
-  }
-  for (const KernelOutput& output : definition.outputs) declare(output.name, output.dtype);
-  for (const KernelUniform& uniform : definition.uniforms) {
-    declare(uniform.name, uniform.dtype);
-    require(uniform.size >= 1 && uniform.size <= 4, "{}: the uniform '{}' has size {}, but must have 1 to 4",
-            op, uniform.name, uniform.size);
-    if (!uniform.value.empty()) check_numbers(op, uniform, uniform.value);
-  }
-}
-
-std::uint64_t hash_of(const KernelDefinition& definition, const ops::KernelSource& source) {
-  std::string text = definition.origin + '\n' + definition.source;
-  for (const KernelInput& input : definition.inputs) {
-    text += fmt::format("\ninput {} {} {} {}", input.dtype, input.name, static_cast<int>(input.edge),
-                        input.constant);
-  }
-  for (const KernelUniform& uniform : definition.uniforms) {
-    text += fmt::format("\nuniform {} {} {}", uniform.dtype, uniform.name, uniform.size);
-  }
-  for (const KernelOutput& output : definition.outputs)
-    text += fmt::format("\noutput {} {}", output.dtype, output.name);
-  if (source.counts_steps) text += fmt::format("\nmax_steps {}", definition.max_steps);
-  return glsl::hash_bytes(std::as_bytes(std::span(text)));
-}
-
-// ---- Calls.
-
-Shape output_shape(const ops::UserKernel& kernel, const std::vector<Tensor>& inputs,
+Shape output_shape(const ops::UserKernel& kernel, const std::vector<Shape>& inputs,
                    std::optional<Shape> shape) {
   const std::string& op = kernel.definition.name;
   const bool given = shape.has_value();
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     if (!kernel.source.inputs[i].follows_output()) continue;
-    const Shape& own = inputs[i].shape();
+    const Shape& own = inputs[i];
     if (!given) shape = ops::broadcast_shapes(op, shape.value_or(own), own);
     require(ops::broadcasts_to(own, *shape),
             "{0}: the input '{1}' is {2}, which does not broadcast to {3}; use {1}_at", op,
             kernel.definition.inputs[i].name, own, *shape);
   }
-  const Shape result = shape.value_or(inputs.front().shape());
+  require(shape || !inputs.empty(), "{}: the kernel has no input, so the call must give a shape", op);
+  const Shape result = shape ? *shape : inputs.front();
   ops::check_shape(op, result);
   return result;
 }
 
-void check_indexing(const ops::UserKernel& kernel, const std::vector<Tensor>& inputs, const Shape& shape) {
+void check_indexing(const ops::UserKernel& kernel, const std::vector<Shape>& inputs, const Shape& shape) {
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const ops::KernelSource::InputUse& use = kernel.source.inputs[i];
     const std::string& name = kernel.definition.inputs[i].name;
     require(use.most_indices <= inputs[i].rank(),
             "{}:{}: '{}' is read with {} indices, but the input {} has rank {}", kernel.definition.origin,
-            use.line, name, use.most_indices, inputs[i].shape(), inputs[i].rank());
-    require(use.most_indices == 0 || inputs[i].shape().elements() > 0 || shape.elements() == 0,
-            "{}: the input '{}' is {}, which has nothing to read", kernel.definition.name, name,
-            inputs[i].shape());
+            use.line, name, use.most_indices, inputs[i], inputs[i].rank());
+    require(use.most_indices == 0 || inputs[i].elements() > 0 || shape.elements() == 0,
+            "{}: the input '{}' is {}, which has nothing to read", kernel.definition.name, name, inputs[i]);
   }
 }
 
@@ -149,7 +92,7 @@ std::vector<Argument::Value> uniform_values(const KernelDefinition& definition,
 }
 
 /// Adds the tensors that hold the uniforms to `operands`. Numbers are packed, as a node has few inputs.
-std::vector<ops::UniformSlot> bind_uniforms(const KernelDefinition& definition,
+std::vector<ops::UniformSlot> bind_uniforms(const Engine& engine, const KernelDefinition& definition,
                                             const std::vector<Argument>& given,
                                             std::vector<Tensor>& operands) {
   const std::string& op = definition.name;
@@ -175,7 +118,7 @@ std::vector<ops::UniformSlot> bind_uniforms(const KernelDefinition& definition,
     const auto* numbers = std::get_if<std::vector<float>>(&values[i]);
     require(numbers != nullptr && !numbers->empty(), "{}: the uniform '{}' needs numbers or a tensor", op,
             uniform.name);
-    check_numbers(op, uniform, *numbers);
+    ops::check_numbers(op, uniform, *numbers);
     for (const float number : *numbers) {
       slots.push_back({static_cast<int>(first_of_numbers + packed.size() / numbers_per_tensor),
                        static_cast<int>(packed.size() % numbers_per_tensor)});
@@ -185,7 +128,7 @@ std::vector<ops::UniformSlot> bind_uniforms(const KernelDefinition& definition,
   for (std::size_t first = 0; first < packed.size(); first += numbers_per_tensor) {
     const auto numbers =
         std::span(packed).subspan(first, std::min(numbers_per_tensor, packed.size() - first));
-    operands.push_back(operands.front().engine().tensor({std::ssize(numbers)}, numbers));
+    operands.push_back(engine.tensor({std::ssize(numbers)}, numbers));
   }
   if (operands.size() > graph::max_kernel_inputs) {
     fail(ErrorCode::LimitExceeded,
@@ -196,22 +139,26 @@ std::vector<ops::UniformSlot> bind_uniforms(const KernelDefinition& definition,
   return slots;
 }
 
-glsl::Traits traits_of(const ops::UserKernel& kernel, const std::vector<Tensor>& operands,
-                       const Shape& shape) {
+glsl::Traits traits_of(const ops::UserKernel& kernel, const std::vector<Tensor>& operands, const Shape& shape,
+                       int size) {
   const ops::KernelSource& source = kernel.source;
   const double rounds = source.has_loop ? static_cast<double>(kernel.definition.max_steps) : 1;
   double reads = 1;
+  bool has_vectors = size > 1;
   for (int input = 0; input < std::ssize(source.inputs); ++input) {
     const ops::KernelSource::InputUse& use = source.inputs[input];
     const auto taps = std::ranges::count(source.taps, input, &ops::KernelSource::Tap::input);
-    reads = std::max(reads, (use.value ? 1 : 0) + static_cast<double>(taps) + use.calls * rounds);
+    const int components = kernel.definition.inputs[input].size;
+    has_vectors = has_vectors || components > 1;
+    reads =
+        std::max(reads, components * ((use.value ? 1 : 0) + static_cast<double>(taps) + use.calls * rounds));
   }
   // A vector uniform is read whole, which only matters where it could be taken for an operand of the result's
   // shape.
   const bool ambiguous =
       shape.elements() > 1 &&
       std::ranges::count(operands | std::views::drop(source.inputs.size()), shape, &Tensor::shape) > 0;
-  return {.elementwise = source.is_elementwise() && !ambiguous,
+  return {.elementwise = source.is_elementwise() && !ambiguous && !has_vectors,
           .cost = source.cost * rounds,
           .reads = reads,
           .runs_on_host = false,
@@ -242,76 +189,114 @@ void check_steps(const KernelDefinition& definition, const std::vector<Tensor>& 
                    definition.name, origin, definition.max_steps)});
 }
 
+/// One call of a kernel.
+class KernelApplication {
+ public:
+  KernelApplication(std::shared_ptr<const ops::UserKernel> kernel, const Engine& engine,
+                    const std::vector<Tensor>& inputs, const KernelCall& call)
+      : kernel_(std::move(kernel)), declared_(kernel_->definition), operands_(inputs) {
+    const std::vector<Shape> shapes = input_shapes(declared_, inputs);
+    shape_ = output_shape(*kernel_, shapes, call.shape);
+    check_indexing(*kernel_, shapes, shape_);
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      if (inputs[i].dtype() == DType::Int64 && declared_.inputs[i].dtype == DType::Int32)
+        operands_[i] = checked_int32(inputs[i], declared_.name, declared_.inputs[i].name);
+    }
+    slots_ = bind_uniforms(engine, declared_, call.uniforms, operands_);
+    // A node finds its engine through an input.
+    if (inputs.empty() && (operands_.empty() || operands_.front().engine() != engine))
+      operands_.push_back(engine.tensor({}, {0}));
+    ops::require_same_engine(declared_.name, operands_);
+  }
+
+  [[nodiscard]] std::vector<Tensor> results() const {
+    std::vector<Tensor> results(declared_.outputs.size());
+    const bool counts_steps = kernel_->source.counts_steps && shape_.elements() > 0;
+    Tensor overran;
+    for (std::size_t first = 0; first < results.size(); ++first) {
+      if (results[first]) continue;
+      std::vector<int> written = outputs_with(first);
+      if (counts_steps && !overran && written.size() < outputs_in_a_pass)
+        written.push_back(ops::overrun_output);
+      const std::vector<Tensor> computed = apply(written, declared_.outputs[first].size);
+      for (std::size_t i = 0; i < written.size(); ++i)
+        (written[i] == ops::overrun_output ? overran : results[written[i]]) = computed[i];
+    }
+    // Where no target was left for the overruns, one more pass runs the loops again.
+    if (counts_steps)
+      check_steps(declared_, results, overran ? overran : apply({ops::overrun_output}, 1).front());
+    return results;
+  }
+
+ private:
+  /// Those that one kernel writes, from this one on. Without loops or neighbours each output is a map of its
+  /// own, and the driver drops what only the others need.
+  [[nodiscard]] std::vector<int> outputs_with(std::size_t first) const {
+    const std::size_t most = kernel_->source.is_elementwise() ? 1 : outputs_in_a_pass;
+    std::vector<int> outputs;
+    for (std::size_t i = first; i < declared_.outputs.size() && outputs.size() < most; ++i) {
+      if (declared_.outputs[i].size == declared_.outputs[first].size) outputs.push_back(static_cast<int>(i));
+    }
+    return outputs;
+  }
+
+  [[nodiscard]] std::vector<Tensor> apply(const std::vector<int>& written, int size) const {
+    Shape shape = shape_;
+    if (size > 1) {
+      ops::check_rank(declared_.name, shape.rank() + 1);
+      shape.push_back(size);
+    }
+    const std::uint64_t key = glsl::hash_bytes(std::as_bytes(std::span(slots_)), kernel_->hash);
+    glsl::Kernel made{.name = declared_.name,
+                      .key = glsl::hash_bytes(std::as_bytes(std::span(written)), key),
+                      .traits = traits_of(*kernel_, operands_, shape, size)};
+    const auto run = [kernel = kernel_, slots = slots_, written, size](
+                         glsl::Invocation& in, const std::vector<glsl::Index>& elements) {
+      return run_user_kernel(in, *kernel, slots, elements, written, size);
+    };
+    if (kernel_->source.is_elementwise()) {
+      made.map = [run](glsl::Invocation& in, const glsl::Index& at) { return run(in, {at}).front(); };
+    } else {
+      made.block = [run](glsl::Invocation& in, const glsl::Block& block) { return run(in, block.elements); };
+    }
+    if (size > 2 && made.block) {
+      // An invocation that writes whole vectors runs `main` once for each.
+      const int last = shape_.rank();
+      const glsl::Schedule vectors{.name = "vectors",
+                                   .stage = glsl::ShaderStage::Compute,
+                                   .block = ops::with_size(Shape::filled(shape.rank(), 1), last, size)};
+      made = ops::tuned(std::move(made), {.schedules = {vectors}, .output = {glsl::Packing::quad(last)}});
+    }
+    std::vector<DType> dtypes(written.size());
+    std::ranges::transform(written, dtypes.begin(), [&](int output) {
+      return output == ops::overrun_output ? DType::Boolean : declared_.outputs[output].dtype;
+    });
+    return graph::apply(std::move(made), operands_, shape, dtypes);
+  }
+
+  std::shared_ptr<const ops::UserKernel> kernel_;
+  const KernelDefinition& declared_;
+  std::vector<Tensor> operands_;
+  std::vector<ops::UniformSlot> slots_;
+  Shape shape_;  ///< Of the outputs, without their vectors.
+};
+
 }  // namespace
 
-CustomKernel::CustomKernel(KernelDefinition definition) {
-  if (definition.origin.empty()) definition.origin = definition.name;
-  check_definition(definition);
-  const auto state = std::make_shared<State>();
-  state->source = ops::read_source(definition);
-  state->hash = hash_of(definition, state->source);
-  state->definition = std::move(definition);
-  state_ = state;
-}
+CustomKernel::CustomKernel(KernelDefinition definition)
+    : state_(std::make_shared<State>(State{ops::checked_kernel(std::move(definition))})) {}
 
 const KernelDefinition& CustomKernel::definition() const { return state_->definition; }
 
 std::vector<Tensor> CustomKernel::operator()(const std::vector<Tensor>& inputs,
                                              const KernelCall& call) const {
-  const KernelDefinition& declared = state_->definition;
-  require(inputs.size() == declared.inputs.size(), "{}: the kernel takes {} input(s), but has {}",
-          declared.name, declared.inputs.size(), inputs.size());
-  for (const Tensor& input : inputs) ops::require_real(declared.name, input);
-  const Shape shape = output_shape(*state_, inputs, call.shape);
-  check_indexing(*state_, inputs, shape);
-  std::vector<Tensor> operands = inputs;
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    if (inputs[i].dtype() == DType::Int64 && declared.inputs[i].dtype == DType::Int32)
-      operands[i] = checked_int32(inputs[i], declared.name, declared.inputs[i].name);
-  }
-  const std::vector<ops::UniformSlot> slots = bind_uniforms(declared, call.uniforms, operands);
-  ops::require_same_engine(declared.name, operands);
+  require(!inputs.empty(), "{}: the kernel takes {} input(s), but has none{}", definition().name,
+          definition().inputs.size(), definition().inputs.empty() ? ", and so no engine; call generate" : "");
+  return KernelApplication(state_, inputs.front().engine(), inputs, call).results();
+}
 
-  glsl::Kernel kernel{.name = declared.name,
-                      .key = glsl::hash_bytes(std::as_bytes(std::span(slots)), state_->hash),
-                      .traits = traits_of(*state_, operands, shape)};
-  std::vector<int> outputs(declared.outputs.size());
-  std::iota(outputs.begin(), outputs.end(), 0);
-  if (!state_->source.is_elementwise()) {
-    const auto pass = [&](const std::vector<int>& written) {
-      glsl::Kernel one = kernel;
-      one.key = glsl::hash_bytes(std::as_bytes(std::span(written)), kernel.key);
-      one.block = [state = state_, slots, written](glsl::Invocation& in, const glsl::Block& block) {
-        return run_user_kernel(in, *state, slots, block.elements, written);
-      };
-      std::vector<DType> dtypes(written.size());
-      std::ranges::transform(written, dtypes.begin(), [&](int output) {
-        return output == ops::overrun_output ? DType::Boolean : declared.outputs[output].dtype;
-      });
-      return graph::apply(std::move(one), operands, shape, dtypes);
-    };
-    if (!state_->source.counts_steps || shape.elements() == 0) return pass(outputs);
-    // Where no target is left for the overruns, a second pass runs the loops again.
-    const bool has_room = outputs.size() < max_outputs;
-    if (has_room) outputs.push_back(ops::overrun_output);
-    std::vector<Tensor> results = pass(outputs);
-    const Tensor overran = has_room ? results.back() : pass({ops::overrun_output}).front();
-    results.resize(declared.outputs.size());
-    check_steps(declared, results, overran);
-    return results;
-  }
-
-  // Each output is a map of its own, and the driver drops what only the others need.
-  std::vector<Tensor> results;
-  for (const int output : outputs) {
-    glsl::Kernel one = kernel;
-    one.key = glsl::hash_bytes(std::as_bytes(std::span(&output, 1)), kernel.key);
-    one.map = [state = state_, slots, output](glsl::Invocation& in, const glsl::Index& at) {
-      return run_user_kernel(in, *state, slots, {at}, {output}).front();
-    };
-    results.push_back(graph::apply(std::move(one), operands, shape, declared.outputs[output].dtype));
-  }
-  return results;
+std::vector<Tensor> CustomKernel::generate(const Engine& engine, const KernelCall& call) const {
+  return KernelApplication(state_, engine, {}, call).results();
 }
 
 bool unstable::is_pointwise(const CustomKernel& kernel) {

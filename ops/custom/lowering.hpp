@@ -26,10 +26,14 @@ struct UniformSlot {
 /// short. Its float outputs are then NaN.
 inline constexpr int overrun_output = -1;
 
-/// Runs a user's `main` for each of `elements`. Gives all values of the first of `outputs`, and then of the
-/// next. The node's inputs start with the kernel's own, and `slots` covers the uniforms in their order.
+/// `shape` without the last axis, if vectors of this size take that up.
+Shape without_vectors(const Shape& shape, int size);
+
+/// Runs a user's `main` for `elements` of `outputs`, which all have vectors of this `size`. Gives all values
+/// of the first of them, and then of the next. The node's inputs start with the kernel's own, and `slots`
+/// covers the uniforms in their order.
 glsl::Values run_user_kernel(glsl::Invocation& in, const UserKernel& kernel,
                              const std::vector<UniformSlot>& slots, const std::vector<glsl::Index>& elements,
-                             const std::vector<int>& outputs);
+                             const std::vector<int>& outputs, int size);
 
 }  // namespace tessera::ops

@@ -1,5 +1,6 @@
 core_sources += files(
   'constants.cpp',
+  'definition.cpp',
   'expansion.cpp',
   'file.cpp',
   'kernel.cpp',

@@ -184,6 +184,14 @@ class Reader {
     }
   }
 
+  /// An input has `_sample` unless the kernel has a use of its own for that name.
+  [[nodiscard]] bool is_taken(const std::string& name) const {
+    const auto defines = [&](const Token& first, const Token& second) {
+      return first.in_directive && first == "define" && second == name;
+    };
+    return own_names_.contains(name) || std::ranges::adjacent_find(tokens_, defines) != tokens_.end();
+  }
+
   void add_declared_names() {
     own_names_.insert({"position", "output_size"});
     for (const KernelInput& input : definition_.inputs) {
@@ -191,6 +199,11 @@ class Reader {
     }
     for (const KernelUniform& uniform : definition_.uniforms) own_names_.insert(uniform.name);
     for (const KernelOutput& output : definition_.outputs) own_names_.insert(output.name);
+    for (const KernelInput& input : definition_.inputs) {
+      const std::string name = input.name + "_sample";
+      if (input.dtype == DType::Float32 && !is_taken(name)) samplers_.insert(name);
+    }
+    own_names_.insert(samplers_.begin(), samplers_.end());
   }
 
   /// Notes what the name at `i` asks of an input. If it starts a tap, returns its number and moves `i` to its
@@ -203,7 +216,8 @@ class Reader {
       use.value = use.value || token == name;
       use.size = use.size || token == name + "_size";
       const bool near = token == name + "_near";
-      if (!near && token != name + "_at") continue;
+      const bool samples = token == name + "_sample" && samplers_.contains(token.text);
+      if (!near && !samples && token != name + "_at") continue;
 
       const bool called = i + 2 < tokens_.size() && tokens_[i + 1] == "(";
       const std::size_t end = called ? past_group(tokens_, i + 1) : 0;
@@ -223,8 +237,8 @@ class Reader {
         i = end - 1;
         return number;
       }
-      (near ? use.near : use.at) = true;
-      ++use.calls;
+      (samples ? use.sample : near ? use.near : use.at) = true;
+      use.calls += samples ? 4 : 1;
     }
     return {};
   }
@@ -277,6 +291,7 @@ class Reader {
   const KernelDefinition& definition_;
   std::vector<Token> tokens_;
   Names own_names_;
+  Names samplers_;
   Names macros_;
   KernelSource source_;
 };

@@ -18,10 +18,11 @@ struct KernelSource {
     bool size = false;
     bool near = false;  ///< With offsets that are not plain numbers.
     bool at = false;
+    bool sample = false;
     bool taps = false;
-    int most_indices = 0;  ///< Of any call of `_near` or `_at`,
+    int most_indices = 0;  ///< Of any call of `_near`, `_at` or `_sample`,
     int line = 0;          ///< and where that is.
-    int calls = 0;         ///< Of those two, not counting taps.
+    int calls = 0;         ///< The elements that those read, not counting taps.
 
     [[nodiscard]] bool follows_output() const { return value || near || taps; }
   };

@@ -102,6 +102,14 @@ Tensor divide(const Operand& a, const Operand& b) {
   return elementwise({"divide", Domain::Reals, 2}, math::divide, a, b);
 }
 
+Tensor mix(const Operand& a, const Operand& b, const Operand& t) {
+  const auto between = [](const Value& from, const Value& to, const Value& by) {
+    return select(!is_nan(by) && equal(by, 0.0F), from,
+                  select(!is_nan(by) && equal(by, 1.0F), to, from * (1.0F - by) + to * by));
+  };
+  return elementwise({"mix", Domain::Reals, 4}, between, a, b, t);
+}
+
 Tensor negative(const Tensor& x) {
   require(x.dtype() != DType::Boolean, "negative: the input {} is bool; use logical_not, or cast it",
           x.shape());
@@ -175,6 +183,10 @@ OpEntries ops::arithmetic_entries() {
        "x kept between a low and a high value",
        {required(Value, "low"), required(Value, "high")},
        [](First x, Rest a) -> OpResults { return clip(x, a.operand("low"), a.operand("high")); }},
+      {"mix",
+       "From x where t is 0 to another where it is 1",
+       {required(Value, "other"), required(Value, "t")},
+       [](First x, Rest a) -> OpResults { return mix(x, a.operand("other"), a.operand("t")); }},
       unary<negative>("negative", "-x", "neg"),
       unary<abs>("abs", "The magnitude"),
       unary<square>("square", "x * x"),

@@ -10,7 +10,12 @@ namespace tessera {
 
 using namespace ops;
 
-Tensor exp(const Tensor& x) { return elementwise({"exp", Domain::Reals, 8}, glsl::exp, x); }
+Tensor exp(const Tensor& x) {
+  if (!is_complex(x)) return elementwise({"exp", Domain::Reals, 8}, glsl::exp, x);
+  const Tensor magnitude = exp(real(x));
+  return complex(magnitude * cos(imag(x)), where(equal(imag(x), 0), 0, magnitude * sin(imag(x))));
+}
+
 Tensor expm1(const Tensor& x) { return elementwise({"expm1", Domain::Reals, 16}, math::expm1, x); }
 Tensor log(const Tensor& x) { return elementwise({"log", Domain::Reals, 16}, math::log, x); }
 Tensor log2(const Tensor& x) { return elementwise({"log2", Domain::Reals, 16}, math::log2, x); }

@@ -46,7 +46,8 @@ struct AffineGrid {
       return narrow(moved, dtype);
     };
     const double reads = sizes.rank() + 1;
-    return glsl::map_kernel(name, {.cost = 2 * reads, .reads = reads, .keeps_float32 = true}, map);
+    return glsl::map_kernel(
+        name, {.cost = 2 * reads, .reads = reads, .keeps_float32 = true, .coordinate_inputs = 1}, map);
   }
 };
 

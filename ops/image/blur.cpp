@@ -3,7 +3,6 @@
 #include <tessera/ops/resample.hpp>
 
 #include "ops/image/picture.hpp"
-#include "ops/support/placements.hpp"
 #include "ops/support/remap.hpp"
 
 namespace tessera {
@@ -100,20 +99,15 @@ struct GaussianBlur {
   }
 
   [[nodiscard]] Placement place(const Signature& op, int input) const {
-    Placement placement = in_place(op, input);
-    for (const int side : {axes.height, axes.width}) {
-      placement.axes[side].before = placement.axes[side].after = static_cast<double>(radius);
-      if (edge == Edge::Wrap) placement.axes[side].obstacle = crops;
-    }
-    return placement;
+    return PixelWindow{axes, radius, edge}.place(op, input);
   }
 };
 
 OpResults call_blur(First x, Rest a) {
   return gaussian_blur(x, a.real("sigma"),
-                       {.radius = a.has("radius") ? std::optional(a.integer("radius")) : std::nullopt,
+                       {.radius = a.optional_integer("radius"),
                         .edge = a.choice("edge", Edge::Clamp),
-                        .alpha_axis = alpha_axis_in(a)});
+                        .alpha_axis = a.optional_integer("alpha_axis")});
 }
 
 }  // namespace
@@ -145,8 +139,7 @@ OpEntries ops::blur_entries() {
   return {
       {"gaussian_blur",
        "Blurs rows and columns",
-       {required(Real, "sigma"), named(Integer, "radius"),
-        choice("edge", {"clamp", "wrap", "mirror", "constant"}), named(Integer, "alpha_axis")},
+       {required(Real, "sigma"), named(Integer, "radius"), edge_choice(), named(Integer, "alpha_axis")},
        call_blur,
        Effect::BlendsItself,
        "blur"},

@@ -199,9 +199,8 @@ unstable::OpEntry image_entry(std::string_view name, std::string_view summary) {
   return {
       name,
       summary,
-      {choice("layout", {"auto", "hwc", "chw", "nhwc", "nchw"}),
-       choice("order", {"auto", "grey", "rgb", "rgba", "bgr", "bgra", "rbg"}), named(Real, "scale").list(),
-       named(Real, "bias").list(), flag("linear_light"), flag("premultiplied")},
+      {layout_choice(), choice("order", {"auto", "grey", "rgb", "rgba", "bgr", "bgra", "rbg"}),
+       named(Real, "scale").list(), named(Real, "bias").list(), flag("linear_light"), flag("premultiplied")},
       [](First x, Rest a) -> OpResults {
         return Function(x, {a.choice("layout", ImageLayout::Auto),
                             a.choice("order", ChannelOrder::Auto),

@@ -32,7 +32,7 @@ struct ToRgba {
 
   [[nodiscard]] Lowered lower(const Lowering& op) const {
     const auto map = [axes = axes, white = full_scale(op[0].dtype()), clamps = !holds_floats(options.format),
-                      premultiply = options.premultiply,
+                      premultiply = options.premultiply && !options.blend,
                       encode = options.linear_light](glsl::Invocation& in, const glsl::Index& at) {
       const std::int64_t channels = axes.channels(in.input_shape(0));
       const auto read = [&](const Coord& channel) {
@@ -57,10 +57,12 @@ struct ToRgba {
 }  // namespace
 
 Drawing drawing(const Tensor& x, const DrawOptions& options) {
-  const PictureAxes axes = require_picture("draw", x, {1, 2, 3, 4});
+  const Tensor picture = as_hwc("draw", x, options.layout);
+  const PictureAxes axes = require_picture("draw", picture, {1, 2, 3, 4});
   require(options.alpha >= 0 && options.alpha <= 1, "draw: alpha is {}, but must lie in 0..1", options.alpha);
   const Tensor alpha = graph::scalar(x.engine(), options.alpha, DType::Float32);
-  return graph::drawing(graph::make(ToRgba{axes, options}, {x, alpha}), options.format, options.filter);
+  return graph::drawing(graph::make(ToRgba{axes, options}, {picture, alpha}),
+                        {options.format, options.filter, options.blend});
 }
 
 void draw(const Tensor& x, const Target& target, const DrawOptions& options) {

@@ -70,8 +70,8 @@ Value sample_from(Invocation& in, const GridSample& options, const Index& at, co
   if (nearest) return read();
 
   Value sum = 0.0F;
-  if (options.interpolation == Interpolation::Cubic) element = element - 1;
-  for (const Value& weight : interpolation_weights(options.interpolation, point - whole, -0.75F)) {
+  element = element - (taps_of(options.interpolation) / 2 - 1);
+  for (const Value& weight : interpolation_weights(options.interpolation, point - whole)) {
     sum = multiply_add(weight, read(), sum);
     element = element + 1;
   }
@@ -84,12 +84,13 @@ TensorType GridSample::infer(const Tensors& inputs) {
   const int spatial = x.rank() - first_spatial_axis;
   require(spatial >= 1 && spatial <= 3,
           "grid_sample: the input {} must be [N, C] and one to three spatial axes", x.shape());
-  require(grid.rank() == x.rank() && grid.shape()[0] == x.shape()[0] && grid.shape()[-1] == spatial,
+  require(grid.rank() == x.rank() && (grid.shape()[0] == x.shape()[0] || x.shape()[0] == 1) &&
+              grid.shape()[-1] == spatial,
           "grid_sample: the grid is {}, but the input {} needs one of rank {} that starts with {} and ends "
           "with {}",
           grid.shape(), x.shape(), x.rank(), x.shape()[0], spatial);
 
-  Shape shape = x.shape();
+  Shape shape = with_size(x.shape(), 0, grid.shape()[0]);
   for (int axis = 0; axis < spatial; ++axis) shape[first_spatial_axis + axis] = grid.shape()[1 + axis];
   check_shape("grid_sample", shape);
   require(x.shape().elements() > 0 || shape.elements() == 0,
@@ -99,15 +100,14 @@ TensorType GridSample::infer(const Tensors& inputs) {
 
 Lowered GridSample::lower(const Lowering& op) const {
   const auto map = [options = *this, dtype = op.dtype()](Invocation& in, const Index& at) {
-    const Value value = sample_from(in, options, at, at, first_spatial_axis);
+    const Value value = sample_from(in, options, at, in.input_shape(0)[0] == 1 ? with_coord(at, 0, 0) : at,
+                                    first_spatial_axis);
     return value.type() == glsl::Type::Float ? round_to(value, dtype) : value;
   };
   const int spatial = op.shape().rank() - first_spatial_axis;
-  const int taps = interpolation == Interpolation::Nearest  ? 1
-                   : interpolation == Interpolation::Linear ? 2
-                                                            : 4;
-  const double reads = std::pow(taps, spatial);
-  return glsl::map_kernel(name, {.cost = 8.0 * spatial + 2 * reads, .reads = reads}, map);
+  const double reads = std::pow(taps_of(interpolation), spatial);
+  return glsl::map_kernel(
+      name, {.cost = 8.0 * spatial + 2 * reads, .reads = reads, .coordinate_inputs = 1U << 1}, map);
 }
 
 std::optional<Placement> GridSample::place(const Signature& op, int input) {
@@ -144,7 +144,7 @@ OpEntries ops::grid_sample_entries() {
        [](First x, Rest a) -> OpResults {
          return grid_sample(x, a.tensor("grid"),
                             {a.choice("mode", Interpolation::Linear), a.choice("padding", GridPadding::Zeros),
-                             a.has("align_corners"), alpha_axis_in(a)});
+                             a.has("align_corners"), a.optional_integer("alpha_axis")});
        },
        Effect::BlendsItself},
   };

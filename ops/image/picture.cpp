@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
-#include "ops/support/arguments.hpp"
+#include <tessera/ops/movement.hpp>
+
+#include "ops/support/placements.hpp"
 #include "tex_util/arithmetic.hpp"
 
 namespace tessera::ops {
@@ -32,6 +35,15 @@ Coord wrap(const Coord& at, std::int64_t period) {
 /// The two pieces of Keys' cubic: for distances up to 1, and from 1 to 2.
 Value cubic_near(const Value& d, float a) { return ((a + 2) * d - (a + 3)) * d * d + 1.0F; }
 Value cubic_far(const Value& d, float a) { return (((d - 5.0F) * d + 8.0F) * d - 4.0F) * a; }
+
+/// sinc(d) sinc(d / 3) up to a distance of 3. The triple angle formula leaves one sine, which is a short
+/// series.
+Value lanczos(const Value& d) {
+  const Value square = d * d * (std::numbers::pi * std::numbers::pi / 9);
+  Value sinc = 1.0F;
+  for (int term = 8; term > 0; --term) sinc = 1.0F - sinc * square * (1.0 / (2 * term * (2 * term + 1)));
+  return sinc * sinc * (1.0F - sinc * sinc * square * (4.0 / 3));
+}
 
 }  // namespace
 
@@ -73,6 +85,14 @@ PictureAxes require_picture(std::string_view op, const Tensor& picture, std::ini
   return picture_axes(op, shape, ImageLayout::Auto);
 }
 
+Tensor as_hwc(std::string_view op, const Tensor& x, ImageLayout layout) {
+  const PictureAxes axes = picture_axes(op, x.shape(), layout);
+  require(axes.rank < 4 || x.shape()[0] == 1, "{}: the input {} holds {} pictures; slice one out", op,
+          x.shape(), x.shape()[0]);
+  const Tensor one = axes.rank == 4 ? squeeze(x, {0}) : x;
+  return axes.rank > 2 && axes.channel < axes.height ? transpose(one, {1, 2, 0}) : one;
+}
+
 Value pick(const Coord& which, std::span<const Value> values) {
   Value result = values.front();
   for (std::int64_t i = 1; i < std::ssize(values); ++i)
@@ -108,12 +128,48 @@ Coord fold(const Coord& at, std::int64_t size, Edge edge) {
   return choose(doubled < size, doubled, Coord(2 * size - 1) - doubled);
 }
 
+PixelWindow PixelWindow::checked(std::string_view op, const Tensor& x, ImageLayout layout, Edge edge,
+                                 std::int64_t radius, std::int64_t limit) {
+  require_real(op, x);
+  require(radius >= 0, "{}: the radius is {}, but cannot be negative", op, radius);
+  if (radius > limit) {
+    fail(ErrorCode::LimitExceeded, "{}: the radius is {}, and the limit is {}; shrink the picture first", op,
+         radius, limit);
+  }
+  return {picture_axes(op, x.shape(), layout), radius, edge};
+}
+
+Value PixelWindow::read(glsl::Invocation& in, glsl::Index at, const Coord& down, const Coord& right) const {
+  Value exists = true;
+  for (const auto& [axis, offset] : {std::pair(axes.height, down), std::pair(axes.width, right)}) {
+    if (offset.is_constant() && offset.constant() == 0) continue;
+    const std::int64_t size = in.input_shape(0)[axis];
+    at[axis] = fold(at[axis] + offset, size, edge);
+    if (edge == Edge::Constant) exists = exists && inside(at[axis], size);
+  }
+  const Value value = in.read(0, at);
+  return select(exists, value, convert(0, value.type()));
+}
+
+Placement PixelWindow::place(const Signature& op, int input) const {
+  Placement placement = in_place(op, input);
+  for (const int side : {axes.height, axes.width}) {
+    placement.axes[side].before = placement.axes[side].after = static_cast<double>(radius);
+    if (edge == Edge::Wrap) placement.axes[side].obstacle = crops;
+  }
+  return placement;
+}
+
 Value round_to(const Value& x, DType dtype) {
   if (is_float(dtype)) return x;
   return dtype == DType::UInt8 ? to_byte(x) : floor(x + 0.5F);
 }
 
-Value cubic_weight(const Value& distance, float a) {
+int taps_of(Interpolation interpolation) { return std::max(1, 2 * static_cast<int>(interpolation)); }
+
+Value filter_weight(Interpolation interpolation, const Value& distance, float a) {
+  if (interpolation == Interpolation::Linear) return max(1.0F - distance, Value(0.0F));
+  if (interpolation == Interpolation::Lanczos) return select(distance < 3.0F, lanczos(distance), 0.0F);
   return select(distance <= 1.0F, cubic_near(distance, a),
                 select(distance < 2.0F, cubic_far(distance, a), 0.0F));
 }
@@ -121,6 +177,14 @@ Value cubic_weight(const Value& distance, float a) {
 glsl::Values interpolation_weights(Interpolation interpolation, const Value& fraction, float a) {
   const Value rest = 1.0F - fraction;
   if (interpolation == Interpolation::Linear) return {rest, fraction};
+  if (interpolation == Interpolation::Lanczos) {
+    glsl::Values weights;
+    Value total = 0.0F;
+    for (int tap = -2; tap <= 3; ++tap) total = total + weights.emplace_back(lanczos(fraction - tap));
+    const Value scale = 1.0F / total;
+    for (Value& weight : weights) weight = weight * scale;
+    return weights;
+  }
   return {cubic_far(fraction + 1.0F, a), cubic_near(fraction, a), cubic_near(rest, a),
           cubic_far(rest + 1.0F, a)};
 }

@@ -36,6 +36,9 @@ PictureAxes picture_axes(std::string_view op, const Shape& shape, ImageLayout la
 /// Refuses all but a real [H, W] or [H, W, C] with a pixel, and with one of these channel counts.
 PictureAxes require_picture(std::string_view op, const Tensor& picture, std::initializer_list<int> channels);
 
+/// The one picture in `x`, in any layout, as [H, W] or [H, W, C].
+Tensor as_hwc(std::string_view op, const Tensor& x, ImageLayout layout);
+
 /// The stored value of white: 255 for integers, else 1.
 inline float full_scale(DType dtype) { return is_integer(dtype) ? 255 : 1; }
 
@@ -44,10 +47,6 @@ template <class Options, class Op>
 Tensor with_alpha(const Tensor& x, Options options, const Op& op) {
   const int axis = *std::exchange(options.alpha_axis, std::nullopt);
   return mix_by_alpha(x, axis, [&](const Tensor& picture) { return op(picture, options); });
-}
-
-inline std::optional<int> alpha_axis_in(Rest a) {
-  return a.has("alpha_axis") ? std::optional(a.integer("alpha_axis")) : std::nullopt;
 }
 
 /// `values[which]`.
@@ -66,12 +65,31 @@ glsl::Value read_float(glsl::Invocation& in, int input, const glsl::Index& at);
 /// The element that stands at `at` on an axis that is not empty. `Edge::Constant` leaves `at` as it is.
 glsl::Coord fold(const glsl::Coord& at, std::int64_t size, Edge edge);
 
+/// A filter's window, of `radius` pixels on each side of its centre.
+struct PixelWindow {
+  PictureAxes axes;
+  std::int64_t radius = 0;
+  Edge edge = Edge::Clamp;
+
+  /// Refuses a complex picture, and a radius that is negative or past `limit`.
+  static PixelWindow checked(std::string_view op, const Tensor& x, ImageLayout layout, Edge edge,
+                             std::int64_t radius, std::int64_t limit);
+  /// The element of input 0 that lies so many rows and columns from `at`.
+  [[nodiscard]] glsl::Value read(glsl::Invocation& in, glsl::Index at, const glsl::Coord& down,
+                                 const glsl::Coord& right) const;
+  [[nodiscard]] Placement place(const Signature& op, int input) const;
+};
+
 /// An interpolated value as an element of `dtype`: integers round to nearest and saturate.
 glsl::Value round_to(const glsl::Value& x, DType dtype);
 
-/// The weight of an element at this distance, which is not negative, in Keys' cubic with coefficient `a`.
-glsl::Value cubic_weight(const glsl::Value& distance, float a);
-/// The weights of the 2 or 4 elements around a point that lies `fraction` past the last one before it.
-glsl::Values interpolation_weights(Interpolation interpolation, const glsl::Value& fraction, float a);
+/// How many elements along an axis an interpolation reads.
+int taps_of(Interpolation interpolation);
+/// The weight of an element at this distance, which is not negative. `a` is the coefficient of Keys' cubic.
+glsl::Value filter_weight(Interpolation interpolation, const glsl::Value& distance, float a);
+/// The weights of the elements around a point that lies `fraction` past the last one before it. They add up
+/// to 1.
+glsl::Values interpolation_weights(Interpolation interpolation, const glsl::Value& fraction,
+                                   float a = -0.75F);
 
 }  // namespace tessera::ops

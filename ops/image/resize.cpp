@@ -155,9 +155,7 @@ struct Sampling {
   bool exclude_outside;
   float cubic_coefficient;
 
-  [[nodiscard]] int taps() const {
-    return interpolation == Interpolation::Nearest ? 1 : interpolation == Interpolation::Linear ? 2 : 4;
-  }
+  [[nodiscard]] int taps() const { return taps_of(interpolation); }
   /// The elements on each side that the filter covers when it is widened for a shrinking axis.
   [[nodiscard]] double widened_reach(const Axis& axis) const {
     return std::ceil(taps() / 2.0 / axis.scale.value());
@@ -220,9 +218,7 @@ Tensor shrink_smoothly(const Tensor& x, const Axis& axis, const Sampling& sampli
         const Point point = locate(in, axis, at[axis.axis]);
         const Coord element = point.element + tap;
         const Value distance = abs(to_value(tap) - point.fraction) * scale;
-        Value weight = sampling.interpolation == Interpolation::Linear
-                           ? max(1.0F - distance, Value(0.0F))
-                           : cubic_weight(distance, sampling.cubic_coefficient);
+        Value weight = filter_weight(sampling.interpolation, distance, sampling.cubic_coefficient);
         if (sampling.exclude_outside) weight = select(inside(element, axis.from), weight, 0.0F);
         const Value value = in.read(0, with_coord(at, axis.axis, clamp(element, 0, axis.from - 1)));
         sums[i] = multiply_add(weight, value, sums[i]);
@@ -497,7 +493,8 @@ OpResults call_resize(First x, Rest a) {
                         .nearest = a.choice("rounding", NearestMode::RoundPreferFloor),
                         .aspect = a.choice("aspect", AspectPolicy::Stretch),
                         .antialias = a.has("antialias"),
-                        .alpha_axis = alpha_axis_in(a)};
+                        .exclude_outside = a.has("exclude_outside"),
+                        .alpha_axis = a.optional_integer("alpha_axis")};
   // Without axes, two numbers or one scale mean the height and the width.
   Axes listed = a.axes("axes");
   if (listed.empty() &&
@@ -514,7 +511,7 @@ OpResults call_letterbox(First x, Rest a) {
                        .interpolation = a.choice("mode", Interpolation::Linear),
                        .antialias = a.has("antialias"),
                        .fill = a.real("fill"),
-                       .alpha_axis = alpha_axis_in(a)})
+                       .alpha_axis = a.optional_integer("alpha_axis")})
       .tensor;
 }
 
@@ -559,7 +556,8 @@ OpEntries ops::resize_entries() {
       {"resize",
        "Resamples to sizes or by scales, by default the height and the width",
        {optional(Integer, "size").list(), named(Real, "scale").list(), named(Integer, "axes").list(),
-        interpolation_choice(), flag("antialias"), choice("aspect", {"stretch", "not_larger", "not_smaller"}),
+        interpolation_choice(), flag("antialias"), flag("exclude_outside"),
+        choice("aspect", {"stretch", "not_larger", "not_smaller"}),
         choice("rounding", {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"}),
         choice("coordinates", {"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel",
                                "tf_half_pixel_for_nn", "align_corners", "asymmetric"}),

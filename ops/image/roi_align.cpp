@@ -248,7 +248,7 @@ struct RegionPoolOp {
       reads *= static_cast<double>(pool.samples > 0 ? pool.samples
                                                     : ceil_div(input[pool.axis(side)], pool.bins[side]));
     glsl::Kernel kernel = glsl::block_kernel(
-        name, {.reads = reads, .keeps_float32 = parts > 1, .flops = 4 * reads},
+        name, {.reads = reads, .keeps_float32 = parts > 1, .coordinate_inputs = 1U << 1, .flops = 4 * reads},
         [pool = pool](Invocation& in, const glsl::Block& block) { return pool.pool_bins(in, block); });
     if (const int channel = pool.axes.channel; input[channel] >= 3) {
       kernel = tuned(std::move(kernel), {.inputs = {{glsl::Packing::quad(channel)}},

@@ -230,7 +230,8 @@ Tensor from_yuyv(const Tensor& packed, const YuvOptions& options, YuyvOrder orde
   return from_yuv({plane(2 * pairs, 2, luma), plane(pairs, 4, 1 - luma), plane(pairs, 4, 3 - luma)}, options);
 }
 
-std::vector<Tensor> to_yuv(const Tensor& picture, YuvFormat format, const YuvOptions& options) {
+std::vector<Tensor> to_yuv(const Tensor& x, YuvFormat format, const YuvOptions& options) {
+  const Tensor picture = as_hwc("to_yuv", x, options.layout);
   const PictureAxes axes = require_picture("to_yuv", picture, {1, 3, 4});
   check_bits("to_yuv", options);
   const Tensor luma =

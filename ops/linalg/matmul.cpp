@@ -1,3 +1,4 @@
+#include <tessera/ops/elementwise.hpp>
 #include <tessera/ops/linalg.hpp>
 
 #include "engine/graph/rewrite.hpp"
@@ -278,6 +279,13 @@ std::optional<MatmulOperands> ops::operands_of_matmul(const Tensor& product) {
 }
 
 Tensor matmul(const Tensor& a, const Tensor& b, const MatmulOptions& options) {
+  if (b.dtype() == DType::Complex64) {
+    const Tensor by_real = matmul(a, real(b), options);
+    const Tensor by_imaginary = matmul(a, imag(b), options);
+    if (a.dtype() != DType::Complex64) return complex(by_real, by_imaginary);
+    return complex(real(by_real) - imag(by_imaginary), imag(by_real) + real(by_imaginary));
+  }
+  if (a.dtype() == DType::Complex64) return complex(matmul(real(a), b, options), matmul(imag(a), b, options));
   return graph::make(Matmul{options}, {a, b});
 }
 

@@ -68,6 +68,8 @@ class Evaluation {
 void bind_weights(NetworkState& network);
 /// Throws unless they are what the model takes.
 void check_inputs(const NetworkState& network, const std::vector<Datum>& inputs);
+/// Whether the port declares a batch of 1, which a tensor of this shape could be several of.
+bool is_batch_for(const Port& port, const Shape& shape);
 /// Whether an input is read on the host, because shapes follow from its values.
 bool is_setting(const Port& port, const Tensor& input);
 Binding on_host(const Engine& engine, Array values);

@@ -30,7 +30,8 @@ void check_tensor(const NetworkState& network, const Port& port, const Tensor& i
           port.name);
   // The tensors of a sequence are seldom declared rightly.
   require(port.is_sequence || has_declared_shape(port, input.shape(), network.options.any_size),
-          "an input has the wrong shape: the model takes {}, but got {}", to_string(port), input.shape());
+          "an input has the wrong shape: the model takes {}, but got {}{}", to_string(port), input.shape(),
+          is_batch_for(port, input.shape()) && input.shape()[0] != 1 ? "; apply_batch takes a batch" : "");
   require(converts(input.dtype(), port.dtype), "an input has the wrong dtype: the model takes {}, but got {}",
           to_string(port), input.dtype());
 }
@@ -69,6 +70,11 @@ void check_inputs(const NetworkState& network, const std::vector<Datum>& inputs)
          tensor != nullptr ? std::vector{*tensor} : std::get<std::vector<Tensor>>(inputs[i]))
       check_tensor(network, port, each);
   }
+}
+
+bool is_batch_for(const Port& port, const Shape& shape) {
+  return port.shape && shape.rank() > 0 && std::ssize(*port.shape) == shape.rank() &&
+         port.shape->front().size == 1;
 }
 
 bool is_setting(const Port& port, const Tensor& input) {

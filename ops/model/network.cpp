@@ -3,6 +3,10 @@
 #include <algorithm>
 #include <set>
 
+#include <tessera/ops/control.hpp>
+#include <tessera/ops/indexing.hpp>
+#include <tessera/ops/movement.hpp>
+
 #include "ops/model/counts.hpp"
 #include "ops/model/evaluation.hpp"
 
@@ -160,6 +164,34 @@ std::vector<Tensor> Network::apply(const std::vector<Tensor>& inputs) const {
            model().outputs()[outputs.size()].name);
     }
     outputs.push_back(output.values);
+  }
+  return outputs;
+}
+
+std::vector<Tensor> Network::apply_batch(const std::vector<Tensor>& inputs) const {
+  const std::vector<Port>& ports = model().inputs();
+  std::vector<std::size_t> batched;
+  std::int64_t count = 1;
+  bool takes_one = false;
+  for (std::size_t i = 0; i < std::min(inputs.size(), ports.size()); ++i) {
+    if (!inputs[i] || !detail::is_batch_for(ports[i], inputs[i].shape())) continue;
+    takes_one = true;
+    if (inputs[i].shape()[0] == 1) continue;
+    require(batched.empty() || inputs[i].shape()[0] == count,
+            "apply_batch: the input '{}' has a batch of {}, and an earlier one of {}", ports[i].name,
+            inputs[i].shape()[0], count);
+    count = inputs[i].shape()[0];
+    batched.push_back(i);
+  }
+  if (!takes_one) return apply(inputs);
+  const auto one = [&](const Tensor& turn, const std::vector<Tensor>& /*carried*/) {
+    std::vector<Tensor> own = inputs;
+    for (const std::size_t i : batched) own[i] = gather(inputs[i], reshape(turn, {1}));
+    return LoopValues{.stacked = apply(own)};
+  };
+  std::vector<Tensor> outputs = iterate(state_->engine, count, {}, one).stacked;
+  for (Tensor& output : outputs) {
+    if (output.rank() > 1 && output.shape()[1] == 1) output = squeeze(output, {1});
   }
   return outputs;
 }

@@ -6,6 +6,7 @@ core_sources += files(
   'pixel_shuffle.cpp',
   'reshape.cpp',
   'reverse_sequence.cpp',
+  'roll.cpp',
   'scatter.cpp',
   'slice.cpp',
   'tile.cpp',

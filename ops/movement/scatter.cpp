@@ -1,4 +1,5 @@
-// A shader cannot choose where it writes, so each element looks for its updates.
+// A shader cannot choose where it writes, so each element looks for its updates. Only sums in any order
+// can be drawn instead, as points that blend.
 
 #include <algorithm>
 
@@ -8,6 +9,7 @@
 #include <tessera/ops/movement.hpp>
 #include <tessera/ops/reduce.hpp>
 
+#include "engine/plan/profile.hpp"
 #include "ops/elementwise/elementwise.hpp"
 #include "ops/movement/indices.hpp"
 #include "ops/support/element_loop.hpp"
@@ -42,6 +44,7 @@ struct Scatter {
 Value combine(ScatterMode mode, const Value& earlier, const Value& later) {
   switch (mode) {
     case ScatterMode::Add:
+    case ScatterMode::AddInAnyOrder:
       return earlier + later;
     case ScatterMode::Multiply:
       return earlier * later;
@@ -153,7 +156,25 @@ Tensor scatter_by_search(const Tensor& x, const Scatter& scatter) {
                       {scatter.targets, scatter.updates, x}, x.shape(), x.dtype());
 }
 
-Tensor apply_scatter(const Tensor& x, Scatter scatter) {
+Tensor scatter_by_blending(const Tensor& x, const Scatter& scatter) {
+  const auto function = [axis = scatter.axis](Invocation& in, const Block& block) {
+    const Index& update = block.elements.front();
+    glsl::Values results{in.read(0, update)};
+    for (int i = 0; i < std::ssize(update); ++i)
+      results.push_back(i == axis ? read_broadcast(in, 1, update) : to_value(update[i]));
+    return results;
+  };
+  const double reads =
+      static_cast<double>(scatter.updates.shape().elements()) / static_cast<double>(x.shape().elements());
+  const glsl::Traits traits{.reads = reads, .keeps_float32 = true, .scatters = true, .flops = 16 * reads};
+  const Tensor sums = graph::apply(glsl::block_kernel(scatter.op, traits, function),
+                                   {scatter.updates, scatter.targets}, x.shape(), DType::Float32);
+  return cast(x + sums, x.dtype());
+}
+
+Tensor apply_scatter(const DeviceProfile& device, const Tensor& x, Scatter scatter) {
+  if (scatter.mode == ScatterMode::AddInAnyOrder && is_float(x.dtype()) && device.adds_by_blending())
+    return scatter_by_blending(x, scatter);
   // Sorting takes a pass for each doubling of the updates, so it only pays for much work.
   const std::int64_t count = scatter.updates.shape()[scatter.axis];
   if (count <= 32 || (count <= 256 && count * x.shape().elements() <= 1 << 20))
@@ -177,7 +198,7 @@ struct ScatterElements {
     };
     const Tensor targets = graph::apply(glsl::map_kernel(name, {.elementwise = true, .cost = 4}, map),
                                         {op[1]}, op[1].shape(), DType::Int32);
-    return apply_scatter(op[0], {name, targets, op[2], axis, mode});
+    return apply_scatter(op.device, op[0], {name, targets, op[2], axis, mode});
   }
 };
 
@@ -208,7 +229,7 @@ struct ScatterNd {
                    : graph::apply(glsl::map_kernel(name, {.cost = 4 * reads, .reads = reads}, map),
                                   {reshape(indices, {count, depth})}, {count, 1}, DType::Int32);
     const Tensor rows = reshape(x, {indexed.elements(), width});
-    return reshape(apply_scatter(rows, {name, targets, reshape(updates, {count, width}), 0, mode}),
+    return reshape(apply_scatter(op.device, rows, {name, targets, reshape(updates, {count, width}), 0, mode}),
                    x.shape());
   }
 };
@@ -223,7 +244,8 @@ Tensor scatter_with(const Op& op, const Tensor& x, const Tensor& indices, const 
           x.shape(), indices.shape(), expected);
   if (!is_complex(x)) require_real(op.name, updates);
   if (x.shape().elements() == 0 || expected.elements() == 0) return x;
-  require(!is_complex(x) || op.mode == ScatterMode::Replace || op.mode == ScatterMode::Add,
+  require(!is_complex(x) || op.mode == ScatterMode::Replace || op.mode == ScatterMode::Add ||
+              op.mode == ScatterMode::AddInAnyOrder,
           "{}: the input {} is complex64, which can only be replaced or added to", op.name, x.shape());
   return graph::make(op, {x, indices, cast(updates, x.dtype())});
 }
@@ -242,7 +264,7 @@ Tensor scatter_nd(const Tensor& x, const Tensor& indices, const Tensor& updates,
 
 OpEntries ops::scatter_entries() {
   using enum Parameter::Kind;
-  const Parameter mode = choice("mode", {"replace", "add", "multiply", "min", "max"});
+  const Parameter mode = choice("mode", {"replace", "add", "multiply", "min", "max", "add_in_any_order"});
   return {
       {"scatter_elements",
        "x with updates at indices along an axis",

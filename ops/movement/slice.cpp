@@ -119,11 +119,7 @@ Tensor ops::as_roll(const Tensor& end, const Tensor& rest, int axis) {
       early->op.step != ones || late->op.step != ones ||
       end.shape() != with_size(x.shape(), axis, x.shape()[axis] - shift))
     return {};
-  const auto source = [along = std::int64_t{axis}, shift](Index at, const Shape& from) {
-    at[along] = (at[along] + shift) % from[static_cast<int>(along)];
-    return at;
-  };
-  return graph::apply(remap("roll", source), {x}, x.shape(), x.dtype());
+  return roll(x, -shift, axis);
 }
 
 Tensor flip(const Tensor& x, const AxesOrAll& axes) {

@@ -3,5 +3,6 @@ core_sources += files(
   'fold.cpp',
   'reduce.cpp',
   'softmax.cpp',
+  'sort.cpp',
   'top_k.cpp',
 )

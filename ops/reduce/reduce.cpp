@@ -155,6 +155,7 @@ unstable::OpEntry position_entry(std::string_view name, std::string_view summary
 }  // namespace
 
 Tensor sum(const Tensor& x, const AxesOrAll& axes, const ReduceOptions& options) {
+  if (x.dtype() == DType::Complex64) return complex(sum(real(x), axes, options), sum(imag(x), axes, options));
   const Reduction reduction = checked("sum", x, Fold::Sum, axes, options.keep_dims);
   const DType accumulator = accumulator_dtype(x.dtype(), count_along(x.shape(), reduction.axes));
   return cast(reduce("sum", x, reduction, accumulator), sum_dtype(x.dtype()));
@@ -181,6 +182,8 @@ Tensor all(const Tensor& x, const AxesOrAll& axes, const ReduceOptions& options)
 }
 
 Tensor mean(const Tensor& x, const AxesOrAll& axes, const ReduceOptions& options) {
+  if (x.dtype() == DType::Complex64)
+    return complex(mean(real(x), axes, options), mean(imag(x), axes, options));
   return statistic("mean", x, axes, options.keep_dims, define_mean);
 }
 

@@ -26,8 +26,6 @@ struct Merge {
   std::int64_t merged = 2;  ///< How much of a pair is kept.
 };
 
-Value exceeds(const Value& a, const Value& b) { return !is_nan(b) && (is_nan(a) || a > b); }
-
 /// The two runs that an output element comes from.
 class RunPair {
  public:
@@ -61,7 +59,7 @@ class RunPair {
     const Value b = in_.read(0, index(right + merge_.run));
     const Value has_left = left < merge_.run && left < rest;
     const Value has_right = right < merge_.run && right + merge_.run < rest;
-    return has_left && !(has_right && (merge_.largest ? exceeds(b, a) : exceeds(a, b)));
+    return has_left && !(has_right && (merge_.largest ? math::exceeds(b, a) : math::exceeds(a, b)));
   }
 
   glsl::Invocation& in_;

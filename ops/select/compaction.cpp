@@ -7,6 +7,7 @@
 #include <tessera/ops/movement.hpp>
 #include <tessera/ops/reduce.hpp>
 #include <tessera/ops/selection.hpp>
+#include <tessera/ops/sorting.hpp>
 
 #include "ops/support/arguments.hpp"
 #include "ops/support/element_loop.hpp"
@@ -37,17 +38,15 @@ Counted positions_in(std::string_view op, const Tensor& mask, std::int64_t capac
   };
   const auto reads = static_cast<double>(search_steps(length));
   return {graph::apply(glsl::block_kernel(op, {.reads = reads}, search), {running}, {capacity}, DType::Int32),
-          minimum(reshape(slice(running, 0, {.start = -1}), {}), capacity)};
+          reshape(slice(running, 0, {.start = -1}), {})};
 }
-
-Tensor sorting_order(const Tensor& keys) { return top_k(keys, keys.shape()[0], {.largest = false}).indices; }
 
 /// A stable sort by each column, from the last to the first.
 Tensor order_of_rows(const Tensor& rows) {
   const std::int64_t columns = rows.shape()[1];
-  if (columns == 1) return sorting_order(squeeze(rows, {1}));
+  if (columns == 1) return argsort(squeeze(rows, {1}));
   const auto by_column = [&](const Tensor& turn, const Tensors& order) -> LoopValues {
-    return {{gather(order[0], sorting_order(gather(gather(rows, columns - 1 - turn, 1), order[0])))}};
+    return {{gather(order[0], argsort(gather(gather(rows, columns - 1 - turn, 1), order[0])))}};
   };
   return iterate(rows.engine(), columns, {arange(rows.engine(), 0, rows.shape()[0])}, by_column).carried[0];
 }
@@ -112,12 +111,12 @@ Distinct unique(const Tensor& x, const UniqueOptions& options) {
   const Tensor exists = less(starts, size);
   Tensor first = where(exists, gather(order, starts), size);
   Tensor occurrences = pad(starts, {{-1, 1}}, {.value = size}) - starts;
-  Tensor inverse = gather(cumsum(starts_run, 0) - 1, sorting_order(order));
+  Tensor inverse = gather(cumsum(starts_run, 0) - 1, argsort(order));
   if (!options.sorted) {
-    const Tensor by_occurrence = sorting_order(first);
+    const Tensor by_occurrence = argsort(first);
     first = gather(first, by_occurrence);
     occurrences = gather(occurrences, by_occurrence);
-    inverse = gather(sorting_order(by_occurrence), inverse);
+    inverse = gather(argsort(by_occurrence), inverse);
   }
   return {gather(x, first, axis), where(exists, first, 0), occurrences, inverse, count};
 }
@@ -140,9 +139,8 @@ OpEntries ops::compaction_entries() {
        {named(Integer, "axis"), flag("unsorted")},
        [](First x, Rest a) -> OpResults {
          const Distinct found = unique(x, {a.integer("axis"), !a.has("unsorted")});
-         OpResults results(Tensors{found.values, found.first, found.occurrences, found.inverse, found.count});
-         results.names = {"values", "first", "occurrences", "inverse", "count"};
-         return results;
+         return {{found.values, found.first, found.occurrences, found.inverse, found.count},
+                 {"values", "first", "occurrences", "inverse", "count"}};
        }},
   };
 }

@@ -5,6 +5,9 @@
 #include <limits>
 #include <utility>
 
+#include <tessera/ops/elementwise.hpp>
+#include <tessera/ops/movement.hpp>
+
 namespace tessera::ops {
 
 int normalize_axis(std::string_view op, int axis, const Shape& shape) {
@@ -192,6 +195,14 @@ Tensor scalar_tensor(std::string_view op, const Engine& engine, const Number& nu
   require(fits(integer, dtype), "{}: {} does not fit {}; cast the tensor to a wider dtype", op, integer,
           dtype);
   return graph::scalar(engine, integer, dtype);
+}
+
+Tensor real_scalar(std::string_view op, std::string_view role, const Engine& engine, const Operand& value) {
+  if (value.is_number()) return scalar_tensor(op, engine, value.number(), DType::Float32);
+  require_real(op, value.tensor());
+  require(value.tensor().shape().elements() == 1, "{}: {} must be one number, but is {}", op, role,
+          value.tensor().shape());
+  return reshape(cast(value.tensor(), DType::Float32), {});
 }
 
 }  // namespace tessera::ops

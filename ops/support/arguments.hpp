@@ -81,4 +81,7 @@ void require_same_engine(std::string_view op, const std::vector<Tensor>& tensors
 /// `number` as a rank-0 tensor of `dtype`. It reaches shaders as a uniform.
 Tensor scalar_tensor(std::string_view op, const Engine& engine, const Number& number, DType dtype);
 
+/// A number, or a real tensor of one element, as float32 of rank 0. `role` names the argument.
+Tensor real_scalar(std::string_view op, std::string_view role, const Engine& engine, const Operand& value);
+
 }  // namespace tessera::ops

@@ -28,6 +28,8 @@ inline Parameter choice(std::string_view name, std::vector<std::string_view> cho
 }
 Parameter dtype_choice();
 Parameter interpolation_choice();
+Parameter edge_choice();
+Parameter layout_choice();
 
 /// Two amounts for each axis, or one for both ends.
 std::vector<Padding> padding_pairs(const std::vector<std::int64_t>& amounts);
@@ -90,5 +92,19 @@ OpEntries compaction_entries();
 OpEntries suppression_entries();
 OpEntries quantization_entries();
 OpEntries creation_entries();
+OpEntries roll_entries();
+OpEntries sort_entries();
+OpEntries histogram_entries();
+OpEntries box_entries();
+OpEntries mark_entries();
+OpEntries box_filter_entries();
+OpEntries median_entries();
+OpEntries bilateral_entries();
+OpEntries guided_entries();
+OpEntries gradient_entries();
+OpEntries lut_entries();
+OpEntries composite_entries();
+OpEntries warp_entries();
+OpEntries similarity_entries();
 
 }  // namespace tessera::ops

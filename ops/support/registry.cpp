@@ -10,7 +10,11 @@ Parameter dtype_choice() {
   return choice("dtype", {"float32", "float16", "int32", "int64", "uint8", "bool", "complex64"});
 }
 
-Parameter interpolation_choice() { return choice("mode", {"nearest", "linear", "cubic"}); }
+Parameter interpolation_choice() { return choice("mode", {"nearest", "linear", "cubic", "lanczos"}); }
+
+Parameter edge_choice() { return choice("edge", {"clamp", "wrap", "mirror", "constant"}); }
+
+Parameter layout_choice() { return choice("layout", {"auto", "hwc", "chw", "nhwc", "nchw"}); }
 
 std::vector<Padding> padding_pairs(const std::vector<std::int64_t>& amounts) {
   if (amounts.size() == 1) return {{amounts[0], amounts[0]}};
@@ -41,16 +45,21 @@ std::span<const OpFamily> op_families() {
       family("Arithmetic and functions", {arithmetic_entries, function_entries, conversion_entries}),
       family("Comparisons, logic and bits", {logic_entries}),
       family("Activations", {activation_entries}),
-      family("Movement", {transpose_entries, tile_entries, reshape_entries, slice_entries, pad_entries,
-                          concat_entries, pixel_shuffle_entries, triangle_entries, gather_entries,
-                          scatter_entries, reverse_sequence_entries}),
-      family("Reductions", {reduce_entries, softmax_entries, cumsum_entries, top_k_entries}),
-      family("Selections", {compaction_entries, suppression_entries}),
+      family("Movement", {transpose_entries, tile_entries, reshape_entries, slice_entries, roll_entries,
+                          pad_entries, concat_entries, pixel_shuffle_entries, triangle_entries,
+                          gather_entries, scatter_entries, reverse_sequence_entries}),
+      family("Reductions", {reduce_entries, softmax_entries, cumsum_entries}),
+      family("Sorting and counting", {top_k_entries, sort_entries, histogram_entries}),
+      family("Selections", {compaction_entries}),
+      family("Detection", {box_entries, suppression_entries, mark_entries}),
       family("Products and layers",
              {matmul_entries, einsum_entries, det_entries, conv_entries, deform_conv_entries, col2im_entries,
               pool_entries, normalization_entries, attention_entries, quantization_entries}),
-      family("Images", {resize_entries, blur_entries, grid_sample_entries, affine_grid_entries,
-                        roi_align_entries, image_entries}),
+      family("Resampling", {resize_entries, warp_entries, similarity_entries, grid_sample_entries,
+                            affine_grid_entries, roi_align_entries}),
+      family("Filters", {blur_entries, box_filter_entries, median_entries, bilateral_entries, guided_entries,
+                         gradient_entries}),
+      family("Colours", {image_entries, lut_entries, composite_entries}),
       family("Signals", {fft_entries, stft_entries}),
       family("Creation", {creation_entries, random_entries}),
   };
@@ -72,6 +81,9 @@ OpResults::OpResults(std::vector<Tensor> pieces) : tensors(std::move(pieces)) {
   for (std::size_t i = 0; i < tensors.size(); ++i) names.push_back(std::to_string(i));
 }
 
+OpResults::OpResults(std::vector<Tensor> several, std::vector<std::string> their_names)
+    : tensors(std::move(several)), names(std::move(their_names)) {}
+
 OpResults::OpResults(Selection selection)
     : tensors{std::move(selection.values), std::move(selection.indices)}, names{"values", "indices"} {}
 
@@ -85,6 +97,10 @@ std::span<const OpArguments::Item> OpArguments::items(std::string_view name) con
 
 int OpArguments::integer(std::string_view name, int otherwise) const {
   return items(name).empty() ? otherwise : static_cast<int>(integers(name).front());
+}
+
+std::optional<int> OpArguments::optional_integer(std::string_view name) const {
+  return items(name).empty() ? std::nullopt : std::optional(integer(name));
 }
 
 std::vector<std::int64_t> OpArguments::integers(std::string_view name) const {

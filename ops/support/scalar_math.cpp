@@ -1,6 +1,7 @@
 #include "ops/support/scalar_math.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstdint>
 #include <limits>
@@ -106,6 +107,29 @@ Value is_inf(const Value& x) {
   if (x.is_constant()) return std::isinf(x.real());
   return glsl::expression(glsl::Type::Bool, "is_inf_bits({0})", std::span(&x, 1));
 }
+
+namespace {
+
+/// Turns a float's sign and magnitude into two's complement, and back.
+Value reflected_if_negative(const Value& bits) {
+  return select(bits < 0, bitwise_xor(bits, std::numeric_limits<std::int32_t>::max()), bits);
+}
+
+}  // namespace
+
+Value order_key(const Value& real) {
+  return reflected_if_negative(
+      real.is_constant() ? Value(std::bit_cast<std::int32_t>(real.real()))
+                         : glsl::expression(glsl::Type::Int, "floatBitsToInt({0})", std::span(&real, 1)));
+}
+
+Value from_order_key(const Value& key) {
+  const Value bits = reflected_if_negative(key);
+  if (bits.is_constant()) return std::bit_cast<float>(static_cast<std::int32_t>(bits.integer()));
+  return glsl::expression(glsl::Type::Float, "intBitsToFloat({0})", std::span(&bits, 1));
+}
+
+Value exceeds(const Value& a, const Value& b) { return !is_nan(b) && (is_nan(a) || a > b); }
 
 Value saturated(const Value& integer) {
   using Limits = std::numeric_limits<std::int32_t>;

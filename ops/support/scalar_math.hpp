@@ -47,6 +47,8 @@ Value is_inf(const Value& x);
 /// Neither is NaN. Comparisons need this, since compilers turn `!(a < b)` into `a >= b` and `a == a` into
 /// true.
 Value ordered(const Value& a, const Value& b);
+/// In the order of sorting, where NaN is the largest.
+Value exceeds(const Value& a, const Value& b);
 
 // Of integers.
 Value bitwise_and(const Value& a, const Value& b);
@@ -54,6 +56,10 @@ Value bitwise_or(const Value& a, const Value& b);
 Value bitwise_xor(const Value& a, const Value& b);
 Value left_shift(const Value& x, const Value& count);
 Value right_shift(const Value& x, const Value& count);
+
+/// An Int that orders as the Float does, and the Float that has such an Int.
+Value order_key(const Value& real);
+Value from_order_key(const Value& key);
 
 /// The nearest Int to an integer, for an index whose range is yet to be checked.
 Value saturated(const Value& integer);

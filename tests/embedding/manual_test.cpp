@@ -36,6 +36,17 @@ TEST_CASE("the manual's filter and meter work", "[once]") {
   CHECK(std::abs(meter.brightness() - 1) < 1e-6);
 }
 
+TEST_CASE("the manual's encoder gets NV12", "[once]") {
+  const Host host;
+  const Engine engine = Host::attach();
+  const TextureView red = make_texture(PixelFormat::Rgba8, 2, 1, {255, 0, 0, 255, 255, 0, 0, 255});
+  const TextureView y = make_texture(PixelFormat::R8, 2, 1);
+  const TextureView uv = make_texture(PixelFormat::Rg8, 1, 1);
+  encode_unseen(compile_for_encoder(engine, 2, 1), red, y, uv);
+  CHECK(stored_values(y) == Floats{63, 63});
+  CHECK(stored_values(uv) == Floats{102, 240});
+}
+
 TEST_CASE("the manual's headless sums are right", "[once]") {
   SKIP_UNLESS(!profile().attaches, "this profile has no headless engines");
   CHECK(row_sums(Floats(200, 0.5F), 2, 100) == Floats{50, 50});

@@ -4,6 +4,7 @@ embedding_sources = files(
   'hostile_state.cpp',
   'lifetime_test.cpp',
   'manual_test.cpp',
+  'outputs_test.cpp',
   'pacing_test.cpp',
   'state_test.cpp',
   'textures_test.cpp',

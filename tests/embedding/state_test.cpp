@@ -51,6 +51,12 @@ void check_tensor_calls(const Engine& engine, const StateSnapshot& hostile) {
   const Tensor integers = engine.tensor({3}, {16777217, -2, 3});
   KEEPS_STATE(CHECK((integers + 1).read<int>() == std::vector{16777218, -1, 4}));
 
+  KEEPS_STATE(CHECK(bincount(engine.tensor({3}, {4, 0, 4}), 9).read<int>() ==
+                    std::vector{1, 0, 0, 0, 2, 0, 0, 0, 0}));
+  GLint buffer = 0;
+  glGetIntegerv(GL_ARRAY_BUFFER_BINDING, &buffer);
+  KEEPS_STATE(integers.copy_to({static_cast<GLuint>(buffer)}));
+
   // Rows of 12 bytes show the alignment.
   const Tensor bytes = byte_tensor(engine, {3, 3, 4}, counting(36, 1));
   KEEPS_STATE(CHECK(as_floats(to_image(bytes + 1).read_array()) == counting(36, 2)));
@@ -89,6 +95,7 @@ void check_plan_calls(const Engine& engine, const StateSnapshot& hostile, const 
   KEEPS_STATE(plan.start({source}));
   for (bool is_done = false; !is_done;) KEEPS_STATE(is_done = plan.advance(0));
   KEEPS_STATE(plan.finish({target}));
+  KEEPS_STATE(plan.set_state(total, ones(engine, total.shape())));
   KEEPS_STATE(plan.reset());
   KEEPS_STATE(CHECK(plan.state(total).read<float>() == Floats(pixels.size())));
 }
@@ -118,6 +125,7 @@ void check_every_call(const HostOptions& host_options, Stage stage) {
   KEEPS_STATE(CHECK(as_floats(picture.read_array()) == pixels));
   KEEPS_STATE(draw(picture, drawn));
   KEEPS_STATE(draw(picture, framebuffer));
+  KEEPS_STATE(draw(picture, framebuffer, {.alpha = 0, .blend = true}));
   KEEPS_STATE(engine->trim());
   KEEPS_STATE(engine->release_thread());
   CHECK(engine->statistics().passes > 0);

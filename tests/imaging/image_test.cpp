@@ -245,7 +245,15 @@ TEST_CASE("the manual's examples on pictures work") {
   const Engine engine = shared_engine();
   const Tensor frame = full(engine, {1, 2, 4}, 255, DType::UInt8);
   const Tensor picture = engine.input({1080, 1920, 3});
+  const Tensor rough_mask = engine.input({1080, 1920});
+  const Tensor landmarks = engine.input({3, 5, 2});
+  const Tensor their_places = engine.input({5, 2});
+  const Tensor boxes = engine.input({50, 4});
+  const Tensor scores = engine.input({50, 2});
 #include "tests/support/manual_images.inc"
+  CHECK((soft.shape() == picture.shape() && marked.shape() == picture.shape()));
+  CHECK(fitted.shape() == rough_mask.shape());
+  CHECK(upright.shape() == Shape{3, 112, 112, 3});
   CHECK(small.shape() == Shape{720, 1280, 3});
   REQUIRE(input.shape() == Shape{1, 3, 224, 224});
   // Down the red channel: a bar, and then white.

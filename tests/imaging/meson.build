@@ -7,6 +7,7 @@ test_programs += {
     'image_test.cpp',
     'kernel_loop_test.cpp',
     'kernel_test.cpp',
+    'kernel_vector_test.cpp',
     'resample_test.cpp',
   ),
   'dependencies': [host_dep, reference_dep],

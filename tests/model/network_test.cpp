@@ -33,6 +33,22 @@ TEST_CASE("one model takes batch 1, then 5, then 1") {
   }
 }
 
+TEST_CASE("a model that was exported for batch 1 takes a batch") {
+  const onnx::Network network = text_network(
+      R"((float[1, 2, 2] x, float[1] gain) => (float[1, 4] y, float[2] tops) <int64[2] to = {1, 4}, int64[2] axes = {0, 2}> {
+    flat = Reshape(x, to) y = Mul(flat, gain) tops = ReduceMax<keepdims = 0>(x, axes) })");
+  const Tensor gain = tensor(floats({2}));
+  const std::vector<Tensor> outputs = network.apply_batch({tensor(counting({2, 2, 2})), gain});
+  check_same(outputs[0].read_array(), floats({2, 4}, {2, 4, 6, 8, 10, 12, 14, 16}));
+  check_same(outputs[1].read_array(), floats({2, 2}, {2, 4, 6, 8}));
+  CHECK(network.apply_batch({tensor(counting({1, 2, 2})), gain})[1].shape() == Shape{1, 2});
+  CHECK(network.apply_batch({tensor(counting({0, 2, 2})), gain})[0].shape() == Shape{0, 4});
+  CHECK_ERROR(network.apply({tensor(counting({2, 2, 2})), gain}), InvalidArgument, "apply_batch");
+  CHECK_ERROR(network.apply_batch({tensor(counting({2, 2, 2})), tensor(counting({3}))}), InvalidArgument,
+              "'gain'", "3");
+  CHECK(text_network(flatten_graph).apply_batch({tensor(counting({5, 2, 2}))})[0].shape() == Shape{5, 4});
+}
+
 TEST_CASE("a network leaves the names of a plan's inputs alone") {
   const onnx::Network network =
       text_network("(float[2] x) => (float[2] y) { same = Identity(x) y = Neg(same) }");

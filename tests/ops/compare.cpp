@@ -111,7 +111,8 @@ Tensor upload_poisoned(const Engine& engine, const reference::Tensor& values) {
     const unstable::TexelAddress place = layout.locate(Shape(at));
     const auto texel = (place.layer * layout.size.height + place.y) * layout.size.width + place.x;
     const std::size_t offset = (texel * layout.channels + place.channel) * lane_bytes;
-    std::memcpy(&poisoned.at(offset), &texels.at(offset), lane_bytes);
+    const std::size_t lanes = layout.encoding == unstable::Encoding::Int64 ? 2 : 1;
+    std::memcpy(&poisoned.at(offset), &texels.at(offset), lanes * lane_bytes);
   });
   return unstable::from_texels(engine, layout, values.dtype, poisoned);
 }

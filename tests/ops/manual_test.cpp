@@ -31,18 +31,18 @@ TEST_CASE("the manual's ops work") {
 
 TEST_CASE("the manual's new op works, by its function and by its entry") {
   const Tensor x = counting(shared_engine(), {2, 3});
-  CHECK(read_computed(example::roll(x, 1, -1)).values<double>() == Values{2, 0, 1, 5, 3, 4});
+  CHECK(read_computed(example::cycle(x, 1, -1)).values<double>() == Values{2, 0, 1, 5, 3, 4});
   unstable::OpArguments arguments;
   arguments.set("shift", {Number(2)});
-  CHECK(values_of(example::roll_entries().at(0).call(x, arguments).tensors.at(0)) ==
+  CHECK(values_of(example::cycle_entries().at(0).call(x, arguments).tensors.at(0)) ==
         Values{1, 2, 0, 4, 5, 3});
 }
 
 TEST_CASE("the manual's rewrite works") {
   const Engine engine = shared_engine();
   const Tensor x = engine.input({5});
-  const Plan plan = engine.compile({x}, {example::roll(example::roll(x, 4, 0), 3, 0)});
-  CHECK(unstable::passes(plan).at(0).ops == std::vector<std::string>{"roll"});
+  const Plan plan = engine.compile({x}, {example::cycle(example::cycle(x, 4, 0), 3, 0)});
+  CHECK(unstable::passes(plan).at(0).ops == std::vector<std::string>{"cycle"});
   CHECK(values_of(plan.run({counting(engine, {5})})[0]) == Values{3, 4, 0, 1, 2});
 }
 

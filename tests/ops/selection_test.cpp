@@ -16,13 +16,13 @@ Engine rotated_engine() {
   return shared_engine(rotated_configurations(Catch::getResultCapture().getCurrentTestName()).front());
 }
 
-TEST_CASE("nonzero and compress keep their order, and drop what passes the capacity", "[quick][selection]") {
+TEST_CASE("nonzero and compress keep their order, and count what passes the capacity", "[quick][selection]") {
   const Engine engine = rotated_engine();
   const Tensor x = engine.tensor({2, 3}, {0.0F, 5.0F, 0.0F, -1.0F, 0.0F, 7.0F});
   const auto [indices, count] = nonzero(x, 4);
   CHECK(read_computed(indices).values<double>() == Values{0, 1, 1, 0, 1, 2, 0, 0});
   CHECK(values_of(count) == Values{3});
-  CHECK(values_of(nonzero(x, 2).count) == Values{2});
+  CHECK(values_of(nonzero(x, 2).count) == Values{3});
   CHECK(values_of(nonzero(x * 0).values) == Values(12, 0));
   CHECK(values_of(nonzero(zeros(engine, {0, 2}), 1).count) == Values{0});
   const Counted picked = compress(x, engine.tensor({2}, {false, true}), {.axis = 1});

@@ -70,6 +70,10 @@ Checks movement_checks() {
       {"scatter",
        {x, indices, reals({3, 4, 10})},
        [](In a) { return scatter_elements(a[0], a[1], a[2], 1, ScatterMode::Add); }},
+      {"scatter by blending",
+       {x, indices, reals({3, 4, 10})},
+       [](In a) { return scatter_elements(a[0], a[1], a[2], 1, ScatterMode::AddInAnyOrder); }},
+      {"histogram", {pixels({40, 50})}, [](In a) { return histogram(a[0], 16, {0, 256}); }},
       {"creation", {whole({6}, 0, 5)}, [](In a) { return one_hot(a[0], 6) + eye(a[0].engine(), 6, 6); }},
   };
 }
@@ -119,6 +123,17 @@ Checks network_checks() {
       {"pools", {x}, [](In a) { return average_pool(max_pool(a[0], {2}), {3}, {.padding = {1}}); }},
       {"layer norm", {reals({5, 12})}, [](In a) { return layer_norm(a[0]); }},
       {"attention", {reals({2, 70, 16})}, [](In a) { return attention(a[0], a[0], a[0], {.causal = true}); }},
+  };
+}
+
+Checks filter_checks() {
+  const Array x = reals({19, 23, 3});
+  const Array matrix = Array::of<float>({2, 3}, std::vector{0.75F, 0.25F, -2.0F, -0.5F, 1.0F, 6.0F});
+  return {
+      {"box blur", {x}, [](In a) { return box_blur(a[0], 8); }},
+      {"median", {x}, [](In a) { return median_filter(a[0], 1); }},
+      {"warp", {x, matrix}, [](In a) { return warp_affine(a[0], a[1]); }},
+      {"colour cube", {x, reals({3, 3, 3, 3})}, [](In a) { return apply_lut_3d(a[0], a[1]); }},
   };
 }
 
@@ -240,6 +255,7 @@ std::vector<SelfCheckGroup> self_checks() {
           {"products", product_checks()},
           {"networks", network_checks()},
           {"pictures", picture_checks()},
+          {"filters", filter_checks()},
           {"kernels", kernel_checks()},
           {"special-values", special_value_checks()},
           {"driver-faults", driver_fault_checks()}};

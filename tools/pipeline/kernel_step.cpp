@@ -1,5 +1,7 @@
 #include "tools/pipeline/kernel_step.hpp"
 
+#include <ranges>
+
 #include <tessera/unstable/files.hpp>
 #include <tessera/unstable/kernel.hpp>
 
@@ -41,7 +43,7 @@ class KernelStep : public Step {
   KernelStep(const Engine& engine, const std::string& path, KernelSettings own, KernelSettings& shared)
       : kernel_(read_kernel(path)), files_{path} {
     const KernelDefinition& definition = kernel_.definition();
-    for (const KernelInput& input : std::span(definition.inputs).subspan(1)) {
+    for (const KernelInput& input : definition.inputs | std::views::drop(1)) {
       const std::string* file = use_setting(own, shared, input.name);
       if (file == nullptr)
         fail_usage("{0} has the input '{1}'; give it with --set {1}=FILE", path, input.name);
@@ -63,7 +65,8 @@ class KernelStep : public Step {
   [[nodiscard]] std::vector<Value> apply(const Value& input) const override {
     std::vector<Tensor> inputs{input.tensor};
     inputs.insert(inputs.end(), other_inputs_.begin(), other_inputs_.end());
-    const std::vector<Tensor> outputs = kernel_(inputs, call_);
+    const std::vector<Tensor> outputs =
+        kernel_.definition().inputs.empty() ? generated(input.tensor) : kernel_(inputs, call_);
     std::vector<Value> results;
     results.reserve(outputs.size());
     for (std::size_t i = 0; i < outputs.size(); ++i) {
@@ -88,6 +91,15 @@ class KernelStep : public Step {
   [[nodiscard]] std::vector<std::string> files() const override { return files_; }
 
  private:
+  /// The outputs get the shape of `like`, whose last axis a vector takes the place of.
+  [[nodiscard]] std::vector<Tensor> generated(const Tensor& like) const {
+    const Shape shape = like.shape();
+    KernelCall call = call_;
+    const bool has_vector = kernel_.definition().outputs.front().size > 1 && shape.rank() > 0;
+    call.shape = Shape(std::span(shape.begin(), shape.end() - (has_vector ? 1 : 0)));
+    return kernel_.generate(like.engine(), call);
+  }
+
   CustomKernel kernel_;
   std::vector<std::string> files_;
   std::vector<Tensor> other_inputs_;

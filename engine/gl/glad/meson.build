@@ -1,6 +1,7 @@
 gl_extensions = [
   'GL_ANGLE_pack_reverse_row_order',
   'GL_ARB_clip_control',
+  'GL_ARB_draw_buffers_blend',
   'GL_ARB_get_program_binary',
   'GL_ARB_invalidate_subdata',
   'GL_ARB_parallel_shader_compile',
@@ -15,6 +16,7 @@ gl_extensions = [
   'GL_EXT_depth_bounds_test',
   'GL_EXT_disjoint_timer_query',
   'GL_EXT_draw_buffers_indexed',
+  'GL_EXT_float_blend',
   'GL_EXT_robustness',
   'GL_EXT_sRGB_write_control',
   'GL_KHR_debug',

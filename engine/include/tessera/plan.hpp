@@ -17,10 +17,15 @@ namespace tessera {
 namespace detail {
 class CompiledPlan;
 
-struct DrawRequest {
-  Tensor rgba;  ///< Float [H, W, 4], where 0..1 spans an 8-bit target.
+struct DrawStyle {
   PixelFormat format = PixelFormat::Rgba8;
   Filter filter = Filter::Nearest;
+  bool blends = false;
+};
+
+struct DrawRequest {
+  Tensor rgba;  ///< Float [H, W, 4], where 0..1 spans an 8-bit target.
+  DrawStyle style;
 };
 }  // namespace detail
 
@@ -86,12 +91,13 @@ class TESSERA_API Plan {
   explicit operator bool() const { return plan_ != nullptr; }
 
   /// Goes on compiling a deferred plan for about `slice`, and tells whether it is ready. One shader is the
-  /// least that it can do, unless the driver compiles in the background. Calls GL.
+  /// least that it can do, unless the driver compiles in the background. It also tries each pass on one
+  /// pixel, since drivers put off some of their compiling until then. Calls GL.
   [[nodiscard]] bool prepare(std::chrono::microseconds slice) const;
 
   /// Runs `steps` steps, draws the last one's drawings into `targets`, and returns its tensor outputs.
-  /// There is a target for each drawing, in order. Textures are only borrowed for the call. A deferred plan
-  /// is first prepared to the end.
+  /// There is a target or `no_target` for each drawing, in order. Textures are only borrowed for the call. A
+  /// deferred plan is first prepared to the end.
   ///
   /// Calls GL. It compiles nothing, and does not wait for the GPU unless `waits` says so. It creates no GL
   /// object either, unless an earlier result is still held: that keeps its texture. A tensor argument that is
@@ -107,7 +113,8 @@ class TESSERA_API Plan {
   [[nodiscard]] double work() const;
   /// Begins a run that is spread over several calls, and so over several of the host's frames. It takes the
   /// arguments as `run` does, and runs no pass. Their textures stay borrowed until `finish`, and must not
-  /// change: give a camera's as an `Engine::snapshot`. Another `start`, a `run` or a `reset` gives it up.
+  /// change: give a camera's as an `Engine::snapshot`. Another `start`, `run`, `set_state` or `reset` gives
+  /// it up.
   void start(const std::vector<Argument>& arguments = {}, std::int64_t steps = 1) const;
   /// Sends up to `operations` more of that run to the GPU, and tells whether only `finish` is left. It sends
   /// one draw or dispatch at least, if one is left before the drawings, and the pass budget bounds those.
@@ -120,6 +127,10 @@ class TESSERA_API Plan {
   /// The present value of a state. Later runs do not change the result. Calls GL only to prepare a deferred
   /// plan to the end.
   [[nodiscard]] Tensor state(const Tensor& state) const;
+  /// Gives a state this present value, which has its shape and dtype. It may come from another plan, as in
+  /// `larger.set_state(b, resize(plan.state(a), ...))`. Evaluates it, and so calls GL; does not wait for the
+  /// GPU.
+  void set_state(const Tensor& state, const Tensor& value) const;
   /// Puts every state back to its initial value. Makes no GL call.
   void reset() const;
 

@@ -12,6 +12,7 @@
 #include <tessera/array.hpp>
 #include <tessera/error.hpp>
 #include <tessera/tex_util.hpp>
+#include <tessera/views.hpp>
 
 namespace tessera {
 
@@ -125,6 +126,10 @@ class TESSERA_API Tensor {
   /// Evaluates the tensor and starts its download. Calls GL; does not wait for the GPU.
   [[nodiscard]] Readback read_async(const ReadOptions& options = {}) const;
 
+  /// Evaluates the tensor, and writes it into the host's buffer, as for drawing it as vertices. The values
+  /// are row-major, as 32-bit floats or, for uint8, int32 and bool, as 32-bit integers. Calls GL; does not
+  /// wait for the GPU.
+  void copy_to(const BufferView& buffer) const;
   /// Evaluates the tensor and lends its texture. Calls GL; does not wait for the GPU.
   [[nodiscard]] LentTexture lend() const;
 

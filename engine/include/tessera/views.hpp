@@ -4,6 +4,7 @@
 // alive. A call that takes one borrows the object until it returns, and the host goes on owning it.
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <variant>
@@ -79,6 +80,15 @@ struct FramebufferView {
 
 /// Where a picture is drawn. It is scaled to fill the rectangle.
 using Target = std::variant<TextureView, FramebufferView>;
+
+/// Leaves a drawing out of one run. So does any window of no pixels, as a minimised one is.
+inline constexpr FramebufferView no_target;
+
+/// A buffer object, from a byte on.
+struct BufferView {
+  std::uint32_t name = 0;
+  std::size_t offset_bytes = 0;
+};
 
 /// How a picture is sampled when it is scaled.
 enum class Filter { Nearest, Linear };

@@ -4,10 +4,13 @@
 
 #include <tessera/engine.hpp>
 #include <tessera/ops/attention.hpp>
+#include <tessera/ops/colour.hpp>
 #include <tessera/ops/control.hpp>
 #include <tessera/ops/creation.hpp>
+#include <tessera/ops/detection.hpp>
 #include <tessera/ops/draw.hpp>
 #include <tessera/ops/elementwise.hpp>
+#include <tessera/ops/filters.hpp>
 #include <tessera/ops/image.hpp>
 #include <tessera/ops/indexing.hpp>
 #include <tessera/ops/kernel.hpp>
@@ -20,3 +23,5 @@
 #include <tessera/ops/resample.hpp>
 #include <tessera/ops/selection.hpp>
 #include <tessera/ops/signal.hpp>
+#include <tessera/ops/sorting.hpp>
+#include <tessera/ops/warp.hpp>

@@ -42,6 +42,8 @@ TESSERA_API Tensor minimum(const Operand& a, const Operand& b);
 TESSERA_API Tensor maximum(const Operand& a, const Operand& b);
 /// `minimum(maximum(x, low), high)`.
 TESSERA_API Tensor clip(const Tensor& x, const Operand& low, const Operand& high);
+/// From `a` where `t` is 0 to `b` where it is 1, and exactly those there. Integers give float32.
+TESSERA_API Tensor mix(const Operand& a, const Operand& b, const Operand& t);
 /// These two take complex64.
 TESSERA_API Tensor square(const Tensor& x);
 TESSERA_API Tensor reciprocal(const Tensor& x);
@@ -65,6 +67,7 @@ inline Tensor& operator/=(Tensor& a, const Operand& b) { return a = divide(a, b)
 
 // ---- Functions of real numbers. Integers and bools give float32.
 
+/// Takes complex64 too.
 TESSERA_API Tensor exp(const Tensor& x);
 TESSERA_API Tensor expm1(const Tensor& x);
 TESSERA_API Tensor log(const Tensor& x);

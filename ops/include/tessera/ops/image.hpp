@@ -99,6 +99,7 @@ struct YuvOptions {
   bool clamp = true;
   /// Each sample lies in the top `bits` of a 16-bit word, as in P010. Planes hold those words.
   bool high_bits = false;
+  ImageLayout layout = ImageLayout::Auto;  ///< Of the picture that `to_yuv` takes.
 };
 
 /// The bytes of two pixels in a packed 4:2:2 frame.
@@ -114,7 +115,6 @@ TESSERA_API Tensor from_yuyv(const Tensor& packed, const YuvOptions& options = {
 
 /// The planes of a picture as `draw` takes it: uint8, or int32 for more than 8 bits. Alpha is dropped.
 /// Centred chroma is the mean of its pixels, and other chroma is filtered so as to undo `from_yuv`.
-TESSERA_API std::vector<Tensor> to_yuv(const Tensor& picture, YuvFormat format,
-                                       const YuvOptions& options = {});
+TESSERA_API std::vector<Tensor> to_yuv(const Tensor& x, YuvFormat format, const YuvOptions& options = {});
 
 }  // namespace tessera

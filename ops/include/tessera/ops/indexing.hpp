@@ -24,6 +24,9 @@ enum class ScatterMode {
   Multiply,
   Min,
   Max,
+  /// As `Add`, but the last bits of a float sum may differ between devices and runs. Much faster where the
+  /// device can blend float32.
+  AddInAnyOrder,
 };
 /// A copy of `x` with `updates`, cast to its dtype, at the places that `gather_elements` would read.
 TESSERA_API Tensor scatter_elements(const Tensor& x, const Tensor& indices, const Tensor& updates,

@@ -21,33 +21,44 @@ namespace tessera {
 ///     u                 its element at the output's position, broadcast
 ///     u_near(d0, ...)   the element at these offsets from there; trailing zeros can be left out
 ///     u_at(i0, ...)     the element at this index; axes left out follow the output's position
+///     u_sample(y, x)    the same, interpolated along the last two indices that are given
 ///     u_size(axis)      its size along an axis
 struct KernelInput {
   std::string name;
   Edge edge = Edge::Clamp;
   float constant = 0;            ///< For `Edge::Constant`.
   DType dtype = DType::Float32;  ///< What the tensor is converted to: Float32, Int32 or Boolean.
+  /// 2 to 4 make each element a vector. That takes up the tensor's last axis, which the kernel does not see.
+  int size = 1;
+};
+
+/// The least and the greatest value of a uniform.
+struct UniformRange {
+  float low = 0;
+  float high = 1;
 };
 
 /// A variable that the kernel reads. Another value compiles nothing.
 struct KernelUniform {
   std::string name;
-  std::vector<float> value;      ///< The default. Without one, each call must give a value.
-  int size = 1;                  ///< 2 to 4 make it a vector.
-  DType dtype = DType::Float32;  ///< Float32, Int32 or Boolean.
+  std::vector<float> value;           ///< The default. Without one, each call must give a value.
+  int size = 1;                       ///< 2 to 4 make it a vector.
+  DType dtype = DType::Float32;       ///< Float32, Int32 or Boolean.
+  std::optional<UniformRange> range;  ///< Numbers outside it are refused, and a tensor's values are clamped.
 };
 
 /// A variable that the kernel assigns to. It starts at 0.
 struct KernelOutput {
   std::string name;
   DType dtype = DType::Float32;  ///< Float32, Int32 or Boolean.
+  int size = 1;                  ///< 2 to 4 make it a vector, which adds a last axis to its tensor.
 };
 
 struct KernelDefinition {
   std::string name;
-  std::vector<KernelInput> inputs;  ///< One at least.
+  std::vector<KernelInput> inputs;
   std::vector<KernelUniform> uniforms;
-  std::vector<KernelOutput> outputs;  ///< One to four, all of one shape.
+  std::vector<KernelOutput> outputs;  ///< One to eight, all of one shape but for their vectors.
   /// GLSL ES 3.00 with a `void main()`, which runs once for each output element, and any helpers. Besides the
   /// names above it can call `position(axis)` and `output_size(axis)`.
   std::string source;
@@ -62,8 +73,8 @@ struct KernelDefinition {
 struct KernelCall {
   /// By name: numbers, or tensors such as those of `Engine::scalar_input` and `vector_input`.
   std::vector<Argument> uniforms;
-  /// Of the outputs. By default the broadcast of the inputs that are read by name or with `_near`, or else
-  /// the shape of the first input.
+  /// Of the outputs, without the axis of a vector. By default the broadcast of the inputs that are read by
+  /// name or with `_near`, or else the shape of the first input.
   std::optional<Shape> shape;
 };
 
@@ -85,6 +96,8 @@ class TESSERA_API CustomKernel {
   /// The outputs, given a tensor for each input, both in the order of their declaration.
   [[nodiscard]] std::vector<Tensor> operator()(const std::vector<Tensor>& inputs,
                                                const KernelCall& call = {}) const;
+  /// The same for a kernel with no input. The call must give the shape.
+  [[nodiscard]] std::vector<Tensor> generate(const Engine& engine, const KernelCall& call) const;
 
  private:
   struct State;

@@ -1,7 +1,7 @@
 #pragma once
 
-// Linear algebra on real tensors. Dtypes are promoted, and floats accumulate in float32 at every precision.
-// <tessera/ops/operand.hpp> gives the rules of ownership, thread and blocking.
+// Linear algebra. Only `matmul` takes complex64. Dtypes are promoted, and floats accumulate in float32 at
+// every precision. <tessera/ops/operand.hpp> gives the rules of ownership, thread and blocking.
 
 #include <string_view>
 #include <vector>

@@ -27,6 +27,10 @@ TESSERA_API Tensor transpose(const Tensor& x);
 /// Reverses the order of elements along these axes.
 TESSERA_API Tensor flip(const Tensor& x, const AxesOrAll& axes = all_axes);
 
+/// Moves elements along an axis by `shift`, which may be negative. Those that leave one end enter at the
+/// other.
+TESSERA_API Tensor roll(const Tensor& x, std::int64_t shift, int axis = -1);
+
 /// Repeats the whole tensor. There is one count for each axis.
 TESSERA_API Tensor tile(const Tensor& x, const Shape& repeats);
 /// The counts as a rank-1 integer tensor, which the host must be able to compute; see `Tensor::eval_on_host`.

@@ -1,9 +1,9 @@
 #pragma once
 
-// Ops along whole axes, of real tensors. A reduction takes all axes by default; over an empty list it reduces
-// each element alone, and keeps the shape. Floats accumulate in float32 at every precision, and NaN passes
-// through.
-// <tessera/ops/operand.hpp> gives the rules of ownership, thread and blocking.
+// Ops along whole axes. Only `sum`, `mean` and `cumsum` take complex64. A reduction takes all axes by
+// default; over an empty list it reduces each element alone, and keeps the shape. Floats accumulate in
+// float32 at every precision, and NaN passes through. <tessera/ops/operand.hpp> gives the rules of ownership,
+// thread and blocking.
 
 #include <cstdint>
 
@@ -60,6 +60,8 @@ struct CumsumOptions {
 };
 /// Running sums. Bool gives int32, and uint8 int64.
 TESSERA_API Tensor cumsum(const Tensor& x, int axis, const CumsumOptions& options = {});
+/// The same with products.
+TESSERA_API Tensor cumprod(const Tensor& x, int axis, const CumsumOptions& options = {});
 
 struct TopKOptions {
   int axis = -1;

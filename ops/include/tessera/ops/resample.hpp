@@ -15,7 +15,8 @@
 
 namespace tessera {
 
-enum class Interpolation { Nearest, Linear, Cubic };
+/// Lanczos has three lobes. With `antialias` and `exclude_outside`, a resize is then as Pillow's.
+enum class Interpolation { Nearest, Linear, Cubic, Lanczos };
 
 /// What lies past the ends of an axis that holds a b c.
 enum class Edge {
@@ -55,7 +56,7 @@ struct ResizeOptions {
   CoordinateMode coordinates = CoordinateMode::HalfPixel;
   NearestMode nearest = NearestMode::RoundPreferFloor;
   AspectPolicy aspect = AspectPolicy::Stretch;
-  /// Widens the linear and cubic filters when shrinking, so that every element counts.
+  /// Widens the filter when shrinking, so that every element counts.
   bool antialias = false;
   /// Gives no weight to what lies past the edge, which otherwise repeats the edge.
   bool exclude_outside = false;
@@ -102,7 +103,8 @@ struct GridSampleOptions {
 };
 
 /// Samples `x`, [N, C, H, W], at the points of `grid`, [N, H', W', 2], and gives [N, C, H', W']; likewise
-/// with one or three spatial axes. A point is (x, y) or (x, y, z), where -1..1 spans the input.
+/// with one or three spatial axes. A point is (x, y) or (x, y, z), where -1..1 spans the input. One picture
+/// serves any number of grids.
 TESSERA_API Tensor grid_sample(const Tensor& x, const Tensor& grid, const GridSampleOptions& options = {});
 
 struct AffineGridOptions {

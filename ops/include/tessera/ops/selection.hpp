@@ -13,7 +13,8 @@ namespace tessera {
 
 struct Counted {
   Tensor values;  ///< Zeros from position `count` on.
-  Tensor count;   ///< int32 of rank 0, and at most the capacity. What is found beyond that is dropped.
+  Tensor count;   ///< Of all that were found, as int32 of rank 0. If that passes the capacity, the last are
+                  ///< missing.
 };
 
 /// The indices of the elements that are not 0, in row-major order, as int32 [capacity, rank]. By default
@@ -45,7 +46,7 @@ struct SuppressionOptions {
   /// A box is dropped if its intersection over union with a better one that is kept is above this.
   Operand iou = 0.5F;
   std::optional<Operand> threshold;           ///< Only scores above this count.
-  std::optional<std::int64_t> max_per_class;  ///< The work grows with it, up to a 32nd of the boxes.
+  std::optional<std::int64_t> max_per_class;  ///< By default any number.
   std::optional<std::int64_t> capacity;       ///< By default all that could be kept.
 };
 /// Greedy suppression within each class. `boxes` is [batch, boxes, 4], with two opposite corners each, and

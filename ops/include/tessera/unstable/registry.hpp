@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -57,6 +58,7 @@ class TESSERA_API OpArguments {
   [[nodiscard]] std::span<const Item> items(std::string_view name) const;
 
   [[nodiscard]] int integer(std::string_view name, int otherwise = 0) const;
+  [[nodiscard]] std::optional<int> optional_integer(std::string_view name) const;
   [[nodiscard]] std::vector<std::int64_t> integers(std::string_view name) const;
   [[nodiscard]] Axes axes(std::string_view name) const;
   /// `all_axes` if there is none.
@@ -86,6 +88,7 @@ struct TESSERA_API OpResults {
   OpResults(Selection selection);
   OpResults(Counted counted);
   // NOLINTEND(google-explicit-constructor)
+  OpResults(std::vector<Tensor> several, std::vector<std::string> their_names);
 
   std::vector<Tensor> tensors;
   std::vector<std::string> names;

@@ -120,7 +120,12 @@ class TESSERA_API Network {
   [[nodiscard]] std::vector<Tensor> apply(const std::vector<Tensor>& inputs) const;
   /// The same for a model with one input and one output.
   [[nodiscard]] Tensor operator()(const Tensor& input) const;
-  /// The same for a model with NonMaxSuppression, NonZero or the like. Their results keep a capacity and a
+  /// The same for a model that was exported for a batch of 1, and inputs whose first axis has N. An input
+  /// whose first axis is as declared serves all. The model runs N times in a loop, so the plan does not grow.
+  /// Outputs get a first axis of N, in the place of their own if that has size 1. Any other model is just
+  /// applied.
+  [[nodiscard]] std::vector<Tensor> apply_batch(const std::vector<Tensor>& inputs) const;
+  /// `apply` for a model with NonMaxSuppression, NonZero or the like. Their results keep a capacity and a
   /// count through the nodes that follow, and nothing waits. It still throws for a node that needs the count.
   [[nodiscard]] std::vector<CountedOutput> apply_counted(const std::vector<Tensor>& inputs) const;
 

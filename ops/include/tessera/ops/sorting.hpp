@@ -1,0 +1,44 @@
+#pragma once
+
+// Real tensors in order, and counted in bins. NaN sorts as the largest number.
+// <tessera/ops/operand.hpp> gives the rules of ownership, thread and blocking.
+
+#include <cstdint>
+#include <optional>
+
+#include <tessera/ops/operand.hpp>
+
+namespace tessera {
+
+struct SortOptions {
+  int axis = -1;
+  bool descending = false;
+};
+TESSERA_API Tensor sort(const Tensor& x, const SortOptions& options = {});
+/// Where each element of the sorted tensor comes from, as int32. Equal ones keep their order.
+TESSERA_API Tensor argsort(const Tensor& x, const SortOptions& options = {});
+
+struct SearchOptions {
+  bool right = false;  ///< After equal elements, and not before them.
+};
+/// Where each of `values` would go in `sorted`, which has rank 1 and ascends, as int32.
+TESSERA_API Tensor searchsorted(const Tensor& sorted, const Tensor& values,
+                                const SearchOptions& options = {});
+
+struct BincountOptions {
+  Tensor weights;  ///< Of the shape of the indices. Each bin then has the sum of its weights, in any order.
+};
+/// How often each of 0 to `length` - 1 occurs among `indices`, as int32 [length]. Other values do not count.
+TESSERA_API Tensor bincount(const Tensor& indices, std::int64_t length, const BincountOptions& options = {});
+
+struct HistogramOptions {
+  /// The range that the bins divide evenly. The last bin includes `high`. Values outside, and NaN, do not
+  /// count.
+  Operand low = 0;
+  Operand high = 1;
+  std::optional<int> channel_axis;  ///< Gives [channels, bins], with a histogram for each channel.
+};
+/// Counts as int32 [bins].
+TESSERA_API Tensor histogram(const Tensor& x, std::int64_t bins, const HistogramOptions& options = {});
+
+}  // namespace tessera
