@@ -15,6 +15,7 @@ cli_test_sources = files(
 cli_test_dependencies = [cli_dep, json_dep]
 first_host = []
 host_args = []
+examples = []
 if have_onnx
   first_host = executable(
     'first_host',
@@ -23,7 +24,8 @@ if have_onnx
     override_options: test_options,
   )
   host_args = '-DTESSERA_FIRST_HOST="@0@"'.format(first_host.full_path())
-  cli_test_sources += files('alpha_test.cpp', 'manual_test.cpp', 'model_test.cpp', 'release_test.cpp')
+  examples = [call_filter_example, faces_example, fluid_example]
+  cli_test_sources += files('alpha_test.cpp', 'examples_test.cpp', 'manual_test.cpp', 'model_test.cpp', 'release_test.cpp')
   # libonnx has the parser of the text syntax.
   cli_test_dependencies += [onnx_messages_dep, cpp.find_library('onnx')]
 endif
@@ -67,5 +69,5 @@ test_programs += {
     host_args,
   ],
   'env': get_option('b_sanitize') == 'thread' ? {'LD_PRELOAD': glib_locks.full_path()} : {},
-  'depends': [tessera_cli, get_variable('tessera_view', []), drivers['losing'], drivers['board'], glib_locks, first_host],
+  'depends': [tessera_cli, get_variable('tessera_view', []), drivers['losing'], drivers['board'], glib_locks, first_host, examples],
 }

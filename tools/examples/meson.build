@@ -11,3 +11,8 @@ if have_trails
 endif
 
 gray_scott_example = executable('gray_scott', 'gray_scott.cpp', dependencies: tessera_io_dep)
+fluid_example = executable('fluid', 'fluid.cpp', dependencies: tessera_io_dep)
+if have_onnx
+  call_filter_example = executable('call_filter', 'call_filter.cpp', dependencies: tessera_onnx_dep)
+  faces_example = executable('faces', 'faces.cpp', dependencies: [tessera_onnx_dep, tessera_io_dep])
+endif
