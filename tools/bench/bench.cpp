@@ -31,7 +31,10 @@ std::vector<Case> offered_cases(const BenchOptions& options) {
   const bool any_set = !options.only.empty() || (options.list && !options.large);
   std::vector<Case> cases;
   if (any_set || !options.large) cases = peer_cases(options.scale);
-  if (any_set || options.large) std::ranges::move(large_cases(options.scale), std::back_inserter(cases));
+  if (any_set || options.large) {
+    std::ranges::move(large_cases(options.scale), std::back_inserter(cases));
+    std::ranges::move(pipeline_cases(options.scale), std::back_inserter(cases));
+  }
   if (!options.portrait_model.empty()) cases.push_back(background_blur_case(options.portrait_model));
   return cases;
 }

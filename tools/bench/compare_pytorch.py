@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import torch  # type: ignore
+import torchvision  # type: ignore
 from networks import NETWORKS, export_missing, make_network
 
 Result = dict[str, Any]
@@ -87,6 +88,28 @@ def op_cases() -> dict[str, Work]:
     }
 
 
+def pipeline_cases() -> dict[str, Work]:
+    corners, sides, scores = random(8400, 2), random(8400, 2), random(8400)
+    boxes = torch.cat([corners, corners + 0.3 + 0.1 * sides], 1)
+
+    def suppress() -> object:
+        passing = (scores > 1 - 2 / 28).nonzero()[:, 0]
+        return torchvision.ops.nms(boxes[passing], scores[passing], 0.5)
+
+    frame = random(1, 3, 1080, 1920)
+    places = [(box * 53 % 1696, box * 101 % 856) for box in range(32)]
+    regions = torch.tensor([[0.0, x, y, x + 224, y + 224] for x, y in places]).cuda()
+    signal, values = torch.complex(random(2048, 2048), random(2048, 2048)), random(1 << 20)
+    cells, amounts = torch.arange(16384).cuda() * 1597 % 4096, random(16384)
+    return {
+        "nms_8400": suppress,
+        "crops_32": lambda: torchvision.ops.roi_align(frame, regions, 112, sampling_ratio=1, aligned=True),
+        "fft_2048": lambda: torch.fft.fft2(signal),
+        "sort_1m": lambda: values.sort(),
+        "scatter_add_16384": lambda: amounts.new_zeros(4096).index_add_(0, cells, amounts),
+    }
+
+
 def graph_ms(work: Work) -> float:
     work()
     graph = torch.cuda.CUDAGraph()
@@ -115,10 +138,12 @@ def pytorch_results(only: list[str]) -> Iterator[Result]:
     torch.set_grad_enabled(False)
     torch.backends.cudnn.benchmark = True
     allow_tf32(False)
-    for name, work in op_cases().items():
+    for name, work in (op_cases() | pipeline_cases()).items():
         if not only or name in only:
             layers = CHAIN_LAYERS if name.endswith("_per_layer") else 1
-            yield {"name": name, "medianMs": min(median_ms(work), graph_ms(work)) / layers}
+            # A graph cannot hold a wait for a count.
+            timers = [median_ms] if name == "nms_8400" else [median_ms, graph_ms]
+            yield {"name": name, "medianMs": min(timer(work) for timer in timers) / layers}
     for name in NETWORKS:
         if not only or name in only:
             yield time_network(name)
@@ -198,6 +223,7 @@ def main() -> int:
         ours: list[Result] = []
         for name in options.only or [
             *theirs,
+            *(f"{kind}_radius_{radius}" for kind in ("box", "guided") for radius in (4, 64)),
             "plan_run",
             *(["background_blur"] if options.portrait_model else []),
         ]:

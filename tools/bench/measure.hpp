@@ -38,6 +38,7 @@ struct Case {
 
 std::vector<Case> peer_cases(int scale);
 std::vector<Case> large_cases(int scale);
+std::vector<Case> pipeline_cases(int scale);
 /// Those that need a context whose textures the benchmark owns.
 Case draw_case(int scale);
 Case plan_run_case();

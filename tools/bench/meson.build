@@ -19,6 +19,8 @@ bench_lib = static_library(
     'host_cases.cpp',
     'measure.cpp',
     'op_cases.cpp',
+    'pipeline_cases.cpp',
+    'planned.cpp',
     have_onnx ? 'model_cases.cpp' : 'no_model_cases.cpp',
   ],
   dependencies: bench_dependencies + bench_headers,

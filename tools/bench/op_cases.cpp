@@ -5,113 +5,18 @@
 
 #include <tessera/ops.hpp>
 
-#include "measure.hpp"
+#include "planned.hpp"
 
 namespace tessera::bench {
 
 namespace {
 
-using Size = std::int64_t;
-using Inputs = std::vector<Data>;
-using Tensors = std::vector<Tensor>;
-
 constexpr int small_op_count = 1000;
-
-/// Ops that run as a compiled plan, on inputs that are on the GPU already.
-struct Planned {
-  std::vector<Shape> inputs;
-  std::vector<Shape> weights;  ///< Constants of the plan. They follow the inputs.
-  float weight_limit = 1;
-  std::function<Tensor(const Tensors&)> op;
-  std::function<double(const Point&, const Inputs&)> expected;
-  int checked_points = 256;
-  double flops = 0;  ///< Without it, the speed is given in bytes.
-  int layers = 1;    ///< Times are given for one of these.
-};
-
-template <class Term>
-double sum_of(Size count, const Term& term) {
-  double total = 0;
-  for (Size i = 0; i < count; ++i) total += term(i);
-  return total;
-}
 
 /// The sum over a 3x3 window.
 template <class Term>
 double window_sum(const Term& term) {
   return sum_of(9, [&](Size tap) { return term(tap / 3, tap % 3); });
-}
-
-Data download(const Tensor& tensor) { return {tensor.shape(), tensor.read<float>()}; }
-
-Inputs make_data(const Planned& work) {
-  Random random;
-  Inputs data;
-  for (const Shape& shape : work.inputs) data.push_back(Data::random(shape, random));
-  for (const Shape& shape : work.weights) {
-    data.push_back(Data::random(shape, random, -work.weight_limit, work.weight_limit));
-  }
-  return data;
-}
-
-PlanCase upload(const Engine& engine, const std::string& name, const Planned& work, const Inputs& data) {
-  std::vector<Argument> arguments;
-  Tensors inputs;
-  Tensors operands;
-  for (const Data& values : data) {
-    const Tensor tensor = engine.tensor(values.shape, values.values);
-    if (inputs.size() < work.inputs.size()) {
-      arguments.emplace_back(tensor.eval());
-      operands.push_back(inputs.emplace_back(engine.input(values.shape)));
-    } else {
-      operands.push_back(tensor);
-    }
-  }
-  return {name, [=] { return engine.compile(inputs, {work.op(operands)}); }, arguments};
-}
-
-Result run_planned(const Engine& engine, const std::string& name, const Planned& work, bool may_queue) {
-  const Inputs data = make_data(work);
-  PlanCase uploaded;
-  Plan plan;
-  Tensors outputs;
-  const auto prepare = [&] {
-    uploaded = upload(engine, name, work, data);
-    plan = uploaded.compile();
-  };
-  const auto submit = [&] {
-    outputs.clear();  // A result that is still held would keep its texture.
-    outputs = plan.run(uploaded.arguments);
-  };
-  Result result = measure(engine, {prepare, submit, may_queue});
-  const Data actual = download(outputs.front());
-  check(
-      result, actual, [&](const Point& at) { return work.expected(at, data); }, tolerance_of(engine),
-      work.checked_points);
-
-  for (double* time : {&result.median_ms, &result.min_ms, &result.submit_ms}) *time /= work.layers;
-  result.flops = work.flops;
-  if (work.flops == 0) {
-    std::size_t elements = actual.values.size();
-    for (const Data& values : data) elements += values.values.size();
-    result.bytes = static_cast<double>(elements) * (engine.options().precision == Precision::Float32 ? 4 : 2);
-  }
-  return result;
-}
-
-Plan deferred_plan(const Engine& engine, const Planned& work) {
-  Tensors inputs;
-  for (const Shape& shape : work.inputs) inputs.push_back(engine.input(shape));
-  Tensors operands = inputs;
-  for (const Shape& shape : work.weights)
-    operands.push_back(engine.tensor(Array::zeros(shape, DType::Float32)));
-  return engine.compile(inputs, {work.op(operands)}, {.deferred = true});
-}
-
-Case planned(const std::string& name, const Planned& work, bool may_queue = false) {
-  return {name, [=](const Engine& engine) { return std::vector{run_planned(engine, name, work, may_queue)}; },
-          [=](const Engine& engine) { return upload(engine, name, work, make_data(work)); },
-          [=](const Engine& engine) { return deferred_plan(engine, work); }};
 }
 
 Planned copy_work(const Shape& shape) {
