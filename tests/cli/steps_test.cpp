@@ -50,7 +50,7 @@ TEST_CASE_METHOD(Shell, "a picture's conversion does not take the name of the st
   write("mask.png", noise({4, 4, 3}));
   const Engine engine = shared_engine();
   const Pipeline steps(engine, {.steps = {{.argument = "relu"}, {.argument = "mul=" + *this / "mask.png"}}});
-  Graph graph = steps.build(engine.tensor(noise({4, 4, 3})), pipeline::Input{.picture = true});
+  Graph graph = steps.build({engine.tensor(noise({4, 4, 3}))}, pipeline::Input{.picture = true});
   graph.options.fuse = false;
   std::set<std::string> names;
   for (const unstable::PassInfo& pass : unstable::passes(graph.compile())) {
@@ -73,6 +73,10 @@ TEST_CASE("every op in the registry is described, and can be called") {
                                             {"scores", engine.input({4, 4, 4})},
                                             {"lengths", engine.input({4}, DType::Int32)},
                                             {"pair", engine.input({2})},
+                                            {"places", engine.input({4, 2})},
+                                            {"affine", engine.input({2, 3})},
+                                            {"projective", engine.input({3, 3})},
+                                            {"cube", engine.input({2, 2, 2, 3})},
                                             {"offsets", engine.input({4, 32, 1, 1})}};
   const auto load = [&](const std::string& name) { return files.at(name); };
   const std::map<std::string_view, std::string> arguments{{"cast", "int32"},
@@ -107,6 +111,21 @@ TEST_CASE("every op in the registry is described, and can be called") {
                                                           {"col2im", "4,4,window=2"},
                                                           {"compress", "row"},
                                                           {"non_max_suppression", "scores"},
+                                                          {"searchsorted", "x"},
+                                                          {"convert_boxes", "corners,centre_size"},
+                                                          {"box_iou", "boxes"},
+                                                          {"select_detections", "row"},
+                                                          {"draw_boxes", "boxes"},
+                                                          {"draw_points", "places"},
+                                                          {"warp_affine", "affine"},
+                                                          {"warp_perspective", "projective"},
+                                                          {"crop_and_resize", "boxes,2,2"},
+                                                          {"fit_similarity", "places"},
+                                                          {"guided_filter", "x,2,0.1"},
+                                                          {"apply_lut", "row"},
+                                                          {"apply_lut_3d", "cube"},
+                                                          {"composite", "x"},
+                                                          {"with_alpha", "boxes"},
                                                           {"quantize", "row"},
                                                           {"dequantize", "row"}};
   const std::map<std::string_view, Tensor> inputs{{"to_image", engine.input({4, 4, 4})},
@@ -115,6 +134,11 @@ TEST_CASE("every op in the registry is described, and can be called") {
                                                   {"col2im", engine.input({4, 4, 9})},
                                                   {"non_max_suppression", engine.input({4, 4, 4})},
                                                   {"one_hot", whole},
+                                                  {"bincount", files.at("lengths")},
+                                                  {"searchsorted", files.at("row")},
+                                                  {"select_detections", files.at("boxes")},
+                                                  {"fit_similarity", files.at("places")},
+                                                  {"apply_lut_3d", engine.input({4, 4, 3})},
                                                   {"dequantize", whole},
                                                   {"unpack_bits", engine.input({4}, DType::UInt8)}};
   for (const unstable::OpFamily& family : unstable::op_families()) {

@@ -18,12 +18,13 @@ using pipeline::Value;
 std::unique_ptr<pipeline::Step> step_for(const std::string& graph,
                                          const std::vector<pipeline::Assignment>& flags = {}) {
   pipeline::ModelOptions options;
+  const std::string here;
   const pipeline::FlagGroup group =
-      pipeline::model_flags([&]() -> pipeline::ModelOptions& { return options; });
-  for (const auto& [name, value] : flags) {
-    const auto flag = std::ranges::find(group.flags, name, &pipeline::Flag::names);
+      pipeline::model_flags([&]() -> pipeline::ModelOptions& { return options; }, here);
+  for (const pipeline::Assignment& given : flags) {
+    const auto flag = std::ranges::find(group.flags, given.name, &pipeline::Flag::names);
     REQUIRE(flag != group.flags.end());
-    flag->apply(value);
+    flag->apply(given.value);
   }
   const TemporaryFolder folder;
   write_file(folder / "net.onnx", model_file(graph));

@@ -370,7 +370,7 @@ def detection():
     picture, paints = pixels(13, 17, 4), pixels(4, 3)
     boxes = ints([[2, 1, 9, 8], [6, -4, 30, 6], [40, 40, 50, 50], [0, 0, 17, 13]])
     want = picture.copy()
-    for (x1, y1, x2, y2), paint in zip(boxes[2::-1], paints[2::-1]):
+    for (x1, y1, x2, y2), paint in zip(boxes[2::-1], paints[2::-1], strict=True):
         outline = np.zeros((70, 70), bool)
         outline[10 + y1 : 10 + y2, 10 + x1 : 10 + x2] = True
         outline &= ~ndimage.binary_erosion(outline, np.ones((5, 5)))

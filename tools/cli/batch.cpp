@@ -3,18 +3,18 @@
 #include <algorithm>
 #include <filesystem>
 
-#include <tessera/ops.hpp>
-
 #include "tools/cli/boxes.hpp"
 #include "tools/cli/conveyor.hpp"
+#include "tools/cli/detector.hpp"
+#include "tools/cli/file_results.hpp"
 #include "tools/cli/jobs.hpp"
 #include "tools/cli/patches.hpp"
 #include "tools/cli/pipeline_record.hpp"
-#include "tools/cli/pixels.hpp"
 #include "tools/cli/progress.hpp"
 #include "tools/cli/receipts.hpp"
 #include "tools/cli/report.hpp"
 #include "tools/cli/stop.hpp"
+#include "tools/cli/video.hpp"
 
 namespace tessera::cli {
 namespace {
@@ -58,7 +58,7 @@ class Batch {
       : options_(options),
         piped_(piped),
         steps_(open_engine(options.engine), options.recipe),
-        list_(options, steps_.files()),
+        list_(options, steps_),
         runner_(steps_, options.engine.variant,
                 {to_value, [this](const Graph& graph, const Input& input) { return finish(graph, input); }}) {
   }
@@ -69,7 +69,7 @@ class Batch {
     if (list_.writes_folder()) {
       open_folder();
     } else {
-      if (options_.detects()) box_lines_.emplace(options_.out);
+      if (options_.lists_boxes()) box_lines_.emplace(options_.out);
       open_report();
     }
     process();
@@ -109,51 +109,73 @@ class Batch {
     return fmt::format("{} done, {} skipped, {} failed in {}", done_, skipped_, failed_, progress_->pace());
   }
 
-  [[nodiscard]] int depth_for(const Input& input) const {
-    if (options_.depth != 0) return options_.depth;
-    // An array's floats can have any range.
-    return !input.picture && input.bits == 32 && !list_.format().starts_with("tif") ? 8 : input.bits;
+  void refuse_replacing(const std::string& path) const {
+    if (list_.is_input(path)) throw Error(ErrorCode::Io, path + " is an input, and would be overwritten");
+    if (receipts_->is_users(path)) throw Error(ErrorCode::Io, users_file_message(path));
   }
 
-  [[nodiscard]] Result prepare(const Value& output, const Input& input) const {
-    const Shape& shape = output.tensor.shape();
-    const bool looks_like_picture = output.picture || (input.picture && !output.is_table &&
-                                                       shape.rank() == 2 && shape[0] > 1 && shape[1] > 1);
-    Result result{.name = output.name, .format = list_.format(), .is_filled = output.is_filled};
-    // The default for a picture is left open, since inputs of several formats share a plan.
-    if (result.format.empty() && !looks_like_picture) result.format = "npy";
-    if (result.format == "npy") {
-      result.tensor = output.tensor;
-      result.count = output.count;
-      result.counted_axis = output.counted_axis;
-      return result;
+  /// Counts and reports an input. An error in decoding names the file itself, and others get `prefix`.
+  void conclude(Outcome outcome, const std::exception_ptr& error, const std::string& prefix, bool may_patch) {
+    bool is_fatal = false;
+    try {
+      if (error) std::rethrow_exception(error);
+      ++done_;
+    } catch (const Error& failure) {
+      const bool patches_help = failure.code() == ErrorCode::OutOfMemory && may_patch;
+      outcome.error = failure.what() + std::string(patches_help ? "; see --memory-budget and --patch" : "");
+      is_fatal = ends_the_run(failure.code());
+    } catch (const std::bad_alloc&) {
+      outcome.error = (prefix.empty() ? outcome.input + ": " : "") + "out of host memory";
+    } catch (const AlreadyDone&) {
+      ++skipped_;
+      report_->add({outcome.input, "skipped", outcome.outputs});
+      return progress_->skip();
+    } catch (const Stopped&) {
+      return;
     }
-    if (output.count)
-      fail_usage("the length of '{}' depends on the data, so it is no picture; write an .npy", output.name);
-    const Tensor picture = as_picture(output.tensor);
-    result.channels = static_cast<int>(picture.shape()[2]);
-    if (depth_for(input) == 8 && result.format != "exr") {
-      result.tensor = to_image(picture);
-    } else {
-      result.tensor = is_float(picture.dtype()) ? cast(picture, DType::Float32) : from_image(picture);
+    outcome.status = error ? "failed" : "done";
+    if (error) {
+      ++failed_;
+      outcome.times.reset();
     }
-    return result;
+    report_->add(outcome);
+    if (is_fatal) std::rethrow_exception(error);
+    if (error)
+      progress_->say("tessera: " + (outcome.error.starts_with(outcome.input) ? "" : prefix) + outcome.error);
+    progress_->advance();
+  }
+
+  void process_video(const Job& job) {
+    Outcome outcome{job.input};
+    std::exception_ptr error;
+    try {
+      const std::vector<std::string> partners = steps_.partners_of(job.relative());
+      std::uint64_t work = hash_of_file(job.input, receipts_->seed_of(pipeline_hash_, job));
+      for (const std::string& partner : partners) work = hash_of_file(partner, work);
+      if (options_.resume) outcome.outputs = receipts_->finished(work, job);
+      if (!outcome.outputs.empty()) throw AlreadyDone();
+      const std::string out = list_.possible_outputs(job).front();
+      refuse_replacing(out);
+      make_folder(std::filesystem::path(out).parent_path());
+      convert_video(options_, steps_, {job.input, partners, out, extension_of(out)}, nullptr, outcome);
+      receipts_->add_written(work, job, "." + list_.format(job));
+    } catch (const std::exception&) {
+      error = std::current_exception();
+    }
+    conclude(outcome, error, job.input + ": ", false);
   }
 
   [[nodiscard]] std::vector<Result> finish(const Graph& graph, const Input& input) const {
-    const std::vector<Value>& outputs = graph.outputs;
-    if (options_.detects()) {
-      if (!input.picture)
-        throw Error(ErrorCode::InvalidArgument, "--boxes takes images, and this is an array");
-      return detector_results(steps_, graph, options_.boxes);
-    }
+    if (options_.lists_boxes()) return detector_results(steps_, graph, options_.boxes);
+    const std::vector<Value> outputs = outputs_to_write(steps_, graph, options_);
     if (outputs.size() > 1 && !list_.writes_folder()) {
       fail_usage("there are {} results ({}); give -o a folder, or pick one of a model's with --output",
                  outputs.size(), list_names(outputs));
     }
     std::vector<Result> results;
     results.reserve(outputs.size());
-    for (const Value& output : outputs) results.push_back(prepare(output, input));
+    for (const Value& output : outputs)
+      results.push_back(result_for(output, input, list_.format(), options_));
     return results;
   }
 
@@ -188,7 +210,7 @@ class Batch::File : public Item {
 
   void start() override {
     if (copies_exr()) {
-      results_.push_back({.format = "exr", .channels = 4, .values = std::move(input_.values)});
+      results_.push_back({.channels = 4, .values = std::move(input_.values)});
     } else if (options_.patch == no_patches) {
       results_ = batch_.runner_.start(input_);
     } else {
@@ -202,7 +224,7 @@ class Batch::File : public Item {
 
   void encode() override {
     std::vector<Product> products;
-    if (options_.detects()) {
+    if (options_.lists_boxes()) {
       box_line_ = boxes_line(job_.input, results_, size_, options_.boxes);
       const auto bytes = std::as_bytes(std::span(box_line_));
       products.push_back({".jsonl", {bytes.begin(), bytes.end()}});
@@ -210,47 +232,38 @@ class Batch::File : public Item {
       for (Result& result : results_) {
         if (result.format.empty()) result.format = picture_format();
         const std::string name = results_.size() == 1 ? "" : "/" + escape_file_name(result.name);
-        products.push_back({name + "." + result.format, encode_result(result)});
+        products.push_back({name + "." + result.format, encode_result(result, input_, options_)});
       }
     }
     if (batch_.list_.writes_folder()) {
       write_to_folder(products);
-    } else if (!options_.detects()) {
+    } else if (!options_.lists_boxes()) {
       write(options_.out, products.front().bytes);
     }
   }
 
   void deliver(const std::exception_ptr& error, const StageTimes& times) override {
-    try {
-      if (error) std::rethrow_exception(error);
-    } catch (const Error& failure) {
-      const bool patches_help =
-          failure.code() == ErrorCode::OutOfMemory && input_.picture && options_.patch == no_patches;
-      return deliver_failure(
-          failure.what() + std::string(patches_help ? "; see --memory-budget and --patch" : ""),
-          ends_the_run(failure.code()), error);
-    } catch (const std::bad_alloc&) {
-      return deliver_failure((decoded_ ? "" : job_.input + ": ") + "out of host memory", false, error);
-    } catch (const AlreadyDone&) {
-      ++batch_.skipped_;
-      batch_.report_->add({job_.input, "skipped", outputs_});
-      return batch_.progress_->skip();
-    } catch (const Stopped&) {
-      return;
-    }
-    if (batch_.box_lines_) {
+    if (!error && batch_.box_lines_) {
       batch_.box_lines_->write(box_line_);
       outputs_ = {options_.out};
     }
-    ++batch_.done_;
-    batch_.report_->add({job_.input, "done", outputs_, "", {}, times});
-    batch_.progress_->advance();
+    batch_.conclude({.input = job_.input, .outputs = outputs_, .times = times}, error,
+                    decoded_ ? job_.input + ": " : "", input_.picture && options_.patch == no_patches);
   }
 
  private:
   /// Hashes as late as it can, so that a huge file is refused from its header.
   void load(std::span<const std::byte> bytes, const std::string& name) {
-    const auto hash = [&] { work_ = batch_.receipts_->work_of(batch_.pipeline_hash_, job_, bytes); };
+    const std::vector<std::string> partners = batch_.steps_.partners_of(job_.relative());
+    std::vector<io::Bytes> partner_bytes;
+    partner_bytes.reserve(partners.size());
+    const io::DecodeOptions first_page{.max_pixels = options_.decode.max_pixels};
+    for (const std::string& partner : partners)
+      partner_bytes.push_back(read_input_bytes(partner, first_page));
+    const auto hash = [&] {
+      work_ = hash_of(bytes, batch_.receipts_->seed_of(batch_.pipeline_hash_, job_));
+      for (const io::Bytes& partner : partner_bytes) work_ = hash_of(partner, work_);
+    };
     const bool may_be_done = options_.resume && has_results();
     if (may_be_done) {
       hash();
@@ -258,6 +271,8 @@ class Batch::File : public Item {
       if (!outputs_.empty()) throw AlreadyDone();
     }
     input_ = decode_input(bytes, name, options_.decode);
+    for (std::size_t i = 0; i < partners.size(); ++i)
+      input_.partners.push_back(decode_input(partner_bytes[i], partners[i], first_page));
     if (batch_.receipts_ && !may_be_done) hash();
   }
 
@@ -267,38 +282,21 @@ class Batch::File : public Item {
            std::ranges::any_of(batch_.list_.possible_outputs(job_), exists);
   }
 
-  /// By default, one that holds the input's values.
   [[nodiscard]] std::string picture_format() const {
-    if (!batch_.list_.format().empty()) return batch_.list_.format();
-    if (!input_.picture || input_.bits < 32 || !options_.keeps_floats()) return "png";
-    return input_.source.exr_source ? "exr" : "tif";
+    const std::string format = batch_.list_.format(job_);
+    return format.empty() ? default_picture_format(input_, options_) : format;
   }
 
   /// The encoder keeps all of an EXR if its pixels have not changed by a bit, which a GPU does not promise.
   [[nodiscard]] bool copies_exr() const {
-    return input_.source.exr_source && options_.recipe.steps.empty() && picture_format() == "exr";
-  }
-
-  io::Bytes encode_result(Result& result) const {
-    if (result.format == "npy") return io::encode_npy(result.values);
-    keep_channels(result.values, result.channels);
-    // In an EXR they would be light.
-    if (result.is_filled && result.format == "exr") clear_hidden_colours(result.values);
-    io::Image image = input_.source;
-    image.pixels = std::move(result.values);
-    image.bits = batch_.depth_for(input_);
-    return io::encode_image(image, result.format, options_.encode);
+    return input_.source.exr_source && options_.recipe.steps.empty() &&
+           extension_of("." + picture_format()) == "exr";
   }
 
   void write_to_folder(const std::vector<Product>& products) {
     const std::string stem = batch_.list_.stem(job_);
     // The names of several results are not known before the work starts.
-    for (const Product& product : products) {
-      const std::string path = stem + product.ending;
-      if (batch_.list_.is_input(path))
-        throw Error(ErrorCode::Io, path + " is an input, and would be overwritten");
-      if (batch_.receipts_->is_users(path)) throw Error(ErrorCode::Io, users_file_message(path));
-    }
+    for (const Product& product : products) batch_.refuse_replacing(stem + product.ending);
     batch_.receipts_->add(work_, job_, products);
     for (const auto& [ending, bytes] : products) {
       make_folder(std::filesystem::path(stem + ending).parent_path());
@@ -311,15 +309,6 @@ class Batch::File : public Item {
     stream.write(bytes);
     stream.commit();
     outputs_.push_back(path);
-  }
-
-  void deliver_failure(const std::string& message, bool is_fatal, const std::exception_ptr& error) {
-    ++batch_.failed_;
-    batch_.report_->add({job_.input, "failed", outputs_, message});
-    if (is_fatal) std::rethrow_exception(error);
-    // An error in decoding names the file itself.
-    batch_.progress_->say("tessera: " + (decoded_ ? job_.input + ": " : "") + message);
-    batch_.progress_->advance();
   }
 
   Batch& batch_;
@@ -337,15 +326,20 @@ class Batch::File : public Item {
 void Batch::process() {
   const std::vector<Job>& jobs = list_.jobs();
   progress_.emplace("files", std::ssize(jobs));
-  std::size_t taken = 0;
+  auto job = jobs.begin();
   const auto next = [&]() -> std::unique_ptr<Item> {
-    return taken < jobs.size() ? std::make_unique<File>(*this, jobs[taken++]) : nullptr;
+    job = std::ranges::find(job, jobs.end(), false, &Job::is_video);
+    return job != jobs.end() ? std::make_unique<File>(*this, *job++) : nullptr;
   };
   // Patched images are huge, and keep the GPU busy for long.
   const int most_workers = options_.patch == no_patches ? options_.jobs : std::min(options_.jobs, 3);
   const auto workers = static_cast<int>(std::min<std::int64_t>(most_workers, std::ssize(jobs)));
   try {
     convey(workers, box_lines_ ? Delivery::InOrder : Delivery::AsFinished, next);
+    // The frames of one video keep all the workers busy.
+    for (const Job& video : jobs) {
+      if (video.is_video) process_video(video);
+    }
     if (done_ + skipped_ + failed_ < std::ssize(jobs)) throw Stopped();
   } catch (const std::exception&) {
     if (list_.writes_folder() && done_ + skipped_ > 0) progress_->say(summary() + "; --resume does the rest");
@@ -355,9 +349,6 @@ void Batch::process() {
 
 }  // namespace
 
-int run_batch(const RunOptions& options, InputStream* piped) {
-  options.refuse_flags({"--matrix"}, "is for video");
-  return Batch(options, piped).run();
-}
+int run_batch(const RunOptions& options, InputStream* piped) { return Batch(options, piped).run(); }
 
 }  // namespace tessera::cli

@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include <tessera/ops.hpp>
-
+#include "tools/cli/detector.hpp"
 #include "tools/cli/json.hpp"
 
 namespace tessera::cli {
@@ -32,21 +31,15 @@ float intersection_over_union(const Box& a, const Box& b) {
   return shared / (a.area() + b.area() - shared);
 }
 
-Box make_box(float score, std::size_t label, const float* v, BoxFormat format) {
-  if (format == BoxFormat::Xyxy) return {score, label, v[0], v[1], v[2], v[3]};
-  if (format == BoxFormat::Yxyx) return {score, label, v[1], v[0], v[3], v[2]};
-  return {score, label, v[0] - v[2] / 2, v[1] - v[3] / 2, v[0] + v[2] / 2, v[1] + v[3] / 2};
-}
-
 std::vector<Box> candidates(const Array& score_array, const Array& box_array, const BoxOptions& options) {
   const std::vector<float> scores = score_array.values<float>();
   const std::vector<float> coordinates = box_array.values<float>();
   const auto classes = static_cast<std::size_t>(score_array.shape[1]);
   std::vector<Box> boxes;
   for (std::size_t i = 0; i < scores.size(); ++i) {
-    const bool is_background = options.background && classes > 1 && i % classes == 0;
-    if (is_background || !std::isfinite(scores[i]) || scores[i] < options.threshold) continue;
-    const Box box = make_box(scores[i], i % classes, &coordinates[i / classes * 4], options.format);
+    if (!std::isfinite(scores[i]) || scores[i] < options.threshold) continue;
+    const float* corners = &coordinates[i / classes * 4];
+    const Box box{scores[i], i % classes, corners[0], corners[1], corners[2], corners[3]};
     if (std::isfinite(box.area()) && box.area() > 0) boxes.push_back(box);
   }
   return boxes;
@@ -65,36 +58,17 @@ std::vector<Box> suppress_overlaps(std::vector<Box> boxes, float most_overlap) {
   return kept;
 }
 
-const Tensor& find_output(const std::vector<Value>& outputs, const std::string& name) {
-  for (const Value& output : outputs) {
-    if (output.name == name) return output.tensor;
-  }
-  fail_usage("--boxes: there is no output '{}'; the last step gives {}", name, list_names(outputs));
-}
-
 }  // namespace
 
 std::vector<Result> detector_results(const Pipeline& steps, const Graph& graph, const BoxOptions& options) {
-  const Tensor& scores = find_output(graph.outputs, options.outputs[0]);
-  const Tensor& boxes = find_output(graph.outputs, options.outputs[1]);
-  const std::int64_t count = boxes.shape().elements() / 4;
-  const bool fits =
-      boxes.rank() > 0 && boxes.shape()[-1] == 4 && scores.rank() > 0 &&
-      (scores.shape().elements() == count || scores.shape().elements() == count * scores.shape()[-1]);
-  if (!fits) {
-    fail_usage("--boxes takes scores [N, classes] and then boxes [N, 4], but '{}' is {} and '{}' is {}",
-               options.outputs[0], to_string(scores.shape()), options.outputs[1], to_string(boxes.shape()));
-  }
-  return {{.tensor = cast(reshape(scores, {count, count == 0 ? 1 : -1}), DType::Float32)},
-          {.placement = steps.detector_placement(graph.source.shape()),
-           .tensor = cast(reshape(boxes, {count, 4}), DType::Float32)}};
+  const auto [scores, corners, placement] = candidates_of(steps, graph, options);
+  return {{.tensor = scores}, {.placement = placement, .tensor = corners}};
 }
 
 std::string boxes_line(const std::variant<std::string, std::int64_t>& subject,
                        const std::vector<Result>& results, Size image, const BoxOptions& options) {
   const auto to_pixels = [&](float x, float y) {
-    const auto [row, column] = origin_of(results[1].placement, {y / static_cast<double>(options.span.height),
-                                                                x / static_cast<double>(options.span.width)});
+    const auto [row, column] = origin_of(results[1].placement, {y, x});
     return std::pair(std::clamp(column, 0.0, static_cast<double>(image.width)),
                      std::clamp(row, 0.0, static_cast<double>(image.height)));
   };
@@ -111,6 +85,9 @@ std::string boxes_line(const std::variant<std::string, std::int64_t>& subject,
                      {"y1", rounded(std::min(y1, y2), 1)},
                      {"x2", rounded(std::max(x1, x2), 1)},
                      {"y2", rounded(std::max(y1, y2), 1)}});
+    // The labels may leave out the background.
+    const std::size_t unnamed = results[0].values.shape[1] - options.labels.size();
+    if (!options.labels.empty()) boxes.back()["label"] = options.labels.at(box.label - unnamed);
   }
   Json line{{"version", 1}};
   if (const std::string* input = std::get_if<std::string>(&subject)) line["input"] = *input;

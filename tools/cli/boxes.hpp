@@ -1,5 +1,7 @@
 #pragma once
 
+// The boxes of `--boxes` as lines of JSON.
+
 #include <cstdint>
 #include <string>
 #include <variant>

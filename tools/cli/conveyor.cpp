@@ -1,5 +1,6 @@
 #include "tools/cli/conveyor.hpp"
 
+#include <algorithm>
 #include <chrono>
 #include <condition_variable>
 #include <deque>
@@ -59,7 +60,10 @@ class Conveyor {
       }
       serve_gpu(lock);
     }
-    if (delivery_error_) std::rethrow_exception(delivery_error_);
+    if (delivery_error_) {
+      withdraw_stop();
+      std::rethrow_exception(delivery_error_);
+    }
     if (source_error_) std::rethrow_exception(source_error_);
   }
 
@@ -72,7 +76,7 @@ class Conveyor {
       Passage passage = take();
       if (!passage.item) return;
       passage.run(&Item::decode, passage.times.decode_ms);
-      if (!passage.error) {
+      {
         std::unique_lock lock(gpu_mutex_);
         waiting_.push_back(&passage);
         submitted_.notify_one();
@@ -99,17 +103,24 @@ class Conveyor {
 
   void serve_gpu(std::unique_lock<std::mutex>& lock) {
     std::deque<Passage*> started;
+    std::int64_t starts_made = 0;
+    const auto next_to_start = [&] {
+      return delivery_ == Delivery::InOrder ? std::ranges::find(waiting_, starts_made, &Passage::number)
+                                            : waiting_.begin();
+    };
     while (true) {
-      submitted_.wait(lock, [&] { return !waiting_.empty() || !started.empty() || working_ == 0; });
+      submitted_.wait(lock,
+                      [&] { return next_to_start() != waiting_.end() || !started.empty() || working_ == 0; });
       if (working_ == 0) return lock.unlock();
-      const bool starts = !waiting_.empty() && started.size() < most_on_gpu;
-      std::deque<Passage*>& queue = starts ? waiting_ : started;
-      Passage* passage = queue.front();
-      queue.pop_front();
+      const bool starts = next_to_start() != waiting_.end() && started.size() < most_on_gpu;
+      const auto place = starts ? next_to_start() : started.begin();
+      Passage* passage = *place;
+      (starts ? waiting_ : started).erase(place);
       lock.unlock();
       passage->run(starts ? &Item::start : &Item::collect, passage->times.gpu_ms);
       lock.lock();
       if (starts) {
+        ++starts_made;
         passage->started = true;
         started.push_back(passage);
       } else {

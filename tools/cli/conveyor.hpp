@@ -34,6 +34,7 @@ class Item {
   virtual void deliver(const std::exception_ptr& error, const StageTimes& times) = 0;
 };
 
+/// In order, items also start in order, so that one can carry state to the next.
 enum class Delivery { AsFinished, InOrder };
 
 /// Serves as the engine's thread until `next` gives no item, a stop is asked for, or `next` or `deliver`

@@ -12,6 +12,8 @@
 
 #include "tools/cli/stop.hpp"
 #include "tools/cli/stream.hpp"
+#include "tools/cli/video.hpp"
+#include "tools/pipeline/operand.hpp"
 
 namespace tessera::cli {
 namespace {
@@ -22,18 +24,19 @@ namespace fs = std::filesystem;
 bool looks_like_input(const fs::directory_entry& entry) {
   if (entry.exists() && !entry.is_regular_file()) return false;
   const std::string path = entry.path();
-  if (is_one_of(extension_of(path), "png|jpg|jpeg|webp|tif|tiff|exr|gif|heic|heif|avif|npy")) return true;
+  if (is_one_of(extension_of(path), input_extensions)) return true;
   std::array<char, 8> start{};
   std::ifstream(path, std::ios::binary).read(start.data(), start.size());
   return io::is_npy(std::as_bytes(std::span(start))) || io::is_image_file(path);
 }
 
-Job job_below(const std::string& root, const std::string& path) {
+Job job_below(const std::string& root, const Job& job) {
+  const std::string& path = job.input;
   const fs::path relative =
       fs::absolute(path).lexically_normal().lexically_relative(fs::absolute(root).lexically_normal());
   if (relative.empty() || *relative.begin() == "..") fail_usage("{} is not below --root {}", path, root);
   const std::string input = fs::path(root) / relative;
-  return {input, input.size() - relative.native().size()};
+  return {input, input.size() - relative.native().size(), job.is_video};
 }
 
 /// Both paths are resolved.
@@ -54,31 +57,25 @@ bool lies_among(const std::vector<Job>& jobs, const std::string& path) {
 }  // namespace
 
 std::vector<std::string> parse_list(std::string_view text, const std::string& name) {
-  if (text.find('\0') != std::string_view::npos) {
-    fail_usage(
-        "{} holds NUL bytes, as UTF-16 and find -print0 give; make it UTF-8 with one path on each line",
-        name);
-  }
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  std::string lines(text.substr(text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0));
-  std::ranges::replace(lines, '\r', '\n');
   std::vector<std::string> paths;
-  for (const std::string& line : split(lines, '\n')) {
-    const bool quoted = line.size() > 2 && line.starts_with('"') && line.ends_with('"');
+  for (const std::string& line : split(plain_text(text, name), '\n')) {
+    const bool quoted =
+        line.size() > 2 && (line.starts_with('"') || line.starts_with('\'')) && line.ends_with(line.front());
     if (!line.empty()) paths.push_back(quoted ? line.substr(1, line.size() - 2) : line);
   }
   return paths;
 }
 
-JobList::JobList(const RunOptions& options, const std::vector<std::string>& step_files) : options_(options) {
+std::vector<std::string> read_lines(const std::string& path) {
+  InputStream stream(path);
+  const io::Bytes bytes = stream.read_all();
+  return parse_list({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, stream.name());
+}
+
+JobList::JobList(const RunOptions& options, const Pipeline& steps) : options_(options), steps_(steps) {
   for (const std::string& path : options.inputs) add(path);
   for (const std::string& list : options.lists) {
-    InputStream stream(list);
-    const io::Bytes bytes = stream.read_all();
-    for (const std::string& path :
-         parse_list({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, stream.name())) {
-      add(path);
-    }
+    for (const std::string& path : read_lines(list)) add(path);
   }
   if (jobs_.empty()) {
     throw Error(ErrorCode::InvalidArgument,
@@ -86,12 +83,12 @@ JobList::JobList(const RunOptions& options, const std::vector<std::string>& step
                     join(options.inputs.empty() ? options.lists : options.inputs, ", "));
   }
   if (!options.root.empty()) {
-    for (Job& job : jobs_) job = job_below(options.root, job.input);
+    for (Job& job : jobs_) job = job_below(options.root, job);
   }
   choose_destination(!options.lists.empty() || jobs_.size() > 1 || is_folder(options.inputs.front()));
-  refuse_replacing_inputs(step_files);
+  refuse_replacing_inputs();
   if (writes_folder_) {
-    if (reads_output_folder_ && !options.detects()) {
+    if (reads_output_folder_ && !options.lists_boxes()) {
       fail_usage(
           "-o {} is an input folder, where a later run would take results for inputs; choose a folder "
           "inside it, or name the input files",
@@ -108,7 +105,7 @@ JobList::JobList(const RunOptions& options, const std::vector<std::string>& step
 
 void JobList::add(const std::string& path) {
   if (is_folder(path)) return add_folder(path);
-  jobs_.push_back({path, path.rfind('/') + 1});
+  jobs_.push_back({path, path.rfind('/') + 1, video_kind_of(path) != VideoKind::None});
 }
 
 void JobList::add_folder(const std::string& folder) {
@@ -127,7 +124,9 @@ void JobList::add_folder(const std::string& folder) {
     if (file_name(path).starts_with('.')) {
       entry.disable_recursion_pending();
     } else if (!entry->is_symlink() && entry->is_directory()) {
-      if (identity_of(path) == output_folder) entry.disable_recursion_pending();
+      if (identity_of(path) == output_folder ||
+          std::ranges::count(steps_.folders(), identity_of(path), identity_of) > 0)
+        entry.disable_recursion_pending();
     } else if (looks_like_input(*entry)) {
       jobs_.push_back({path, relative_start});
     } else if (strays++ == 0) {
@@ -137,8 +136,9 @@ void JobList::add_folder(const std::string& folder) {
   if (error) throw Error(ErrorCode::Io, fmt::format("cannot read {}: {}", path, error.message()));
   std::ranges::sort(std::span(jobs_).subspan(first), {}, &Job::input);
   if (strays > 0) {
-    fmt::print(stderr, "passing over {}{}: not an image or .npy file\n", stray,
-               strays > 1 ? fmt::format(" and {} more", strays - 1) : "");
+    fmt::print(stderr, "passing over {}{}: not an image or .npy file{}\n", stray,
+               strays > 1 ? fmt::format(" and {} more", strays - 1) : "",
+               video_kind_of(stray) == VideoKind::None ? "" : "; a video is read when it is named or listed");
   }
 }
 
@@ -147,22 +147,38 @@ void JobList::choose_destination(bool is_batch) {
   std::error_code unreadable;
   writes_folder_ = out != "-" && (fs::exists(out, unreadable) ? is_folder(out) : extension_of(out).empty());
   format_ = writes_folder_ ? options_.format : format_of_out(options_);
-  if (is_one_of(format_, video_formats))
-    fail_usage("{} is video, which needs Y4M or --size frames as its input", format_);
+  const auto videos = std::ranges::count(jobs_, true, &Job::is_video);
+  if (is_one_of(format_, video_formats) && videos < std::ssize(jobs_))
+    fail_usage("{} is video, which needs a video or --size frames as its input", format_);
+  if (videos == std::ssize(jobs_) && format_ != "jsonl" && is_one_of(format_, file_formats))
+    fail_usage("a video cannot be written as {}", format_);
+  if (videos == 0) options_.refuse_flags({"--matrix", "--codec"}, "is for video");
+  if (options_.has_state() && std::ssize(jobs_) - videos > 1)
+    fail_usage("--state carries from frame to frame of a video, and pictures are done one by one");
   if (writes_folder_) return;
 
-  if (!format_.empty() && !is_one_of(format_, file_formats)) {
+  if (videos > 0) fail_usage("-o {} is one file, but a batch with a video needs a folder", out);
+  if (!format_.empty() && format_ != "same" && !is_one_of(format_, file_formats)) {
     fail_usage("-o {}: '{}' is not one of {}; end a folder's name with /", out, format_,
                join(split(file_formats, '|'), ", "));
   }
-  refuse_mislabelled(out, format_);
-  if (is_batch && !options_.detects()) fail_usage("-o {} is one file, but a batch needs a folder", out);
+  refuse_mislabelled(out, format(jobs_.front()).empty() && format_ == "same" ? "png" : format(jobs_.front()));
+  if (is_batch && !options_.lists_boxes()) fail_usage("-o {} is one file, but a batch needs a folder", out);
   // It may have been meant for a folder.
   if (format_.empty() && out != "-" && fs::is_regular_file(out, unreadable))
     fail_usage("-o {} is a file with no extension; give --format to overwrite it", out);
   if (options_.resume) fail_usage("--resume needs -o to be a folder");
   if (options_.shards > 1 && out != "-")
     fail_usage("shards would overwrite one another in {}; --shard needs -o to be a folder", out);
+}
+
+std::string JobList::format(const Job& job) const {
+  const std::string own = extension_of(job.input);
+  const std::string spelled = job.input.substr(job.input.size() - own.size());
+  if (job.is_video && format_ != "jsonl" && !is_one_of(format_, video_formats))
+    return is_one_of(own, video_formats) ? spelled : "mkv";
+  if (format_ != "same") return format_;
+  return is_one_of(own, file_formats) && own != "jsonl" ? spelled : "";
 }
 
 std::string JobList::stem(const Job& job) const {
@@ -172,7 +188,7 @@ std::string JobList::stem(const Job& job) const {
 
 std::vector<std::string> JobList::possible_outputs(const Job& job) const {
   if (!writes_folder_) return {options_.out};
-  if (!format_.empty()) return {stem(job) + "." + format_};
+  if (const std::string extension = format(job); !extension.empty()) return {stem(job) + "." + extension};
   const std::string name = stem(job);
   std::vector<std::string> paths{name + ".png", name + ".npy"};
   // Only the input's header tells, so it is read only where it matters. A pipe cannot be read twice.
@@ -190,13 +206,18 @@ bool JobList::is_input(const std::string& path) const {
   return identity && std::ranges::binary_search(identities_, *identity);
 }
 
-void JobList::refuse_replacing_inputs(const std::vector<std::string>& step_files) {
+void JobList::refuse_replacing_inputs() {
   const auto protect = [&](const std::string& path) {
     if (const std::optional<Identity> identity = identity_of(path)) identities_.push_back(*identity);
   };
-  for (const Job& job : jobs_) protect(job.input);
+  for (const Job& job : jobs_) {
+    protect(job.input);
+    for (const std::string& folder : steps_.folders())
+      std::ranges::for_each(partners_in(folder, job.relative()), protect);
+  }
   for (const std::string& list : options_.lists) protect(list == "-" ? "/dev/stdin" : list);
-  for (const std::string& file : step_files) protect(file);
+  std::ranges::for_each(steps_.files(), protect);
+  std::ranges::for_each(options_.other_files(), protect);
   std::ranges::sort(identities_);
   if (is_input(options_.report)) fail_usage("{} is an input, and would be overwritten", options_.report);
   for (const Job& job : jobs_) {
@@ -215,8 +236,10 @@ void JobList::refuse_report_among_outputs() const {
   const fs::path path = options_.out / fs::path(report).lexically_relative(out);
   const auto could_write = [&](const Job& job) {
     const std::string stem = this->stem(job);
-    const bool is_result = (path.parent_path() == stem || fs::path(path).replace_extension() == stem) &&
-                           is_one_of(extension_of(report), format_.empty() ? "png|tif|exr|npy" : format_);
+    const bool is_result =
+        (path.parent_path() == stem || fs::path(path).replace_extension() == stem) &&
+        is_one_of(extension_of(report),
+                  format(job).empty() ? "png|tif|exr|npy" : extension_of("." + format(job)));
     return is_result || stem.starts_with(path.native() + "/");
   };
   if (lies_in(fs::path(out) / notes_folder, report) || std::ranges::any_of(jobs_, could_write))
@@ -226,7 +249,11 @@ void JobList::refuse_report_among_outputs() const {
 void JobList::refuse_shared_outputs() const {
   std::vector<std::pair<std::string, const Job*>> stems;
   stems.reserve(jobs_.size());
-  for (const Job& job : jobs_) stems.emplace_back(stem(job), &job);
+  for (const Job& job : jobs_) {
+    // Inputs that keep their formats can share a stem, as a camera's picture and its clip do.
+    const bool keeps_format = format_ == "same" || (job.is_video && format_ != "jsonl");
+    stems.emplace_back(keeps_format ? possible_outputs(job).front() : stem(job), &job);
+  }
   std::ranges::sort(stems);
   const auto clash =
       std::ranges::adjacent_find(stems, {}, [](const auto& entry) -> const auto& { return entry.first; });

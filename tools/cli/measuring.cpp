@@ -4,7 +4,7 @@
 
 #include <tessera/unstable/inspect.hpp>
 
-#include "tools/pipeline/input.hpp"
+#include "tools/pipeline/recipe_file.hpp"
 
 namespace tessera::cli {
 
@@ -15,6 +15,7 @@ std::vector<FlagGroup> measuring_flags(MeasureOptions& options, std::vector<Flag
   std::vector<FlagGroup> groups = step_flags(options.recipe);
   groups.insert(groups.begin(), {"", std::move(own)});
   groups.push_back(engine_flags(options.engine));
+  add_recipe_flag(groups, options.recipe, OtherFlags::PassOver);
   return groups;
 }
 
@@ -31,10 +32,11 @@ Flag large_flag(bench::BenchOptions& cases) {
 PlanCase load_case(const Engine& engine, const MeasureOptions& options) {
   if (options.inputs.size() != 1) fail_usage("one INPUT is needed, not {}", options.inputs.size());
   const Pipeline steps(engine, options.recipe);
-  Input input = load_input(options.inputs[0], options.decode);
-  const Tensor data = engine.tensor(std::move(input.values));
+  Input input = steps.load(options.inputs[0], options.decode);
+  const std::vector<Tensor> data = upload(engine, input);
+  for (const Tensor& tensor : data) tensor.eval();
   const Graph graph = steps.build(data, input);
-  return {options.inputs[0], [graph] { return graph.compile(); }, graph.arguments(data.eval())};
+  return {options.inputs[0], [graph] { return graph.compile(); }, graph.arguments(data)};
 }
 
 std::vector<double> median_milliseconds(const Plan& plan, const PlanCase& work, int runs) {

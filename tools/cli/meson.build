@@ -1,3 +1,15 @@
+movie_sources = files('movie/absent.cpp')
+if have_video
+  movie_sources = files(
+    'movie/container.cpp',
+    'movie/encoder.cpp',
+    'movie/pixel_formats.cpp',
+    'movie/reader.cpp',
+    'movie/tracks.cpp',
+    'movie/writer.cpp',
+  )
+endif
+
 # `tessera run`, as a library that tests and fuzzers can link.
 cli_lib = static_library(
   'cli',
@@ -5,13 +17,15 @@ cli_lib = static_library(
     'batch.cpp',
     'boxes.cpp',
     'conveyor.cpp',
+    'detector.cpp',
+    'file_results.cpp',
+    'frame_streams.cpp',
     'jobs.cpp',
     'patches.cpp',
     'pipeline_record.cpp',
     'pixels.cpp',
     'progress.cpp',
     'receipts.cpp',
-    'relay.cpp',
     'report.cpp',
     'run.cpp',
     'run_options.cpp',
@@ -22,6 +36,7 @@ cli_lib = static_library(
     'y4m.cpp',
     'y4m_frame.cpp',
   ),
+  movie_sources,
   dependencies: [pipeline_dep, threads_dep, xxhash_dep, json_dep],
 )
 cli_dep = declare_dependency(link_with: cli_lib, dependencies: pipeline_dep)

@@ -6,6 +6,7 @@
 #include <tessera/unstable/files.hpp>
 
 #include "tools/cli/json.hpp"
+#include "tools/cli/y4m.hpp"
 
 namespace tessera::cli {
 namespace {
@@ -26,16 +27,17 @@ std::string without_folders(std::string word, std::vector<std::string> paths) {
 /// All that changes the results, one thing on each line.
 std::vector<std::string> describe_pipeline(const RunOptions& options, const Pipeline& steps) {
   std::vector<std::string> lines{std::string(record_heading)};
+  std::vector<std::string> paths = steps.files();
+  paths.insert(paths.end(), steps.folders().begin(), steps.folders().end());
   for (const std::string& word : options.recipe.words)
-    lines.push_back(json_text(without_folders(word, steps.files())));
+    lines.push_back(json_text(without_folders(word, paths)));
   for (const std::string& path : steps.files()) {
     // A pipe has been read, and cannot be again.
     if (!std::filesystem::is_regular_file(path)) {
       if (options.resume) fail_usage("--resume cannot tell whether {} has changed; save it as a file", path);
       continue;
     }
-    lines.push_back(fmt::format("{} with the hash {:016x}", json_text(file_name(path)),
-                                hash_of(unstable::read_file(path))));
+    lines.push_back(fmt::format("{} with the hash {:016x}", json_text(file_name(path)), hash_of_file(path)));
   }
   lines.push_back(
       fmt::format("--precision {}", options.engine.options.precision == Precision::Float16 ? "f16" : "f32"));
@@ -51,12 +53,20 @@ std::vector<std::string> describe_pipeline(const RunOptions& options, const Pipe
                                                                         : "--metadata none");
   // The size of patches changes no result, but with them a model never resizes its input.
   if (options.patch != no_patches) lines.emplace_back("--patch");
-  if (options.detects()) {
-    const BoxOptions& boxes = options.boxes;
+  if (!options.codec.empty()) lines.push_back("--codec " + json_text(options.codec));
+  if (options.input_matrix) {
+    lines.push_back(fmt::format("--matrix {},{}", matrix_name(*options.input_matrix),
+                                matrix_name(*options.output_matrix)));
+  }
+  if (const BoxOptions& boxes = options.boxes; !boxes.outputs.empty()) {
+    if (!boxes.labels.empty()) lines.push_back("--labels " + json_text(boxes.labels));
+    const bool is_yolo = boxes.outputs.size() == 1;
+    const Size span = boxes.span.value_or(is_yolo ? Size{} : Size{1, 1});
     lines.push_back(
         fmt::format("--boxes {} --threshold {} --iou {} --box-format {} --box-size {}x{} --no-background {}",
                     json_text(join(boxes.outputs, ",")), boxes.threshold, boxes.iou,
-                    static_cast<int>(boxes.format), boxes.span.width, boxes.span.height, !boxes.background));
+                    static_cast<int>(boxes.format.value_or(is_yolo ? BoxFormat::Cxcywh : BoxFormat::Xyxy)),
+                    span.width, span.height, !boxes.background));
   }
   return lines;
 }

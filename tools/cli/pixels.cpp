@@ -26,6 +26,10 @@ Tensor as_picture(const Tensor& result) {
                           to_string(result.dtype()), to_string(shape)));
 }
 
+Tensor unit_range(const Tensor& picture) {
+  return is_float(picture.dtype()) ? cast(picture, DType::Float32) : from_image(picture);
+}
+
 void keep_channels(Array& pixels, int channels) {
   if (pixels.shape[2] <= channels) return;
   const std::size_t count = pixels.bytes.size() / 4;

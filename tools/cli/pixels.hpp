@@ -8,6 +8,9 @@ namespace tessera::cli {
 /// integers 0..255. Throws if it is no picture.
 Tensor as_picture(const Tensor& result);
 
+/// Such a picture as floats.
+Tensor unit_range(const Tensor& picture);
+
 /// Makes the transparent pixels of float [H, W, C] black.
 void clear_hidden_colours(Array& pixels);
 

@@ -27,6 +27,8 @@ double Progress::rate() const {
 
 void Progress::advance() {
   ++count_;
+  // A video's total may be an estimate.
+  if (total_ && count_ > *total_) total_.reset();
   show();
 }
 

@@ -6,8 +6,7 @@
 #include <charconv>
 #include <filesystem>
 #include <fstream>
-
-#include <tessera/unstable/files.hpp>
+#include <memory>
 
 // Each run starts its lines with the heading. A receipt is then one line with tabs between its words: the
 // ending and the hash of each result, and the work. That comes last, so a line that was cut short is no
@@ -36,6 +35,16 @@ std::uint64_t parse_hash(const std::string& word) {
 
 std::uint64_t hash_of(std::span<const std::byte> bytes, std::uint64_t seed) {
   return XXH64(bytes.data(), bytes.size(), seed);
+}
+
+std::uint64_t hash_of_file(const std::string& path, std::uint64_t seed) {
+  const std::unique_ptr<XXH64_state_t, decltype(&XXH64_freeState)> state(XXH64_createState(),
+                                                                         XXH64_freeState);
+  XXH64_reset(state.get(), seed);
+  InputStream file(path);
+  io::Bytes chunk(1 << 16);
+  while (const std::size_t count = file.read(chunk)) XXH64_update(state.get(), chunk.data(), count);
+  return XXH64_digest(state.get());
 }
 
 Receipts::Receipts(const RunOptions& options, const JobList& list)
@@ -74,15 +83,16 @@ std::uint64_t Receipts::hash_of_name(const std::string& path) const {
 std::optional<std::uint64_t> Receipts::hash_of_output(const std::string& path) const {
   std::error_code missing;
   if (!fs::is_regular_file(path, missing)) return {};
-  return hash_of(unstable::read_file(path), hash_of_name(path));
+  return hash_of_file(path, hash_of_name(path));
 }
 
-std::uint64_t Receipts::work_of(std::uint64_t pipeline, const Job& job,
-                                std::span<const std::byte> input) const {
-  // A line of boxes names its input.
-  const std::uint64_t names =
-      hash_of_text(options_.detects() ? job.input : "", hash_of_name(list_.stem(job)));
-  return hash_of(input, pipeline ^ names);
+std::uint64_t Receipts::seed_of(std::uint64_t pipeline, const Job& job) const {
+  // A line of boxes names its input. Whether a quality was given matters to video alone.
+  const bool has_quality = job.is_video && options_.flags_used.contains("--quality");
+  return pipeline ^ hash_of_text(options_.lists_boxes() ? job.input
+                                 : has_quality          ? "--quality"
+                                                        : "",
+                                 hash_of_name(list_.stem(job)));
 }
 
 std::vector<std::string> Receipts::finished(std::uint64_t work, const Job& job) const {
@@ -104,9 +114,20 @@ bool Receipts::is_users(const std::string& path) const {
 }
 
 void Receipts::add(std::uint64_t work, const Job& job, const std::vector<Product>& products) {
-  std::string line;
+  Files files;
   for (const auto& [ending, bytes] : products)
-    line += fmt::format("{}\t{:016x}\t", ending, hash_of(bytes, hash_of_name(list_.stem(job) + ending)));
+    files.emplace_back(ending, hash_of(bytes, hash_of_name(list_.stem(job) + ending)));
+  log(work, files);
+}
+
+void Receipts::add_written(std::uint64_t work, const Job& job, const std::string& ending) {
+  if (const std::optional<std::uint64_t> hash = hash_of_output(list_.stem(job) + ending))
+    log(work, {{ending, *hash}});
+}
+
+void Receipts::log(std::uint64_t work, const Files& files) {
+  std::string line;
+  for (const auto& [ending, hash] : files) line += fmt::format("{}\t{:016x}\t", ending, hash);
   {
     const std::scoped_lock lock(log_mutex_);
     if (!log_) {

@@ -21,6 +21,8 @@
 namespace tessera::cli {
 
 std::uint64_t hash_of(std::span<const std::byte> bytes, std::uint64_t seed = 0);
+/// The same of a file of any size.
+std::uint64_t hash_of_file(const std::string& path, std::uint64_t seed = 0);
 
 /// One of a job's results.
 struct Product {
@@ -34,9 +36,9 @@ class Receipts {
   /// Reads those of all shards, if this run needs them. Writes nothing yet.
   Receipts(const RunOptions& options, const JobList& list);
 
-  /// Stands for all that decides a job's results.
-  [[nodiscard]] std::uint64_t work_of(std::uint64_t pipeline, const Job& job,
-                                      std::span<const std::byte> input) const;
+  /// Seeds the hash of a job's input, which seeds that of each partner in turn. The last is the job's work,
+  /// and stands for all that decides its results.
+  [[nodiscard]] std::uint64_t seed_of(std::uint64_t pipeline, const Job& job) const;
   /// The paths of this work's results if all of them are there and unchanged, and otherwise none.
   [[nodiscard]] std::vector<std::string> finished(std::uint64_t work, const Job& job) const;
   /// Whether an earlier run wrote a result here.
@@ -45,12 +47,15 @@ class Receipts {
   [[nodiscard]] bool is_users(const std::string& path) const;
 
   void add(std::uint64_t work, const Job& job, const std::vector<Product>& products);
+  /// For a result that is too large to hold, once it is in its file.
+  void add_written(std::uint64_t work, const Job& job, const std::string& ending);
 
  private:
   /// The ending and the hash of each result.
   using Files = std::vector<std::pair<std::string, std::uint64_t>>;
 
   void read(const std::string& path);
+  void log(std::uint64_t work, const Files& files);
   [[nodiscard]] std::uint64_t hash_of_name(const std::string& path) const;
   [[nodiscard]] std::optional<std::uint64_t> hash_of_output(const std::string& path) const;
 

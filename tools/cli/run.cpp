@@ -8,9 +8,11 @@
 
 #include "tools/cli/batch.hpp"
 #include "tools/cli/commands.hpp"
+#include "tools/cli/jobs.hpp"
 #include "tools/cli/stop.hpp"
 #include "tools/cli/video.hpp"
-#include "tools/pipeline/input.hpp"
+#include "tools/pipeline/operand.hpp"
+#include "tools/pipeline/recipe_file.hpp"
 
 namespace tessera::cli {
 namespace {
@@ -31,18 +33,19 @@ Flag fraction_flag(std::string names, std::string help, float& target) {
 FlagGroup file_flags(RunOptions& options) {
   return {
       "Files",
-      {list_flag("INPUT", "", "Images, .npy files, folders, a .y4m video, or - for stdin", options.inputs),
+      {list_flag("INPUT", "", "Images, .npy files, folders of them, videos, or - for stdin", options.inputs),
        text_flag("-o,--out", "OUT", "A file, whose extension picks the format; a folder; or - for stdout",
                  options.out),
        list_flag("--list", "FILE", "More inputs, one on each line; - reads stdin", options.lists),
        text_flag("--root", "DIR", "Mirror the inputs' paths below DIR in the output folder", options.root),
-       {"--format", "EXT", "png, jpg, webp, tif, exr or npy; y4m, rgb or rgba for video",
+       {"--format", "EXT", "png, jpg, webp, tif, exr, npy; mp4, mkv, mov, webm, y4m, rgb, rgba; or same",
         [&options](const std::string& text) {
           options.format = extension_of("." + text);
-          parse_choice(options.format, fmt::format("{}|{}", file_formats, video_formats));
+          parse_choice(options.format, fmt::format("{}|{}|same", file_formats, video_formats));
         }},
        switch_flag("--keep-extension", "Write IMG_1.JPG as IMG_1.JPG.png", options.keep_extension),
-       integer_flag("--quality", "Of JPEG and WebP, from 1 to 100 (90)", options.encode.quality, 1, 100),
+       integer_flag("--quality", "From 1 to 100, of JPEG and WebP (90) and of video (the encoder's)",
+                    options.encode.quality, 1, 100),
        {"--depth", "8|16|32", "Bits a sample, as far as the format has them (the input's)",
         [&options](const std::string& text) { options.depth = 8 << parse_choice(text, "8|16|32"); }},
        choice_flag("--metadata", "usual|all|none", "What to keep of the input's (usual: no GPS or thumbnail)",
@@ -75,33 +78,39 @@ FlagGroup batch_flags(RunOptions& options) {
 
 FlagGroup video_flags(RunOptions& options) {
   return {"Video",
-          {{"--size", "WxH", "The input is raw frames of this size",
+          {text_flag("--codec", "NAME", "FFmpeg's encoder or codec, such as hevc (h264, or vp9 for WebM)",
+                     options.codec),
+           {"--size", "WxH", "The input is raw frames of this size",
             [&options](const std::string& text) { options.raw_size = parse_size(text); }},
            {"--pixel-format", "rgb24|rgba", "Of raw frames (rgb24)",
             [&options](const std::string& text) {
               options.raw_channels = text == "rgb" ? 3 : 3 + parse_choice(text, "rgb24|rgba");
             }},
-           {"--matrix", "IN[,OUT]", "bt601 or bt709, for Y4M colour (bt709 above 1024x576, else bt601)",
+           {"--matrix", "IN[,OUT]", "bt601, bt709 or bt2020 (the tag; or bt709 above 1024x576, else bt601)",
             [&options](const std::string& text) {
               const std::vector<std::string> names = split(text, ',');
               if (names.empty() || names.size() > 2) fail_usage("'{}' is not one matrix or two", text);
-              options.input_matrix = static_cast<YuvMatrix>(parse_choice(names.front(), "bt601|bt709"));
-              options.output_matrix = static_cast<YuvMatrix>(parse_choice(names.back(), "bt601|bt709"));
+              options.input_matrix = static_cast<YuvMatrix>(parse_choice(names.front(), matrix_names));
+              options.output_matrix = static_cast<YuvMatrix>(parse_choice(names.back(), matrix_names));
             }}}};
 }
 
 FlagGroup box_flags(BoxOptions& boxes) {
   return {"Detectors",
-          {{"--boxes", "SCORES,BOXES", "Write what these two outputs found as JSON lines",
+          {{"--boxes", "SCORES,BOXES", "List or draw what these two outputs, or YOLO's one, found",
             [&boxes](const std::string& text) {
               boxes.outputs = split(text, ',');
-              if (boxes.outputs.size() != 2) fail_usage("'{}' is not the names of two outputs", text);
+              if (boxes.outputs.empty() || boxes.outputs.size() > 2)
+                fail_usage("'{}' is not the names of two outputs, or of one", text);
             }},
+           text_flag("--labels", "FILE", "The names of the classes, one on each line", boxes.labels_file),
            fraction_flag("--threshold", "The least score of a box (0.5)", boxes.threshold),
            fraction_flag("--iou", "Drop a box that overlaps a better one by more (0.5)", boxes.iou),
-           choice_flag("--box-format", "xyxy|yxyx|cxcywh", "The order of the model's coordinates (xyxy)",
-                       boxes.format),
-           {"--box-size", "WxH", "What those coordinates call the whole image (1x1)",
+           {"--box-format", "xyxy|yxyx|cxcywh", "The order of the model's coordinates (xyxy; YOLO: cxcywh)",
+            [&boxes](const std::string& text) {
+              boxes.format = static_cast<BoxFormat>(parse_choice(text, "xyxy|yxyx|cxcywh"));
+            }},
+           {"--box-size", "WxH", "What those coordinates call the whole image (1x1; YOLO: its pixels)",
             [&boxes](const std::string& text) { boxes.span = parse_size(text); }},
            {"--no-background", "", "Class 0 of several is an object, and not the background",
             [&boxes](const std::string&) { boxes.background = false; }}}};
@@ -112,7 +121,7 @@ void adopt_model_input(RunOptions& options) {
   if (!options.inputs.empty() || !options.lists.empty() || options.recipe.steps.empty()) return;
   std::vector<Assignment>& named = options.recipe.steps.front().model.inputs;
   if (named.empty()) return;
-  options.inputs.push_back(named.front().value);
+  options.inputs.push_back(located(named.front().value, named.front().folder));
   named.erase(named.begin());
 }
 
@@ -123,22 +132,27 @@ void settle(RunOptions& options) {
   }
   if (options.inputs.empty() && options.lists.empty())
     fail_usage("run needs an INPUT or a --list; see --help");
-  if (options.out.empty() && options.detects()) options.out = "-";
+  const bool detects = !options.boxes.outputs.empty();
+  if (options.out.empty() && detects) options.out = "-";
   if (options.out.empty()) {
     fail_usage(
         "run needs -o OUT: a file, a folder, or - for stdout{}",
         options.flags_used.contains("--output") ? "; --output only picks one of a model's results" : "");
   }
-  if (options.detects()) {
+  if (detects) {
     if (options.patch != no_patches) fail_usage("--boxes cannot be used with --patch");
-    if (!options.format.empty() && options.format != "jsonl")
-      fail_usage("--boxes writes jsonl, not {}", options.format);
-    options.format = "jsonl";
+    const std::string format = is_folder(options.out) ? options.format : format_of_out(options);
+    if (format == "npy") fail_usage("--boxes writes jsonl, a picture or a video, not npy");
+    if (!is_one_of(format, fmt::format("{}|{}|same", file_formats, video_formats))) options.format = "jsonl";
+    if (format == "jsonl") options.format = format;
+    if (!options.boxes.labels_file.empty()) options.boxes.labels = read_lines(options.boxes.labels_file);
   } else {
     if (format_of_out(options) == "jsonl") fail_usage("jsonl is the format of --boxes");
-    options.refuse_flags({"--threshold", "--iou", "--box-format", "--box-size", "--no-background"},
-                         "needs --boxes");
+    options.refuse_flags(
+        {"--threshold", "--iou", "--box-format", "--box-size", "--no-background", "--labels"},
+        "needs --boxes");
   }
+  options.protect(options.other_files());
   if (!options.raw_size) options.refuse_flags({"--pixel-format"}, "is for raw frames, and needs --size");
   const auto path_of = [](const std::string& output) { return output == "-" ? "/dev/stdout" : output; };
   if (options.report == options.out ||
@@ -146,33 +160,35 @@ void settle(RunOptions& options) {
     fail_usage("-o {} and --report {} are the same file", options.out, options.report);
 }
 
-/// A pipe can only be read once, so it counts whatever it holds.
-bool may_be_video(const std::string& path) {
-  std::error_code unreadable;
-  return std::filesystem::is_fifo(path, unreadable) ||
-         (std::filesystem::is_regular_file(path, unreadable) && InputStream(path).starts_with(y4m_magic));
+/// A video's `-o` with no extension is one file if that can be a stream.
+bool wants_folder(const RunOptions& options, bool is_movie) {
+  const std::string& out = options.out;
+  return is_folder(out) || out.ends_with('/') ||
+         (is_movie && out != "-" && extension_of(out).empty() && !std::filesystem::exists(out));
 }
 
 int run(RunOptions& options) {
   settle(options);
   const bool is_alone = options.inputs.size() == 1 && options.lists.empty();
-  const auto is_named_as_stream = [](const std::string& path) {
-    return path == "-" || extension_of(path) == "y4m";
-  };
-  const bool reads_stream = options.raw_size || std::ranges::any_of(options.inputs, is_named_as_stream) ||
-                            (is_alone && may_be_video(options.inputs[0]));
-  if (reads_stream && !is_alone) fail_usage("stdin or a video must be the only input");
-  if (reads_stream && options.inputs[0] == "-") options.protect({"/dev/stdin"});
+  std::error_code unreadable;
+  // A pipe can only be read once, so it counts whatever it holds.
+  const bool reads_pipe = std::ranges::count(options.inputs, "-") > 0 ||
+                          (is_alone && std::filesystem::is_fifo(options.inputs[0], unreadable));
+  if ((reads_pipe || options.raw_size) && !is_alone) fail_usage("stdin or raw frames must be the only input");
+  if (reads_pipe && options.inputs[0] == "-") options.protect({"/dev/stdin"});
   handle_stop_signals();
   try {
-    if (!reads_stream) return run_batch(options, nullptr);
-    InputStream stream(options.inputs[0]);
-    if (stream.peek(1).empty()) throw Error(ErrorCode::BadFormat, stream.name() + " is empty");
-    if (options.raw_size || extension_of(options.inputs[0]) == "y4m" || stream.starts_with(y4m_magic)) {
-      options.refuse_flags({"--page", "--metadata"}, "is for images");
-      return run_video(options, stream);
+    if (!is_alone) return run_batch(options, nullptr);
+    const std::string& input = options.inputs[0];
+    if (!reads_pipe && !options.raw_size) {
+      const VideoKind kind = video_kind_of(input);
+      const bool is_one_video = kind != VideoKind::None && !wants_folder(options, kind == VideoKind::Movie);
+      return is_one_video ? run_video(options, nullptr) : run_batch(options, nullptr);
     }
-    return run_batch(options, &stream);
+    InputStream stream(input);
+    if (stream.peek(1).empty()) throw Error(ErrorCode::BadFormat, stream.name() + " is empty");
+    const bool is_video = options.raw_size || extension_of(input) == "y4m" || stream.starts_with(y4m_magic);
+    return is_video ? run_video(options, &stream) : run_batch(options, &stream);
   } catch (const Stopped&) {
     fmt::print(stderr, "tessera: interrupted\n");
     return interrupted_status();
@@ -188,6 +204,7 @@ Command run_command() {
   groups.insert(groups.end(), {file_flags(*options), batch_flags(*options), video_flags(*options),
                                box_flags(options->boxes), engine_flags(options->engine)});
   for (FlagGroup& group : groups) note_uses(group, options->flags_used);
+  add_recipe_flag(groups, options->recipe, OtherFlags::Refuse);
   return {.name = "run",
           .summary = "Run steps on images, arrays, folders or video",
           .examples = R"(An image arrives as float [H, W, C] in 0..1, and an .npy as it is.
@@ -199,8 +216,9 @@ Examples:
   tessera run frames/ --model upscale.onnx -o large/ --format jpg --resume
   tessera run scan.tif --model upscale.onnx --patch auto -o large.tif
   tessera run photos/ --model faces.onnx --boxes scores,boxes -o faces.jsonl
-  ffmpeg -i in.mp4 -pix_fmt yuv420p -f yuv4mpegpipe - |
-    tessera run - --model upscale.onnx -o - | ffmpeg -i - out.mp4)",
+  tessera run portraits/ --recipe cut-out.recipe -o cut/
+  tessera run talk.mp4 --model mask.onnx --resize-back --as person \
+    --from input --op blur=12 --op mix=@input,@person -o out.mp4)",
           .groups = std::move(groups),
           .run = [options] { return run(*options); }};
 }

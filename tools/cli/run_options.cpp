@@ -11,6 +11,12 @@ void RunOptions::refuse_flags(std::initializer_list<const char*> flags, std::str
   }
 }
 
+std::vector<std::string> RunOptions::other_files() const {
+  std::vector<std::string> paths = recipe.files;
+  if (!boxes.labels_file.empty()) paths.push_back(boxes.labels_file);
+  return paths;
+}
+
 void RunOptions::protect(const std::vector<std::string>& files) const {
   refuse_overwriting(out, files);
   refuse_overwriting(report, files);
@@ -33,7 +39,8 @@ std::string format_of_out(const RunOptions& options) {
 }
 
 void refuse_mislabelled(const std::string& out, const std::string& format) {
-  const auto usual = [](const std::string& name) {
+  const auto usual = [](const std::string& spelled) {
+    const std::string name = extension_of("." + spelled);
     return name == "json" ? "jsonl" : name == "jpeg" ? "jpg" : name == "tiff" ? "tif" : name;
   };
   const std::string named = usual(extension_of(out));

@@ -18,12 +18,15 @@ using namespace pipeline;
 enum class BoxFormat { Xyxy, Yxyx, Cxcywh };
 
 struct BoxOptions {
-  std::vector<std::string> outputs;  ///< The names of the scores and the boxes, or none.
+  std::vector<std::string>
+      outputs;  ///< The names of the scores and the boxes, of YOLO's one output, or none.
   float threshold = 0.5F;
   float iou = 0.5F;
-  BoxFormat format = BoxFormat::Xyxy;
-  Size span{1, 1};  ///< What the coordinates call the whole image.
+  std::optional<BoxFormat> format;
+  std::optional<Size> span;  ///< What the coordinates call the whole image.
   bool background = true;
+  std::string labels_file;
+  std::vector<std::string> labels;
 };
 
 inline constexpr std::int64_t no_patches = -1;
@@ -40,7 +43,7 @@ struct RunOptions {
   io::DecodeOptions decode;
 
   std::string out;
-  std::string format;  ///< An extension in lower case, or nothing.
+  std::string format;  ///< An extension in lower case, "same", or nothing.
   io::EncodeOptions encode;
   int depth = 0;  ///< Bits a sample, or 0 for those of the input.
   bool keep_extension = false;
@@ -49,6 +52,7 @@ struct RunOptions {
   int raw_channels = 3;
   std::optional<YuvMatrix> input_matrix;
   std::optional<YuvMatrix> output_matrix;
+  std::string codec;
 
   BoxOptions boxes;
   std::int64_t patch = no_patches;
@@ -61,7 +65,13 @@ struct RunOptions {
 
   std::set<std::string> flags_used;
 
-  [[nodiscard]] bool detects() const { return !boxes.outputs.empty(); }
+  /// Whether boxes are written as lines, or else drawn.
+  [[nodiscard]] bool lists_boxes() const { return format == "jsonl"; }
+  [[nodiscard]] bool draws_boxes() const { return !boxes.outputs.empty() && !lists_boxes(); }
+  /// Whether a model carries state from frame to frame.
+  [[nodiscard]] bool has_state() const { return flags_used.contains("--state"); }
+  /// What is read besides the inputs and the steps' files.
+  [[nodiscard]] std::vector<std::string> other_files() const;
   /// Whether a picture of floats is written with floats.
   [[nodiscard]] bool keeps_floats() const { return depth == 0 || depth == 32; }
   /// Refuses any of these flags, which would have no effect. `reason` follows its name in the message.
@@ -71,7 +81,8 @@ struct RunOptions {
 };
 
 inline constexpr std::string_view file_formats = "png|jpg|jpeg|webp|tif|tiff|exr|npy|jsonl";
-inline constexpr std::string_view video_formats = "y4m|rgb|rgba";
+inline constexpr std::string_view movie_formats = "mp4|m4v|mov|mkv|webm|avi|ts";
+inline constexpr std::string_view video_formats = "y4m|rgb|rgba|mp4|m4v|mov|mkv|webm|avi|ts";
 
 bool is_one_of(std::string_view format, std::string_view formats);
 /// In lower case and without its dot, or nothing.

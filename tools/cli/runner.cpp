@@ -31,7 +31,7 @@ void collect_values(std::vector<Result>& results) {
 }
 
 std::vector<Result> Runner::start(Input& input) {
-  const Tensor data = steps_.engine().tensor(std::move(input.values));
+  const std::vector<Tensor> data = upload(steps_.engine(), input);
   try {
     return run(data, input);
   } catch (const Error& error) {
@@ -43,14 +43,14 @@ std::vector<Result> Runner::start(Input& input) {
 }
 
 Plan Runner::plan_for(const Input& input) {
-  return compiled_for({input.values.shape, input.values.dtype, input.picture, input.bits,
-                       input.source.has_fourth_band},
-                      input, false)
-      .plan;
+  return compiled_for({steps_.engine().input(input.values.shape, input.values.dtype)}, input, false).plan;
 }
 
-Graph Runner::build(const Tensor& data, const Input& input) const {
-  return steps_.build(data, [&](const Tensor& stored) { return adapters_.decode(stored, input); });
+Runner::Kind Runner::kind_of(std::span<const Tensor> data, const Input& input) {
+  Kind kind{data[0].shape(), data[0].dtype(), input.picture, input.bits, input.source.has_fourth_band};
+  for (const Input& partner : input.partners)
+    kind.partners.push_back(kind_of(data = data.subspan(1), partner));
+  return kind;
 }
 
 Plan Runner::compile(const Graph& graph) const {
@@ -59,7 +59,9 @@ Plan Runner::compile(const Graph& graph) const {
   return plan;
 }
 
-const Runner::Compiled& Runner::compiled_for(const Kind& kind, const Input& input, bool may_wait) {
+const Runner::Compiled& Runner::compiled_for(const std::vector<Tensor>& data, const Input& input,
+                                             bool may_wait) {
+  const Kind kind = kind_of(data, input);
   const auto found = std::ranges::find(plans_, kind, &Compiled::kind);
   if (found != plans_.end()) {
     plans_.splice(plans_.begin(), plans_, found);
@@ -72,7 +74,7 @@ const Runner::Compiled& Runner::compiled_for(const Kind& kind, const Input& inpu
   }
   Graph graph;
   try {
-    graph = build(steps_.engine().input(kind.shape, kind.dtype), input);
+    graph = steps_.build(data, input, adapters_.decode);
   } catch (const Error& error) {
     // Any other cause is met again when the steps get their data.
     if (!may_wait || error.code() != ErrorCode::Unsupported) throw;
@@ -87,25 +89,24 @@ const Runner::Compiled& Runner::compiled_for(const Kind& kind, const Input& inpu
   return plans_.emplace_front(Compiled{kind, compile(graph), std::move(results)});
 }
 
-std::vector<Result> Runner::run(const Tensor& data, const Input& input) {
+std::vector<Result> Runner::run(const std::vector<Tensor>& data, const Input& input) {
   std::vector<Result> results;
   if (steps_.recipe().repeat == 1) {
-    const Compiled& compiled = compiled_for(
-        {data.shape(), data.dtype(), input.picture, input.bits, input.source.has_fourth_band}, input, true);
+    const Compiled& compiled = compiled_for(data, input, true);
     if (compiled.plan) {
-      const std::vector<Tensor> tensors = compiled.plan.run({data});
+      const std::vector<Tensor> tensors = compiled.plan.run({data.begin(), data.end()});
       auto next = tensors.begin();
       for (Result& result : results = compiled.results) {
         result.tensor = *next++;
         if (result.count) result.count = *next++;
       }
     } else {
-      results = adapters_.finish(steps_.build_at_once(adapters_.decode(data, input)), input);
+      results = adapters_.finish(steps_.build_at_once(data, input, adapters_.decode), input);
     }
   } else {
     // The data is the plan's initial state, so only its programs can serve another input.
     steps_.engine().trim();
-    Graph graph = build(data, input);
+    Graph graph = steps_.build(data, input, adapters_.decode);
     const Plan plan = compile(graph);
     for (std::int64_t left = graph.steps; left > 0; left -= steps_between_checks) {
       check_stop();

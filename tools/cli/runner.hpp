@@ -18,7 +18,7 @@ struct Result {
   std::string format;
   /// Of an image. 8-bit pixels come back as RGBA, whatever this is.
   int channels = 0;
-  /// Of a detector's boxes: from 0..1 to the input's pixels.
+  /// Of a detector's boxes: from their coordinates to the input's pixels.
   Placement placement;
   Tensor tensor;
   Readback download;
@@ -35,7 +35,7 @@ void collect_values(std::vector<Result>& results);
 /// What goes before and after the steps, in the same plan. Of the input, they may use only what
 /// `Runner::Kind` has.
 struct Adapters {
-  std::function<Value(const Tensor& data, const Input& input)> decode;
+  Decoder decode;
   std::function<std::vector<Result>(const Graph& graph, const Input& input)> finish;
 };
 
@@ -58,6 +58,7 @@ class Runner {
     bool picture;
     int bits;
     bool has_fourth_band;
+    std::vector<Kind> partners;
     bool operator==(const Kind&) const = default;
   };
   struct Compiled {
@@ -66,11 +67,12 @@ class Runner {
     std::vector<Result> results;
   };
 
+  /// `data` is as `upload` gives it.
+  static Kind kind_of(std::span<const Tensor> data, const Input& input);
   /// With `may_wait`, a model that fits no plan is no error.
-  const Compiled& compiled_for(const Kind& kind, const Input& input, bool may_wait);
-  [[nodiscard]] Graph build(const Tensor& data, const Input& input) const;
+  const Compiled& compiled_for(const std::vector<Tensor>& data, const Input& input, bool may_wait);
   [[nodiscard]] Plan compile(const Graph& graph) const;
-  std::vector<Result> run(const Tensor& data, const Input& input);
+  std::vector<Result> run(const std::vector<Tensor>& data, const Input& input);
 
   const Pipeline& steps_;
   std::string variant_;  ///< The one that was forced, if any.

@@ -9,10 +9,7 @@ namespace {
 std::atomic<bool> stopping = false;
 std::atomic<int> received_signal = 0;
 
-void on_signal(int number) {
-  received_signal = number;
-  stopping = true;
-}
+void on_signal(int number) { received_signal = number; }
 
 }  // namespace
 
@@ -28,8 +25,10 @@ void handle_stop_signals() {
 
 void request_stop() { stopping = true; }
 
+void withdraw_stop() { stopping = false; }
+
 void check_stop() {
-  if (stopping) throw Stopped();
+  if (stopping || received_signal != 0) throw Stopped();
 }
 
 int interrupted_status() { return 128 + received_signal; }

@@ -13,6 +13,8 @@ struct Stopped : std::exception {};
 /// error.
 void handle_stop_signals();
 void request_stop();
+/// Takes back `request_stop`, but not a signal.
+void withdraw_stop();
 /// Throws `Stopped` if one was asked for.
 void check_stop();
 /// 128 plus the signal that asked for the stop, as shells expect.

@@ -28,12 +28,10 @@ void await(int descriptor, short events) {
   while (poll(&request, 1, 100) <= 0) check_stop();
 }
 
-void write_all(int descriptor, std::string_view name, std::span<const std::byte> bytes,
-               Relay* relay = nullptr) {
+void write_all(int descriptor, std::string_view name, std::span<const std::byte> bytes) {
   while (!bytes.empty()) {
     await(descriptor, POLLOUT);
-    const ssize_t count =
-        relay != nullptr ? relay->write(bytes) : ::write(descriptor, bytes.data(), bytes.size());
+    const ssize_t count = ::write(descriptor, bytes.data(), bytes.size());
     if (count >= 0) {
       bytes = bytes.subspan(static_cast<std::size_t>(count));
     } else if (errno != EAGAIN) {
@@ -43,6 +41,9 @@ void write_all(int descriptor, std::string_view name, std::span<const std::byte>
     }
   }
 }
+
+/// The usual 64 KiB cost a hundred context switches for each frame. Leaves other kinds of file as they are.
+void widen_pipe(int descriptor) { fcntl(descriptor, F_SETPIPE_SZ, 1 << 20); }
 
 bool ends_within_a_line(const std::string& path) {
   std::error_code missing;
@@ -57,7 +58,7 @@ InputStream::InputStream(const std::string& path)
     : name_(path == "-" ? "stdin" : path),
       descriptor_(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
   if (descriptor_ < 0) fail_with_errno("read", name_);
-  relay_.emplace(descriptor_);
+  widen_pipe(descriptor_);
 }
 
 InputStream::~InputStream() { close(descriptor_); }
@@ -77,7 +78,7 @@ std::size_t InputStream::read_some(std::span<std::byte> bytes) {
     return count;
   }
   await(descriptor_, POLLIN);
-  const ssize_t count = relay_->read(bytes);
+  const ssize_t count = ::read(descriptor_, bytes.data(), bytes.size());
   if (count < 0) fail_with_errno("read", name_);
   return static_cast<std::size_t>(count);
 }
@@ -115,7 +116,7 @@ io::Bytes InputStream::read_all() {
 
 OutputStream::OutputStream(const std::string& path) {
   if (path == "-") {
-    stdout_.emplace(STDOUT_FILENO);
+    widen_pipe(STDOUT_FILENO);
   } else {
     file_.emplace(path);
   }
@@ -123,7 +124,7 @@ OutputStream::OutputStream(const std::string& path) {
 
 void OutputStream::write(std::span<const std::byte> bytes) {
   if (file_) return file_->write(bytes);
-  write_all(STDOUT_FILENO, "stdout", bytes, &*stdout_);
+  write_all(STDOUT_FILENO, "stdout", bytes);
 }
 
 void OutputStream::commit() {

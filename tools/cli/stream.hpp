@@ -10,8 +10,6 @@
 #include <tessera/io.hpp>
 #include <tessera/unstable/files.hpp>
 
-#include "tools/cli/relay.hpp"
-
 namespace tessera::cli {
 
 /// Reads throw `Stopped` when a stop is asked for while they wait.
@@ -37,7 +35,6 @@ class InputStream {
 
   std::string name_;
   int descriptor_;
-  std::optional<Relay> relay_;
   std::string ahead_;
 };
 
@@ -48,11 +45,12 @@ class OutputStream {
 
   void write(std::span<const std::byte> bytes);
   void write(std::string_view text) { write(std::as_bytes(std::span(text))); }
+  [[nodiscard]] bool can_seek() const { return file_ && file_->can_seek(); }
+  void seek(std::int64_t offset) { file_->seek(offset); }
   void commit();
 
  private:
   std::optional<unstable::OutputFile> file_;
-  std::optional<Relay> stdout_;
 };
 
 /// A file that only grows, by whole lines, so that a killed run leaves those that it had. Any thread may add.

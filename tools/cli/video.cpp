@@ -1,32 +1,23 @@
 #include "tools/cli/video.hpp"
 
-#include <malloc.h>
-
 #include <atomic>
+#include <filesystem>
+#include <fstream>
 #include <mutex>
+#include <utility>
 
 #include <tessera/ops.hpp>
 
 #include "tools/cli/boxes.hpp"
 #include "tools/cli/conveyor.hpp"
+#include "tools/cli/detector.hpp"
 #include "tools/cli/pixels.hpp"
 #include "tools/cli/progress.hpp"
-#include "tools/cli/report.hpp"
+#include "tools/cli/stop.hpp"
 #include "tools/cli/y4m_frame.hpp"
 
 namespace tessera::cli {
 namespace {
-
-constexpr std::size_t longest_line = 4096;
-
-/// Freed frames would go back to the kernel, and every new one would fault all its pages in again.
-void keep_freed_memory() {
-#ifdef __GLIBC__
-  mallopt(M_ARENA_MAX, 1);
-  mallopt(M_MMAP_MAX, 0);
-  mallopt(M_TRIM_THRESHOLD, 1 << 30);
-#endif
-}
 
 /// The memory of frames that have been written, for those still to be read. Frames are read one at a time, so
 /// clearing new memory for each would hold up the whole stream.
@@ -55,180 +46,179 @@ class SpareMemory {
   std::vector<io::Bytes> spares_;
 };
 
-Y4mHeader read_header(const RunOptions& options, InputStream& input) {
-  if (options.raw_size && input.starts_with(y4m_magic)) {
-    fail_usage("{} is Y4M, which has its own size; leave out --size", input.name());
-  }
-  Y4mHeader header = options.raw_size
-                         ? Y4mHeader{.width = options.raw_size->width,
-                                     .height = options.raw_size->height,
-                                     .parameters = {"F25:1", "Ip", "A1:1", "C420jpeg", "XCOLORRANGE=LIMITED"}}
-                         : Y4mHeader::parse(input.read_line(longest_line));
-  if (header.width * header.height > options.decode.max_pixels) {
-    throw Error(ErrorCode::LimitExceeded,
-                fmt::format("the frames are {}x{}, past the limit of {} pixels", header.width, header.height,
-                            options.decode.max_pixels));
-  }
-  return header;
+Tensor flipped(const Tensor& picture, const Turn& turn) {
+  const Tensor rows = turn.flips_rows ? flip(picture, {0}) : picture;
+  return turn.flips_columns ? flip(rows, {1}) : rows;
 }
 
-/// Y4M does not tell its matrix. Players go by the size.
-YuvMatrix usual_matrix(const Y4mHeader& header) {
-  return header.width > 1024 || header.height > 576 ? YuvMatrix::Bt709 : YuvMatrix::Bt601;
+Tensor upright(const Tensor& stored, const Turn& turn) {
+  return flipped(turn.transposes ? transpose(stored, {1, 0, 2}) : stored, turn);
 }
 
-std::string_view matrix_name(YuvMatrix matrix) { return matrix == YuvMatrix::Bt601 ? "bt601" : "bt709"; }
-
-std::string output_format(const RunOptions& options) {
-  std::string format = format_of_out(options);
-  refuse_mislabelled(options.out, format);
-  if (options.detects() || is_one_of(format, video_formats)) return format;
-  if ((format.empty() && !options.out.ends_with('/')) || (format == "raw" && options.raw_size)) {
-    return !options.raw_size ? "y4m" : options.raw_channels == 3 ? "rgb" : "rgba";
-  }
-  fail_usage(
-      "video is written as y4m, rgb or rgba, to one file or to stdout; ffmpeg makes other formats of that");
+Tensor as_stored(const Tensor& picture, const Turn& turn) {
+  return turn.transposes ? transpose(flipped(picture, turn), {1, 0, 2}) : flipped(picture, turn);
 }
 
 class Video {
  public:
-  Video(const RunOptions& options, InputStream& input)
+  Video(const RunOptions& options, const Pipeline& steps, const VideoJob& job, InputStream* piped,
+        Outcome& outcome)
       : options_(options),
-        input_(input),
-        format_(output_format(options)),
-        header_(read_header(options, input)),
-        steps_(open_engine(options.engine), options.recipe),
-        runner_(steps_, options.engine.variant,
+        steps_(steps),
+        job_(job),
+        outcome_(outcome),
+        runner_(steps, options.engine.variant,
                 {[this](const Tensor& data, const Input&) { return Value{to_picture(data), true}; },
                  [this](const Graph& graph, const Input&) { return finish(graph); }}) {
-    options.protect(options.inputs);
-    options.protect(steps_.files());
+    if (piped == nullptr && video_kind_of(job.input) == VideoKind::Y4m) piped = &file_.emplace(job.input);
+    reader_ = piped != nullptr ? read_stream(*piped, options) : read_movie(job.input, options);
+    source_ = reader_->format();
+    const Y4mHeader& header = source_.header;
+    if (header.width * header.height > options.decode.max_pixels) {
+      throw Error(ErrorCode::LimitExceeded,
+                  fmt::format("the frames are {}x{}, past the limit of {} pixels", header.width,
+                              header.height, options.decode.max_pixels));
+    }
+    for (const std::string& partner : job.partners) partners_.push_back(load_input(partner));
   }
 
-  int run();
+  void run();
 
  private:
   class Frame;
 
+  [[nodiscard]] bool writes_movie() const { return is_one_of(job_.format, movie_formats); }
+  [[nodiscard]] bool writes_yuv() const { return writes_movie() || job_.format == "y4m"; }
+
   /// The matrix where `--matrix` gives none: that of the input, unless it is RGB.
-  [[nodiscard]] YuvMatrix assumed_matrix() const {
-    return usual_matrix(options_.raw_size ? *result_header_ : header_);
+  [[nodiscard]] YuvMatrix assumed_matrix(const Y4mHeader& result) const {
+    return source_.matrix.value_or((source_.rgb_channels > 0 ? result : source_.header).usual_matrix());
   }
 
   [[nodiscard]] YuvOptions colour_of(const Y4mHeader& header, std::optional<YuvMatrix> given) const {
-    YuvOptions colour = header.colour(given.value_or(assumed_matrix()));
+    YuvOptions colour = header.colour(given.value_or(assumed_matrix(header)));
     // Video has values outside the RGB cube, which only steps that compute need to be spared.
-    colour.clamp = options_.raw_size || !writes_y4m() || !steps_.only_resamples();
+    colour.clamp = source_.rgb_channels > 0 || !writes_yuv() || !steps_.only_resamples();
     return colour;
   }
 
-  [[nodiscard]] bool writes_y4m() const { return format_ == "y4m"; }
-
   void tell_assumed_matrix() {
-    const Y4mHeader& header = writes_y4m() ? *result_header_ : header_;
-    if (options_.input_matrix || (options_.raw_size && !writes_y4m()) ||
+    const Y4mHeader& header = writes_yuv() ? result_->header : source_.header;
+    if (options_.input_matrix || (source_.rgb_channels > 0 && job_.format != "y4m") ||
         header.format.layout == YuvFormat::Grey)
       return;
-    const std::string_view name = matrix_name(assumed_matrix());
-    progress_->say(fmt::format("assuming the matrix {}; --matrix sets it", name));
-    if (usual_matrix(header) == assumed_matrix()) return;
+    const std::string name = matrix_name(assumed_matrix(header));
+    const std::string usual = matrix_name(header.usual_matrix());
+    if (!source_.matrix) progress_->say(fmt::format("assuming the matrix {}; --matrix sets it", name));
+    if (usual == name || job_.format != "y4m") return;
     progress_->say(fmt::format(
         "players take {}x{} for {}; tag the result when you encode it, or convert it with --matrix {},{}",
-        header.width, header.height, matrix_name(usual_matrix(header)), name,
-        matrix_name(usual_matrix(header))));
+        header.width, header.height, usual, name, usual));
   }
 
   [[nodiscard]] Tensor to_picture(const Tensor& data) const {
-    if (!options_.raw_size) return decode_frame(data, header_, colour_of(header_, options_.input_matrix));
-    return from_image(data, {.order = options_.raw_channels == 3 ? ChannelOrder::Rgb : ChannelOrder::Rgba});
+    const Tensor stored =
+        source_.rgb_channels > 0
+            ? from_image(data, {.order = source_.rgb_channels == 3 ? ChannelOrder::Rgb : ChannelOrder::Rgba})
+            : decode_frame(data, source_.header, colour_of(source_.header, options_.input_matrix));
+    return upright(stored, source_.turn);
+  }
+
+  /// For stored frames like `picture`.
+  [[nodiscard]] FrameFormat wanted_format(const Shape& picture, const Graph& graph) const {
+    Placement sides = options_.draws_boxes() ? unmoved({1, 1}, {1, 1}) : steps_.placement(graph);
+    if (source_.turn.transposes && keeps_sides(sides)) {
+      for (Placement::Axis& axis : sides.axes) axis.from = 1 - axis.from;
+      if (writes_movie()) std::swap(sides.axes[0], sides.axes[1]);
+    }
+    FrameFormat wanted{source_.header.after(picture, sides), source_.rgb_channels};
+    // A result that players would take for what it is stays as untagged as its input.
+    const YuvMatrix matrix = options_.output_matrix.value_or(assumed_matrix(wanted.header));
+    if (source_.matrix || source_.rgb_channels > 0 || options_.output_matrix ||
+        matrix != wanted.header.usual_matrix())
+      wanted.matrix = matrix;
+    return wanted;
   }
 
   std::vector<Result> finish(const Graph& graph) {
-    const std::vector<Value>& outputs = graph.outputs;
-    if (options_.detects()) return detector_results(steps_, graph, options_.boxes);
+    if (options_.lists_boxes()) return detector_results(steps_, graph, options_.boxes);
+    const std::vector<Value> outputs = outputs_to_write(steps_, graph, options_);
     if (outputs.size() != 1)
       fail_usage("video takes one result, not {}; --output NAME picks one of a model's", outputs.size());
-    const Tensor picture = as_picture(outputs.front().tensor);
-    if (!result_header_)
-      result_header_ = header_.after(picture.shape(), steps_.placement(graph.source.shape()));
-    if (!writes_y4m()) return {{.channels = format_ == "rgb" ? 3 : 4, .tensor = to_image(picture)}};
+    // Only a movie can tell players to turn it.
+    Tensor picture = as_stored(as_picture(outputs.front().tensor), writes_movie() ? source_.turn : Turn());
+    const Shape shape = picture.shape();
+    if (!result_) result_ = writer_->open(wanted_format(shape, graph), static_cast<int>(shape[2]));
+    const Y4mHeader& header = result_->header;
+    if (shape[0] != header.height || shape[1] != header.width)
+      throw Error(ErrorCode::InvalidArgument, "the steps give frames of different sizes");
+    if (writes_movie() && shape[2] == 4 && !header.format.has_alpha) {
+      picture = composite(unit_range(picture), zeros(steps_.engine(), {3}));
+    }
+    if (result_->rgb_channels > 0) return {{.channels = result_->rgb_channels, .tensor = to_image(picture)}};
     std::vector<Result> planes;
-    for (const Tensor& plane :
-         encode_frame(picture, *result_header_, colour_of(*result_header_, options_.output_matrix)))
+    for (const Tensor& plane : encode_frame(picture, header, colour_of(header, options_.output_matrix)))
       planes.push_back({.tensor = plane});
     return planes;
   }
 
-  /// Nothing at the end of the stream.
-  std::optional<Array> read_frame() {
-    Shape shape{header_.height, header_.width, options_.raw_channels};
-    std::int64_t size = 0;
-    if (options_.raw_size) {
-      size = shape.elements();
-    } else {
-      const std::string line = input_.read_line(longest_line);
-      if (line.empty()) return {};
-      if (!line.starts_with("FRAME") || !line.ends_with('\n')) fail_at_frame("does not start with FRAME");
-      for (const Shape& plane : header_.plane_shapes()) size += plane.elements();
-      shape = texels_for(size);
-    }
-    Array frame = spare_memory_.take(shape);
-    const auto filled =
-        static_cast<std::int64_t>(input_.read(std::span(frame.bytes).first(static_cast<std::size_t>(size))));
-    if (filled == 0 && options_.raw_size) return {};
-    if (filled < size) {
-      fail_at_frame(fmt::format("is truncated: it has {} of {} bytes{}", filled, size,
-                                options_.raw_size ? "; check --size and --pixel-format" : ""));
-    }
-    ++frames_read_;
-    return frame;
-  }
+  /// Null at the end.
+  std::unique_ptr<Item> read_frame();
 
-  [[noreturn]] void fail_at_frame(const std::string& fault) const {
-    throw Error(ErrorCode::BadFormat, fmt::format("{}: frame {} {}", input_.name(), frames_read_, fault));
-  }
-
-  void write_frame(const std::vector<Result>& results) {
-    const Y4mHeader& header = *result_header_;
-    if (frames_written_ == 0) {
-      progress_->say(fmt::format("writing {}x{} {}", header.width, header.height, format_));
-      if (writes_y4m()) output_->write(header.line());
+  void write_frame(const std::vector<Result>& results, const FrameTime& time) {
+    const Y4mHeader& header = source_.header;
+    if (outcome_.frames == 0) tell_assumed_matrix();
+    if (options_.lists_boxes()) {
+      const Size size =
+          source_.turn.transposes ? Size{header.height, header.width} : Size{header.width, header.height};
+      return output_->write(boxes_line(*outcome_.frames, results, size, options_.boxes));
     }
-    if (!writes_y4m()) return output_->write(results.front().values.bytes);
-    output_->write("FRAME\n");
-    const std::vector<Shape> shapes = header.plane_shapes();
-    for (std::size_t i = 0; i < shapes.size(); ++i) {
-      output_->write(
-          std::span(results[i].values.bytes).first(static_cast<std::size_t>(shapes[i].elements())));
-    }
+    if (outcome_.frames == 0)
+      progress_->say(
+          fmt::format("writing {}x{} {}", result_->header.width, result_->header.height, job_.format));
+    std::vector<std::span<const std::byte>> planes;
+    planes.reserve(results.size());
+    for (const Result& result : results) planes.emplace_back(result.values.bytes);
+    writer_->write(planes, time);
   }
 
   const RunOptions& options_;
-  InputStream& input_;
-  std::string format_;
-  Y4mHeader header_;  ///< Raw frames get one too, for when they are written as Y4M.
-  std::optional<Y4mHeader> result_header_;
-  Pipeline steps_;
+  const Pipeline& steps_;
+  const VideoJob& job_;
+  Outcome& outcome_;
   Runner runner_;
+  std::optional<InputStream> file_;
+  std::unique_ptr<FrameReader> reader_;
+  FrameFormat source_;
+  std::vector<Input> partners_;
   std::optional<OutputStream> output_;
   std::optional<Progress> progress_;
+  std::unique_ptr<FrameWriter> writer_;
+  std::optional<FrameFormat> result_;
   SpareMemory spare_memory_;
   std::atomic<std::size_t> result_bytes_ = 0;  ///< Of a frame's first result, once one is done.
-  std::int64_t frames_read_ = 0;
-  std::int64_t frames_written_ = 0;
+  bool has_failed_ = false;                    ///< To start a frame.
   StageTimes times_;
 };
 
 class Video::Frame : public Item {
  public:
-  Frame(Video& video, Array values) : video_(video), input_{std::move(values), true} {}
+  Frame(Video& video, Array values, const FrameTime& time)
+      : video_(video),
+        input_{.values = std::move(values), .picture = true, .partners = video.partners_},
+        time_(time) {}
 
   void decode() override {
     if (input_.values.shape[2] == 3) input_.values = pad_to_texels(input_.values);
     // Cleared here, since the engine's thread has two copies to make already.
     room_for_result_.resize(video_.result_bytes_);
   }
-  void start() override { results_ = video_.runner_.start(input_); }
+  void start() override {
+    // A failure ends the video, and may have left the writer half open.
+    if (std::exchange(video_.has_failed_, true)) throw Stopped();
+    results_ = video_.runner_.start(input_);
+    video_.has_failed_ = false;
+  }
   void collect() override {
     io::Bytes& bytes = results_.front().values.bytes;
     bytes = std::move(room_for_result_);
@@ -241,15 +231,9 @@ class Video::Frame : public Item {
 
   void deliver(const std::exception_ptr& error, const StageTimes& times) override {
     if (error) std::rethrow_exception(error);
-    if (video_.frames_written_ == 0) video_.tell_assumed_matrix();
-    if (video_.options_.detects()) {
-      video_.output_->write(boxes_line(video_.frames_written_, results_,
-                                       {video_.header_.width, video_.header_.height}, video_.options_.boxes));
-    } else {
-      video_.write_frame(results_);
-    }
+    video_.write_frame(results_, time_);
     video_.spare_memory_.give(std::move(results_.front().values.bytes));
-    ++video_.frames_written_;
+    ++*video_.outcome_.frames;
     video_.times_.decode_ms += times.decode_ms;
     video_.times_.gpu_ms += times.gpu_ms;
     video_.times_.encode_ms += times.encode_ms;
@@ -259,39 +243,96 @@ class Video::Frame : public Item {
  private:
   Video& video_;
   Input input_;
+  FrameTime time_;
   io::Bytes room_for_result_;
   std::vector<Result> results_;
 };
 
-int Video::run() {
-  fmt::print(stderr, "{}\n", describe(steps_.engine().device()));
-  Report report(options_.report, steps_.engine().device().renderer);
-  output_.emplace(options_.out);
-  progress_.emplace("frames", std::nullopt);
-  try {
-    convey(options_.jobs, Delivery::InOrder, [this]() -> std::unique_ptr<Item> {
-      std::optional<Array> values = read_frame();
-      return values ? std::make_unique<Frame>(*this, std::move(*values)) : nullptr;
-    });
-    if (frames_read_ == 0) throw Error(ErrorCode::BadFormat, input_.name() + " has no frames");
-    output_->commit();
-  } catch (const Error& error) {
-    report.add({options_.inputs.front(), "failed", {}, error.what(), frames_written_});
-    throw;
+std::unique_ptr<Item> Video::read_frame() {
+  const Y4mHeader& header = source_.header;
+  const bool is_rgb = source_.rgb_channels > 0;
+  const Shape shape =
+      is_rgb ? Shape{header.height, header.width, source_.rgb_channels} : frame_texels(header);
+  const std::int64_t size = is_rgb ? shape.elements() : frame_bytes(header);
+  Array values = spare_memory_.take(shape);
+  const std::optional<FrameTime> time =
+      reader_->read(std::span(values.bytes).first(static_cast<std::size_t>(size)));
+  return time ? std::make_unique<Frame>(*this, std::move(values), *time) : nullptr;
+}
+
+void Video::run() {
+  output_.emplace(job_.out);
+  progress_.emplace("frames", reader_->frame_count());
+  writer_ = writes_movie() ? write_movie(*output_, job_.format, *reader_, options_,
+                                         [this](const std::string& line) { progress_->say(line); })
+                           : write_stream(*output_, job_.format);
+  outcome_.frames = 0;
+  convey(options_.jobs, Delivery::InOrder, [this] { return read_frame(); });
+  if (outcome_.frames == 0)
+    throw Error(ErrorCode::BadFormat, (job_.input == "-" ? "stdin" : job_.input) + " has no frames");
+  writer_->finish();
+  output_->commit();
+  outcome_.outputs = {job_.out};
+  outcome_.times = times_;
+  progress_->say(fmt::format("{} frames in {}", *outcome_.frames, progress_->pace()));
+}
+
+std::string output_format(const RunOptions& options) {
+  const std::string own = options.raw_size ? (options.raw_channels == 3 ? "rgb" : "rgba") : "y4m";
+  std::string format = format_of_out(options);
+  if (format == "same") {
+    format = extension_of(options.inputs.front());
+    if (!is_one_of(format, movie_formats)) format = is_one_of(format, movie_extensions) ? "mkv" : own;
   }
-  report.add({options_.inputs.front(), "done", {options_.out}, "", frames_written_, times_});
-  progress_->say(fmt::format("{} frames in {}", frames_written_, progress_->pace()));
-  return exit_done;
+  refuse_mislabelled(options.out, format);
+  if (options.lists_boxes() || is_one_of(format, video_formats)) return format;
+  if ((format.empty() && !options.out.ends_with('/')) || (format == "raw" && options.raw_size)) return own;
+  fail_usage("video is written as {}, to one file or to stdout", join(split(video_formats, '|'), ", "));
 }
 
 }  // namespace
 
-int run_video(const RunOptions& options, InputStream& input) {
-  options.refuse_flags(
-      {"--resume", "--shard", "--patch", "--root", "--keep-extension", "--quality", "--depth"},
-      "is for files, not for video");
-  keep_freed_memory();
-  return Video(options, input).run();
+VideoKind video_kind_of(const std::string& path) {
+  std::error_code unreadable;
+  if (path == "-" || !std::filesystem::is_regular_file(path, unreadable)) return VideoKind::None;
+  if (extension_of(path) == "y4m") return VideoKind::Y4m;
+  // A long list of pictures is not opened twice.
+  if (is_one_of(extension_of(path), input_extensions) || io::is_image_file(path)) return VideoKind::None;
+  std::string start(y4m_magic.size(), '\0');
+  std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
+  return start == y4m_magic ? VideoKind::Y4m : is_movie_file(path) ? VideoKind::Movie : VideoKind::None;
+}
+
+void convert_video(const RunOptions& options, const Pipeline& steps, const VideoJob& job, InputStream* piped,
+                   Outcome& outcome) {
+  options.refuse_flags({"--patch"}, "is for files, not for video");
+  Video(options, steps, job, piped, outcome).run();
+}
+
+int run_video(const RunOptions& options, InputStream* piped) {
+  options.refuse_flags({"--resume", "--shard", "--root", "--keep-extension"},
+                       "is for files in a folder, not for one video");
+  options.refuse_flags({"--page"}, "is for images");
+  VideoJob job{.input = options.inputs.front(), .out = options.out, .format = output_format(options)};
+  if (!is_one_of(job.format, movie_formats))
+    options.refuse_flags({"--quality", "--depth", "--codec", "--metadata"},
+                         "is for images and for video in a container such as mp4");
+  const Pipeline steps(open_engine(options.engine), options.recipe);
+  job.partners = steps.partners_of(file_name(job.input));
+  for (const std::vector<std::string>& files : {options.inputs, steps.files(), job.partners})
+    options.protect(files);
+
+  fmt::print(stderr, "{}\n", describe(steps.engine().device()));
+  const Report report(options.report, steps.engine().device().renderer);
+  Outcome outcome{job.input, "done"};
+  try {
+    convert_video(options, steps, job, piped, outcome);
+  } catch (const Error& error) {
+    report.add({job.input, "failed", {}, error.what(), outcome.frames});
+    throw;
+  }
+  report.add(outcome);
+  return exit_done;
 }
 
 }  // namespace tessera::cli

@@ -1,12 +1,30 @@
 #pragma once
 
-#include "tools/cli/run_options.hpp"
-#include "tools/cli/stream.hpp"
-#include "tools/cli/y4m.hpp"
+#include <string>
+#include <vector>
+
+#include "tools/cli/frames.hpp"
+#include "tools/cli/report.hpp"
 
 namespace tessera::cli {
 
-/// Runs each frame of Y4M or, with `--size`, of raw pixels. Returns the exit status.
-int run_video(const RunOptions& options, InputStream& input);
+enum class VideoKind { None, Y4m, Movie };
+/// Of a file. Reads its first bytes.
+VideoKind video_kind_of(const std::string& path);
+
+struct VideoJob {
+  std::string input;
+  std::vector<std::string> partners;
+  std::string out;
+  std::string format;  ///< Of video, or "jsonl".
+};
+
+/// Runs the steps on each frame. The input is `piped` if that is not null. Notes the frames, the times and
+/// the output in `outcome`, as far as it got.
+void convert_video(const RunOptions& options, const Pipeline& steps, const VideoJob& job, InputStream* piped,
+                   Outcome& outcome);
+
+/// A run whose one input is a video, and whose output is one file. Returns the exit status.
+int run_video(const RunOptions& options, InputStream* piped);
 
 }  // namespace tessera::cli

@@ -117,6 +117,10 @@ bool has_fields(const Parameters& parameters) {
 
 }  // namespace
 
+std::string matrix_name(YuvMatrix matrix) {
+  return split(matrix_names, '|').at(static_cast<std::size_t>(matrix));
+}
+
 Y4mHeader Y4mHeader::parse(std::string_view line) {
   if (!line.starts_with(y4m_magic))
     throw Error(ErrorCode::BadFormat, "this is not Y4M video; raw frames need --size WxH");
@@ -155,13 +159,27 @@ std::string Y4mHeader::line() const {
   return text + "\n";
 }
 
+std::string Y4mHeader::parameter(std::string_view tag) const { return value_of(parameters, tag); }
+
+void Y4mHeader::name_format() {
+  std::string name = format.has_alpha ? "444alpha" : format_name(format.layout, format.bits);
+  if (name == "420")
+    name += format.siting == ChromaSiting::Left      ? "mpeg2"
+            : format.siting == ChromaSiting::TopLeft ? "paldv"
+                                                     : "jpeg";
+  format = parse_pixel_format(name);
+  std::erase_if(parameters, [](const std::string& text) { return text.starts_with("XYSCSS="); });
+  set_value(parameters, "C", name);
+  set_value(parameters, "XCOLORRANGE=", range == YuvRange::Full ? "FULL" : "LIMITED");
+}
+
 std::vector<Shape> Y4mHeader::plane_shapes() const {
   const Shape luma{height, width, format.bits > 8 ? 2 : 1};
   if (format.layout == YuvFormat::Grey) return {luma};
-  if (format.has_alpha) return {luma, luma, luma, luma};
   Shape chroma = luma;
   if (format.layout == YuvFormat::I420) chroma[0] = (height + 1) / 2;
   if (format.layout != YuvFormat::I444) chroma[1] = (width + 1) / 2;
+  if (format.has_alpha) return {luma, chroma, chroma, luma};
   return {luma, chroma, chroma};
 }
 
@@ -185,9 +203,7 @@ Y4mHeader Y4mHeader::after(const Shape& picture, const Placement& sides) const {
   if (order == "m") set_value(result.parameters, "I", "?");
   if (format.layout == YuvFormat::Grey && picture[2] > 1) {
     result.format.layout = YuvFormat::I444;
-    std::erase_if(result.parameters, [](const std::string& text) { return text.starts_with("XYSCSS="); });
-    set_value(result.parameters, "C", format_name(YuvFormat::I444, format.bits));
-    set_value(result.parameters, "XCOLORRANGE=", range == YuvRange::Full ? "FULL" : "LIMITED");
+    result.name_format();
   }
   return result;
 }

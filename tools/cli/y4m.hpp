@@ -15,6 +15,10 @@ namespace tessera::cli {
 
 inline constexpr std::string_view y4m_magic = "YUV4MPEG2";
 
+/// In the order of `YuvMatrix`.
+inline constexpr std::string_view matrix_names = "bt601|bt709|bt2020";
+std::string matrix_name(YuvMatrix matrix);
+
 /// How a frame is stored: Y, U and V as the layout has them, and then any alpha.
 struct Y4mFormat {
   YuvFormat layout = YuvFormat::I420;
@@ -23,6 +27,7 @@ struct Y4mFormat {
   bool has_alpha = false;
 };
 
+/// The frames of other containers are described in the same terms.
 struct Y4mHeader {
   std::int64_t width = 0;
   std::int64_t height = 0;
@@ -35,6 +40,14 @@ struct Y4mHeader {
   /// a pixel format.
   static Y4mHeader parse(std::string_view line);
   [[nodiscard]] std::string line() const;
+  /// What follows the tag, such as "25:1" for "F", or nothing.
+  [[nodiscard]] std::string parameter(std::string_view tag) const;
+  /// Puts the range among the parameters, and the format, which becomes the nearest that Y4M has a name for.
+  void name_format();
+  /// Y4M does not tell its matrix. Players go by the size.
+  [[nodiscard]] YuvMatrix usual_matrix() const {
+    return width > 1024 || height > 576 ? YuvMatrix::Bt709 : YuvMatrix::Bt601;
+  }
   /// Each [H, W, bytes of a sample].
   [[nodiscard]] std::vector<Shape> plane_shapes() const;
   [[nodiscard]] YuvOptions colour(YuvMatrix matrix) const;

@@ -10,8 +10,9 @@
 
 namespace tessera::cli {
 
-/// The shape of the uint8 tensor that starts with so many bytes.
-Shape texels_for(std::int64_t bytes);
+std::int64_t frame_bytes(const Y4mHeader& header);
+/// The shape of the uint8 tensor that starts with those.
+Shape frame_texels(const Y4mHeader& header);
 
 /// [H, W, C] from the texels of a whole frame: grey, RGB or RGBA, as the format has it.
 Tensor decode_frame(const Tensor& texels, const Y4mHeader& header, const YuvOptions& colour);

@@ -93,6 +93,17 @@ Assignment parse_assignment(std::string_view text) {
   return {std::string(trim(text.substr(0, equals))), std::string(trim(text.substr(equals + 1)))};
 }
 
+std::string plain_text(std::string_view file, const std::string& name) {
+  if (file.find('\0') != std::string_view::npos)
+    fail_usage("{} holds NUL bytes, as UTF-16 and find -print0 give; make it lines of UTF-8", name);
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  std::string text;
+  for (std::size_t i = file.starts_with(byte_order_mark) ? byte_order_mark.size() : 0; i < file.size(); ++i) {
+    if (file.substr(i, 2) != "\r\n") text += file[i] == '\r' ? '\n' : file[i];
+  }
+  return text;
+}
+
 std::string_view trim(std::string_view text) {
   constexpr std::string_view spaces = " \t\r\n";
   text.remove_prefix(std::min(text.find_first_not_of(spaces), text.size()));

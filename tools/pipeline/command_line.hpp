@@ -85,10 +85,13 @@ Size parse_size(std::string text, Size least = {1, 1}, std::int64_t most = std::
 struct Assignment {
   std::string name;
   std::string value;
+  std::string folder;  ///< Where a relative path in the value starts, if a recipe gave it.
 };
 /// "NAME=VALUE".
 Assignment parse_assignment(std::string_view text);
 
+/// A UTF-8 file's text without its byte order mark, and with "\n" for any line end. Errors start with `name`.
+std::string plain_text(std::string_view file, const std::string& name);
 std::string_view trim(std::string_view text);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 /// The parts of `text` between separators, without the spaces around them. Empty text has no parts.

@@ -5,7 +5,7 @@
 #include <tessera/ops/image.hpp>
 #include <tessera/unstable/files.hpp>
 
-#include "tools/pipeline/paths.hpp"
+#include "tools/pipeline/bitmap.hpp"
 
 namespace tessera::pipeline {
 namespace {
@@ -33,7 +33,9 @@ Input decode_input(std::span<const std::byte> bytes, const std::string& name,
       const int bits = is_float(values.dtype) ? 32 : 8;
       return {.values = std::move(values), .bits = bits};
     }
-    Input input{.picture = true, .source = io::decode_image(bytes, options)};
+    Input input{
+        .picture = true,
+        .source = is_bitmap(bytes) ? decode_bitmap(bytes, options) : io::decode_image(bytes, options)};
     input.values = std::exchange(input.source.pixels, {});
     input.bits = input.source.bits;
     return input;
@@ -60,9 +62,12 @@ Value to_value(const Tensor& data, const Input& input) {
           .has_fourth_band = input.source.has_fourth_band};
 }
 
-Tensor load_tensor(const Engine& engine, const std::string& path) {
-  Input input = load_input(path);
-  return to_value(engine.tensor(std::exchange(input.values, {})), input).tensor.named(file_name(path));
+std::vector<Tensor> upload(const Engine& engine, Input& input) {
+  std::vector<Tensor> data;
+  data.reserve(1 + input.partners.size());
+  data.push_back(engine.tensor(std::move(input.values)));
+  for (Input& partner : input.partners) data.push_back(engine.tensor(std::move(partner.values)));
+  return data;
 }
 
 }  // namespace tessera::pipeline

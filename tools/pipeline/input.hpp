@@ -9,6 +9,10 @@
 
 namespace tessera::pipeline {
 
+/// Of the files that count as images or arrays, whatever they hold.
+inline constexpr std::string_view input_extensions =
+    "png|jpg|jpeg|webp|tif|tiff|exr|gif|heic|heif|avif|bmp|pbm|pgm|ppm|pnm|pam|npy";
+
 /// An image or an array in host memory. Belongs to no engine, so any thread can load one.
 struct Input {
   /// As the file has them: the pixels of an 8-bit image stay uint8 until they are on the GPU.
@@ -17,6 +21,8 @@ struct Input {
   int bits = 8;  ///< As in `io::Image`.
   /// What a result inherits from an image, such as its profile and metadata. It has no pixels.
   io::Image source;
+  /// Its file in each folder that the steps take as an operand.
+  std::vector<Input> partners;
 };
 
 /// `--page`, which writes into `options`. They must outlive it.
@@ -31,7 +37,7 @@ Input load_input(const std::string& path, const io::DecodeOptions& options = {})
 
 /// An input's data as steps take it: a picture becomes float in 0..1. The input's own values are not used.
 Value to_value(const Tensor& data, const Input& input);
-/// A file as a constant, such as the second operand of an op.
-Tensor load_tensor(const Engine& engine, const std::string& path);
+/// Takes the values of the input, and then those of its partners.
+std::vector<Tensor> upload(const Engine& engine, Input& input);
 
 }  // namespace tessera::pipeline

@@ -1,11 +1,13 @@
 #include "tools/pipeline/kernel_step.hpp"
 
+#include <algorithm>
 #include <ranges>
 
+#include <tessera/io.hpp>
 #include <tessera/unstable/files.hpp>
 #include <tessera/unstable/kernel.hpp>
 
-#include "tools/pipeline/input.hpp"
+#include "tools/pipeline/operand.hpp"
 #include "tools/pipeline/paths.hpp"
 
 namespace tessera::pipeline {
@@ -16,15 +18,15 @@ CustomKernel read_kernel(const std::string& path) {
   return CustomKernel::parse({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, path);
 }
 
-const std::string* use_setting(KernelSettings& own, KernelSettings& shared, const std::string& name) {
-  const std::string* value = nullptr;
+const KernelSetting* use_setting(KernelSettings& own, KernelSettings& shared, const std::string& name) {
+  const KernelSetting* setting = nullptr;
   for (KernelSettings* settings : {&shared, &own}) {
     if (const auto found = settings->find(name); found != settings->end()) {
       found->second.used = true;
-      value = &found->second.value;
+      setting = &found->second;
     }
   }
-  return value;
+  return setting;
 }
 
 Argument parse_uniform(const KernelUniform& uniform, const std::string& text) try {
@@ -41,18 +43,20 @@ Argument parse_uniform(const KernelUniform& uniform, const std::string& text) tr
 class KernelStep : public Step {
  public:
   KernelStep(const Engine& engine, const std::string& path, KernelSettings own, KernelSettings& shared)
-      : kernel_(read_kernel(path)), files_{path} {
+      : kernel_(read_kernel(path)), path_(path) {
     const KernelDefinition& definition = kernel_.definition();
     for (const KernelInput& input : definition.inputs | std::views::drop(1)) {
-      const std::string* file = use_setting(own, shared, input.name);
+      const KernelSetting* file = use_setting(own, shared, input.name);
       if (file == nullptr)
         fail_usage("{0} has the input '{1}'; give it with --set {1}=FILE", path, input.name);
-      other_inputs_.push_back(load_tensor(engine, *file));
-      files_.push_back(*file);
+      other_inputs_.emplace_back(engine, located(file->value, file->folder));
     }
     for (const KernelUniform& uniform : definition.uniforms) {
-      if (const std::string* text = use_setting(own, shared, uniform.name)) {
-        call_.uniforms.push_back(parse_uniform(uniform, *text));
+      const KernelSetting* setting = use_setting(own, shared, uniform.name);
+      if (setting != nullptr && is_reference(setting->value)) {
+        computed_uniforms_.emplace(uniform.name, Source(engine, setting->value));
+      } else if (setting != nullptr) {
+        call_.uniforms.push_back(parse_uniform(uniform, setting->value));
       } else if (uniform.value.empty()) {
         fail_usage("{0} has no default for '{1}'; give it with --set {1}=VALUE", path, uniform.name);
       }
@@ -60,13 +64,16 @@ class KernelStep : public Step {
     refuse_unused(own, fmt::format("it follows {}, which has no", path));
   }
 
-  [[nodiscard]] std::string name() const override { return file_name(files_.front()); }
+  [[nodiscard]] std::string name() const override { return file_name(path_); }
 
-  [[nodiscard]] std::vector<Value> apply(const Value& input) const override {
+  [[nodiscard]] std::vector<Value> apply(const Value& input, const Scope& scope) const override {
     std::vector<Tensor> inputs{input.tensor};
-    inputs.insert(inputs.end(), other_inputs_.begin(), other_inputs_.end());
+    for (const Source& source : other_inputs_) inputs.push_back(source.in(scope).tensor);
+    KernelCall call = call_;
+    for (const auto& [uniform, source] : computed_uniforms_)
+      call.uniforms.emplace_back(uniform, source.in(scope).tensor);
     const std::vector<Tensor> outputs =
-        kernel_.definition().inputs.empty() ? generated(input.tensor) : kernel_(inputs, call_);
+        kernel_.definition().inputs.empty() ? generated(input.tensor, call) : kernel_(inputs, call);
     std::vector<Value> results;
     results.reserve(outputs.size());
     for (std::size_t i = 0; i < outputs.size(); ++i) {
@@ -76,33 +83,39 @@ class KernelStep : public Step {
     return results;
   }
 
-  [[nodiscard]] Footprint footprint(const Value& /*input*/) const override {
-    if (!other_inputs_.empty() || !unstable::is_pointwise(kernel_)) {
+  [[nodiscard]] Footprint footprint(const Value& /*input*/, const Scope& /*scope*/) const override {
+    if (std::ranges::any_of(other_inputs_, &Source::is_file) || !unstable::is_pointwise(kernel_)) {
       fail_usage("--patch: {} reads positions, neighbours or another input, so its reach is unknown", name());
     }
     return {};
   }
 
-  [[nodiscard]] Placement placement(const Value& input, const Shape& result) const override {
+  [[nodiscard]] Placement placement(const Value& input, const Scope& /*scope*/,
+                                    const Shape& result) const override {
     const Shape& shape = input.tensor.shape();
     return unstable::is_pointwise(kernel_) ? unmoved(shape, result) : guessed(shape, result);
   }
 
-  [[nodiscard]] std::vector<std::string> files() const override { return files_; }
+  [[nodiscard]] std::vector<std::string> sources() const override {
+    std::vector<std::string> words = words_of(other_inputs_);
+    words.insert(words.begin(), path_);
+    for (const auto& [uniform, source] : computed_uniforms_) words.push_back(source.word());
+    return words;
+  }
 
  private:
   /// The outputs get the shape of `like`, whose last axis a vector takes the place of.
-  [[nodiscard]] std::vector<Tensor> generated(const Tensor& like) const {
+  [[nodiscard]] std::vector<Tensor> generated(const Tensor& like, KernelCall call) const {
     const Shape shape = like.shape();
-    KernelCall call = call_;
     const bool has_vector = kernel_.definition().outputs.front().size > 1 && shape.rank() > 0;
     call.shape = Shape(std::span(shape.begin(), shape.end() - (has_vector ? 1 : 0)));
     return kernel_.generate(like.engine(), call);
   }
 
   CustomKernel kernel_;
-  std::vector<std::string> files_;
-  std::vector<Tensor> other_inputs_;
+  std::string path_;
+  std::vector<Source> other_inputs_;
+  std::map<std::string, Source> computed_uniforms_;
   KernelCall call_;
 };
 
@@ -110,8 +123,8 @@ class KernelStep : public Step {
 
 KernelSettings settings_of(const std::vector<Assignment>& assignments) {
   KernelSettings settings;
-  for (const auto& [name, value] : assignments) {
-    if (!settings.emplace(name, KernelSetting{value}).second)
+  for (const auto& [name, value, folder] : assignments) {
+    if (!settings.emplace(name, KernelSetting{value, folder}).second)
       fail_usage("--set {} is given twice; put each after its own --kernel", name);
   }
   return settings;

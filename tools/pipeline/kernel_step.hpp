@@ -12,6 +12,7 @@ namespace tessera::pipeline {
 /// One `--set`.
 struct KernelSetting {
   std::string value;
+  std::string folder;  ///< As in `Assignment`.
   bool used = false;
 };
 using KernelSettings = std::map<std::string, KernelSetting>;

@@ -24,7 +24,7 @@ void parse_out_range(const std::string& text, ModelOptions& options) {
 
 }  // namespace
 
-FlagGroup model_flags(const std::function<ModelOptions&()>& current) {
+FlagGroup model_flags(const std::function<ModelOptions&()>& current, const std::string& folder) {
   using Text = const std::string&;
   const auto set_scale = [current](Text text) {
     current().scale = static_cast<float>(parse_number(text));
@@ -41,13 +41,21 @@ FlagGroup model_flags(const std::function<ModelOptions&()>& current) {
           {"--bgr", "", "The model takes, and gives, blue first", [current](Text) { current().bgr = true; }},
           {"--keep-size", "", "Do not resize the picture to the size that the model declares",
            [current](Text) { current().keep_size = true; }},
+          {"--pad-to", "N", "Pad the picture's sides to a multiple of N, and crop the result",
+           [current](Text text) { current().pad_to = parse_integer(text, 1, 4096); }},
+          {"--letterbox", "", "Keep the picture's proportions at the model's size, between grey bars",
+           [current](Text) { current().letterbox = true; }},
           {"--model-precision", "f32|f16",
            "How this model's floats are stored and computed (as the engine's)",
            [current](Text text) {
              current().precision = static_cast<Precision>(parse_choice(text, "f32|f16"));
            }},
           {"--input", "NAME=FILE", "An image or an .npy for one of the model's inputs",
-           [current](Text text) { current().inputs.push_back(parse_assignment(text)); }},
+           [current, &folder](Text text) {
+             current().inputs.emplace_back(parse_assignment(text)).folder = folder;
+           }},
+          {"--state", "OUT=IN", "Give this output to that input in a video's next frame",
+           [current](Text text) { current().states.push_back(parse_assignment(text)); }},
           {"--output", "NAME", "Keep this output; may be repeated (all)",
            [current](Text text) { current().outputs.push_back(text); }},
           {"--channel", "N", "Keep this channel of an image-like output, from 0",

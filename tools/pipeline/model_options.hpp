@@ -22,10 +22,14 @@ struct ModelOptions {
   bool bgr = false;
   /// Feeds a picture at its own size, even if the model declares another.
   bool keep_size = false;
+  std::int64_t pad_to = 1;  ///< The sides of the picture are padded to a multiple of this.
+  bool letterbox = false;   ///< The picture keeps its proportions, between bars.
   /// Of storage and of arithmetic, if not the engine's.
   std::optional<Precision> precision;
   /// Files for the model's inputs. What comes down the pipeline goes to the first input that has none.
   std::vector<Assignment> inputs;
+  /// Outputs, and the inputs that get them in the next frame.
+  std::vector<Assignment> states;
 
   std::vector<std::string> outputs;  ///< All if empty.
   std::optional<std::int64_t> channel;
@@ -40,7 +44,7 @@ struct ModelOptions {
 };
 
 /// The flags write into `current()`: the options of the last `--model` so far or, before the first, those
-/// that all models start from.
-FlagGroup model_flags(const std::function<ModelOptions&()>& current);
+/// that all models start from. Paths start at what `folder` then holds. It must outlive the flags.
+FlagGroup model_flags(const std::function<ModelOptions&()>& current, const std::string& folder);
 
 }  // namespace tessera::pipeline

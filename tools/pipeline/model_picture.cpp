@@ -58,11 +58,17 @@ Tensor as_rows_and_columns(const Tensor& output, const PicturePort& port, const 
   return {};
 }
 
-Tensor to_unit_range(const Tensor& values, const ModelOptions& options) {
+/// The part of `length` elements that covers `count` from `first`, out of `whole`.
+Slice share_of(std::int64_t length, std::int64_t first, std::int64_t count, std::int64_t whole) {
+  return {first * length / whole, ((first + count) * length + whole - 1) / whole};
+}
+
+/// An automatic range is that of the part that is `shown`.
+Tensor to_unit_range(const Tensor& values, const Tensor& shown, const ModelOptions& options) {
   const Tensor x = cast(values, DType::Float32);
   if (options.auto_range) {
-    const Tensor least = min(x);
-    return (x - least) / maximum(max(x) - least, std::numeric_limits<float>::min());
+    const Tensor least = cast(min(shown), DType::Float32);
+    return (x - least) / maximum(cast(max(shown), DType::Float32) - least, std::numeric_limits<float>::min());
   }
   if (!options.out_range.empty())
     return (x - options.out_range[0]) / (options.out_range[1] - options.out_range[0]);
@@ -101,11 +107,26 @@ PicturePort picture_port(const models::Port& port) {
                   to_string(port)));
 }
 
-Tensor sized_for(const Value& input, const PicturePort& port, const ModelOptions& options) {
-  const Tensor& picture = input.tensor;
-  if (options.keep_size) return picture;
-  return resized(picture, port.height.value_or(picture.shape()[0]), port.width.value_or(picture.shape()[1]),
-                 !input.has_fourth_band);
+Letterbox sized_for(const Value& input, const PicturePort& port, const ModelOptions& options) {
+  const Shape& shape = input.tensor.shape();
+  const auto height = static_cast<int>(options.keep_size ? shape[0] : port.height.value_or(shape[0]));
+  const auto width = static_cast<int>(options.keep_size ? shape[1] : port.width.value_or(shape[1]));
+  if (options.letterbox) {
+    // The grey that YOLO is trained with.
+    return letterbox(input.tensor, {.width = width,
+                                    .height = height,
+                                    .layout = ImageLayout::Hwc,
+                                    .antialias = true,
+                                    .fill = 114.0F / 255,
+                                    .alpha_axis = input.alpha_axis()});
+  }
+  Tensor picture = resized(input.tensor, height, width, !input.has_fourth_band);
+  const auto lack = [&](std::int64_t side) {
+    return (options.pad_to - side % options.pad_to) % options.pad_to;
+  };
+  if (lack(height) + lack(width) > 0)
+    picture = pad(picture, {{0, lack(height)}, {0, lack(width)}, 0}, {.mode = PadMode::Edge});
+  return {picture, {.width = width, .height = height}};
 }
 
 Tensor to_model(const Tensor& picture, const PicturePort& port, const ModelOptions& options) {
@@ -139,9 +160,10 @@ Tensor to_model(const Tensor& picture, const PicturePort& port, const ModelOptio
   return cast(round(port.dtype == DType::UInt8 ? clip(values, 0, 255) : values), port.dtype);
 }
 
-Value from_model(const Tensor& output, const PicturePort& port, const Shape& fed, const Shape& original,
+Value from_model(const Tensor& output, const PicturePort& port, const Feed& fed,
                  const ModelOptions& options) {
-  Tensor picture = as_rows_and_columns(output, port, fed, options.channel.has_value());
+  const Shape& original = fed.original;
+  Tensor picture = as_rows_and_columns(output, port, fed.shape, options.channel.has_value());
   if (!picture) return {output};
   if (const std::int64_t channels = picture.shape()[2]; options.channel) {
     if (*options.channel >= channels) {
@@ -157,15 +179,27 @@ Value from_model(const Tensor& output, const PicturePort& port, const Shape& fed
   // Wide integers are labels, unless they are given a range.
   const bool labels = is_integer(output.dtype()) && output.dtype() != DType::UInt8 &&
                       options.out_range.empty() && !options.auto_range;
-  if (!labels) picture = to_unit_range(picture, options);
-  if (options.resize_back) {
-    // Four channels that were made from fewer may as well be the scores of four classes.
-    const bool had_alpha = original.rank() == 3 && original[2] == 4;
-    picture = labels ? resize(picture, {.axes = {0, 1},
-                                        .sizes = {original[0], original[1]},
-                                        .interpolation = Interpolation::Nearest})
-                     : resized(picture, original[0], original[1], had_alpha);
-  }
+  // Four channels that were made from fewer may as well be the scores of four classes.
+  const bool had_alpha = original.rank() == 3 && original[2] == 4;
+  const auto at_size = [&](const Tensor& x, std::int64_t height, std::int64_t width) {
+    return labels
+               ? resize(x,
+                        {.axes = {0, 1}, .sizes = {height, width}, .interpolation = Interpolation::Nearest})
+               : resized(x, height, width, had_alpha);
+  };
+  const std::int64_t fed_height = fed.shape[port.row_axis()];
+  const std::int64_t fed_width = fed.shape[port.row_axis() + 1];
+  const auto cropped = [&](const Tensor& x) {
+    return slice(x, {share_of(x.shape()[0], fed.content.y, fed.content.height, fed_height),
+                     share_of(x.shape()[1], fed.content.x, fed.content.width, fed_width)});
+  };
+  const bool is_framed = fed.content.height != fed_height || fed.content.width != fed_width;
+  if (!labels) picture = to_unit_range(picture, is_framed ? cropped(picture) : picture, options);
+  // The picture's edge may pass through the pixels of a coarse result, so that is enlarged before it is cut.
+  if (is_framed && options.resize_back && picture.shape()[0] < fed_height)
+    picture = at_size(picture, fed_height, fed_width);
+  if (is_framed) picture = cropped(picture);
+  if (options.resize_back) picture = at_size(picture, original[0], original[1]);
   return {picture, !labels && is_channel_count(picture.shape()[2])};
 }
 

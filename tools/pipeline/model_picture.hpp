@@ -7,6 +7,7 @@
 
 #include <tessera/model.hpp>
 #include <tessera/ops/image.hpp>
+#include <tessera/ops/resample.hpp>
 
 #include "tools/pipeline/model_step.hpp"
 
@@ -28,15 +29,20 @@ struct PicturePort {
 /// Throws if no picture fits the port's shape.
 PicturePort picture_port(const models::Port& port);
 
-/// The picture at the size that the model takes.
-Tensor sized_for(const Value& input, const PicturePort& port, const ModelOptions& options);
+/// The picture at the size that the model takes, and where it lies among any bars or padding.
+Letterbox sized_for(const Value& input, const PicturePort& port, const ModelOptions& options);
+
+/// What a model was given.
+struct Feed {
+  Shape shape;
+  Rect content;    ///< Where the picture lay in it.
+  Shape original;  ///< Of the picture. Without its channels, it had no alpha.
+};
 
 /// What the model takes for a picture that has the port's size and number of channels.
 Tensor to_model(const Tensor& picture, const PicturePort& port, const ModelOptions& options);
 
-/// An output as [H, W, C] if it is like an image, and otherwise as it is. The model was given `fed`, which
-/// was made from a picture of the shape `original`. Without its channels, that had no alpha.
-Value from_model(const Tensor& output, const PicturePort& port, const Shape& fed, const Shape& original,
-                 const ModelOptions& options);
+/// An output as [H, W, C] if it is like an image, and otherwise as it is.
+Value from_model(const Tensor& output, const PicturePort& port, const Feed& fed, const ModelOptions& options);
 
 }  // namespace tessera::pipeline

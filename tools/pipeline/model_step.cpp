@@ -8,22 +8,12 @@
 #include <tessera/unstable/model.hpp>
 
 #include "tools/pipeline/colour.hpp"
-#include "tools/pipeline/input.hpp"
+#include "tools/pipeline/model_call.hpp"
 #include "tools/pipeline/model_picture.hpp"
 #include "tools/pipeline/paths.hpp"
 
 namespace tessera::pipeline {
 namespace {
-
-std::size_t find_port(const std::vector<models::Port>& ports, std::string_view flag,
-                      const std::string& name) {
-  std::vector<std::string> names;
-  for (const models::Port& port : ports) {
-    if (port.name == name) return names.size();
-    names.push_back(port.name);
-  }
-  fail_usage("{} {}: the model has only {}", flag, name, join(names, ", "));
-}
 
 /// With black under its transparent pixels.
 Tensor without_hidden_colours(const Tensor& rgba) {
@@ -38,41 +28,20 @@ double step_of(const unstable::AxisReach& reach) {
 class ModelStep : public Step {
  public:
   ModelStep(const Engine& engine, std::string path, ModelOptions options)
-      : path_(std::move(path)),
-        options_(std::move(options)),
-        network_(engine, models::Model::load(path_),
-                 {.any_size = options_.keep_size,
-                  .precision = options_.precision,
-                  .arithmetic = options_.precision}),
-        given_(inputs().size()) {
-    for (const auto& [input, file] : options_.inputs) {
-      const std::size_t index = find_port(inputs(), "--input", input);
-      if (given_[index]) fail_usage("--input {} is given twice", input);
-      given_[index] = load(engine, file, inputs()[index]);
-    }
-    std::vector<std::string> open;
-    for (std::size_t i = 0; i < given_.size(); ++i) {
-      if (given_[i]) continue;
-      if (open.empty()) piped_ = i;
-      open.push_back(inputs()[i].name);
-    }
-    if (open.empty()) fail_usage("{} has no input left for INPUT", name());
-    if (open.size() > 1) {
-      fail_usage("{} takes {}; give each but one a file with --input NAME=FILE", name(), join(open, ", "));
-    }
-
-    for (const std::string& output : options_.outputs)
-      chosen_.push_back(find_port(outputs(), "--output", output));
-    if (chosen_.empty()) {
-      chosen_.resize(outputs().size());
-      std::iota(chosen_.begin(), chosen_.end(), 0);
-    }
+      : path_(std::move(path)), options_(std::move(options)), call_(engine, path_, options_) {
+    if (!options_.letterbox && options_.pad_to == 1) return;
+    const PicturePort port = picture_port(call_.piped());
+    const bool has_size = (port.height || port.width) && !options_.keep_size;
+    if (options_.letterbox && !has_size)
+      fail_usage("--letterbox: {} gets pictures at their own size; see --pad-to and --op letterbox", name());
+    if (options_.pad_to > 1 && has_size)
+      fail_usage("--pad-to: {} takes one size only; see --letterbox and --keep-size", name());
   }
 
   [[nodiscard]] std::string name() const override { return file_name(path_); }
 
-  [[nodiscard]] std::vector<Value> apply(const Value& input) const override {
-    std::vector<Value> values = input.picture ? apply_to_picture(input) : apply_to_array(input);
+  [[nodiscard]] std::vector<Value> apply(const Value& input, const Scope& scope) const override {
+    std::vector<Value> values = input.picture ? apply_to_picture(input, scope) : apply_to_array(input, scope);
     const bool fills = input.alpha_axis() && (!input.picture || hidden_reach(input) != 0);
     for (Value& value : values) {
       value.has_fourth_band = input.has_fourth_band;
@@ -82,8 +51,8 @@ class ModelStep : public Step {
     return values;
   }
 
-  [[nodiscard]] Footprint footprint(const Value& input) const override {
-    const PicturePort port = picture_port(inputs()[piped_]);
+  [[nodiscard]] Footprint footprint(const Value& input, const Scope& /*scope*/) const override {
+    const PicturePort port = picture_port(call_.piped());
     if ((port.height || port.width) && !options_.keep_size) {
       fail_usage("--patch: {} takes one size only; if it is fully convolutional, add --keep-size", name());
     }
@@ -102,46 +71,86 @@ class ModelStep : public Step {
     }
     return {.radius = std::max(rows.radius, columns.radius) + hidden_reach(input).value_or(0),
             .scale = static_cast<double>(rows.upscale) / static_cast<double>(rows.downscale),
-            .alignment = std::lcm(rows.alignment, columns.alignment)};
+            .alignment = std::lcm(std::lcm(rows.alignment, columns.alignment), options_.pad_to)};
   }
 
-  [[nodiscard]] Placement placement(const Value& input, const Shape& result) const override {
+  [[nodiscard]] Placement placement(const Value& input, const Scope& /*scope*/,
+                                    const Shape& result) const override {
     return placement_of(input, result, 0);
   }
 
-  [[nodiscard]] std::vector<std::string> files() const override {
-    std::vector<std::string> paths = unstable::external_files(network_.model());
-    paths.insert(paths.begin(), path_);
-    for (const Assignment& input : options_.inputs) paths.push_back(input.value);
-    return paths;
+  [[nodiscard]] std::optional<View> view(const Value& input) const override {
+    if (!input.picture) return {};
+    const auto [fed, content] = sized_for(input, picture_port(call_.piped()), options_);
+    const Shape& shape = input.tensor.shape();
+    Placement placement = stretched({shape[0], shape[1]}, {content.height, content.width});
+    placement.axes[0].offset = -content.y * placement.axes[0].scale;
+    placement.axes[1].offset = -content.x * placement.axes[1].scale;
+    return View{placement, fed.shape()[0], fed.shape()[1]};
+  }
+
+  [[nodiscard]] std::vector<std::string> sources() const override {
+    std::vector<std::string> words = unstable::external_files(call_.network().model());
+    words.insert(words.begin(), path_);
+    for (const Assignment& input : options_.inputs) words.push_back(located(input.value, input.folder));
+    return words;
   }
 
  private:
-  [[nodiscard]] const std::vector<models::Port>& inputs() const { return network_.model().inputs(); }
-  [[nodiscard]] const std::vector<models::Port>& outputs() const { return network_.model().outputs(); }
-
-  [[nodiscard]] std::vector<Value> apply_to_array(const Value& input) const {
+  [[nodiscard]] std::vector<Value> apply_to_array(const Value& input, const Scope& scope) const {
+    if (options_.letterbox || options_.pad_to > 1)
+      fail_usage("--letterbox and --pad-to are for pictures, but {} gets an array; use --op on that", name());
     const bool gives_picture = options_.channel || options_.auto_range || !options_.out_range.empty();
-    if (!is_given_picture_ && (options_.normalises() || (options_.bgr && !gives_picture))) {
+    if (!call_.is_given_picture(scope) && (options_.normalises() || (options_.bgr && !gives_picture))) {
       fail_usage("--scale, --mean, --std and --bgr are for pictures, but {} gets an array; use --op on that",
                  name());
     }
     // Steps may have given a picture the model's layout.
     const std::optional<int> alpha = input.tensor.rank() >= 3 ? input.alpha_axis() : std::nullopt;
     const Tensor fed = alpha ? fill_transparent(input.tensor, {.alpha_axis = *alpha}) : input.tensor;
-    if (!gives_picture) return results(fed, input.has_values);
-    return pictures(fed, input.has_values, picture_port(inputs()[piped_]), {});
+    std::vector<Value> values = call_(fed, input.has_values, scope);
+    if (!gives_picture) return values;
+    const PicturePort port = picture_port(call_.piped());
+    const auto height = static_cast<int>(fed.shape()[port.row_axis()]);
+    const auto width = static_cast<int>(fed.shape()[port.row_axis() + 1]);
+    return pictures(std::move(values), port,
+                    {fed.shape(), {.width = width, .height = height}, {height, width}});
   }
 
-  [[nodiscard]] std::vector<Value> apply_to_picture(const Value& input) const {
-    const PicturePort port = picture_port(inputs()[piped_]);
+  /// Advice for a model that refused a picture at its own size, if padding would help.
+  [[nodiscard]] std::string padding_advice(const Value& input, const Scope& scope) const {
+    const PicturePort port = picture_port(call_.piped());
+    const Shape& shape = input.tensor.shape();
+    for (std::int64_t n = 2; n <= 128 && (options_.keep_size || !port.height); n *= 2) {
+      // An odd multiple, since an even one says nothing of other pictures.
+      const auto padded = [&](int axis) { return (shape[axis] / n / 2 * 2 + 3) * n; };
+      try {
+        const Tensor picture = input.tensor.engine().input({padded(0), padded(1), port.channels});
+        static_cast<void>(call_(to_model(picture, port, options_), false, scope));
+        if (shape[0] % n == 0 && shape[1] % n == 0) break;
+        return fmt::format("; it takes sides that are multiples of {0}, so add --pad-to {0}", n);
+      } catch (const Error&) {
+        continue;
+      }
+    }
+    return "";
+  }
+
+  [[nodiscard]] std::vector<Value> apply_to_picture(const Value& input, const Scope& scope) const {
+    const PicturePort port = picture_port(call_.piped());
     Shape original = input.tensor.shape();
     if (input.has_fourth_band) original = {original[0], original[1]};
+    const Letterbox framed = sized_for(input, port, options_);
+    const Tensor& sized = framed.tensor;
     const auto run = [&](const Tensor& picture) {
-      return pictures(to_model(with_channels(picture, port.channels), port, options_), input.has_values, port,
-                      original);
+      const Tensor fed = to_model(with_channels(picture, port.channels), port, options_);
+      try {
+        return pictures(call_(fed, input.has_values, scope), port, {fed.shape(), framed.content, original});
+      } catch (const Error& error) {
+        if (error.code() != ErrorCode::InvalidArgument) throw;
+        throw Error(error.code(), error.what() + padding_advice(input, scope));
+      }
     };
-    const Tensor sized = sized_for(input, port, options_);
     std::vector<Value> values = run(sized);
     if (const std::optional<std::int64_t> reach = hidden_reach(input); reach != 0) {
       // Colours that are spread under transparent pixels suit a result that hides them again.
@@ -161,11 +170,12 @@ class ModelStep : public Step {
   /// Of one of the chosen outputs, for a picture like `input` but of this size.
   [[nodiscard]] unstable::ReceptiveField field_for(const Value& input, std::int64_t height,
                                                    std::int64_t width, std::size_t output = 0) const {
-    const PicturePort port = picture_port(inputs()[piped_]);
+    const PicturePort port = picture_port(call_.piped());
     const Tensor picture =
-        sized_for({input.tensor.engine().input({height, width, port.channels})}, port, options_);
-    return unstable::receptive_field(network_, to_model(picture, port, options_).shape(), port.row_axis(),
-                                     port.row_axis() + 1, static_cast<int>(chosen_[output]));
+        sized_for({input.tensor.engine().input({height, width, port.channels})}, port, options_).tensor;
+    return unstable::receptive_field(call_.network(), to_model(picture, port, options_).shape(),
+                                     port.row_axis(), port.row_axis() + 1,
+                                     static_cast<int>(call_.chosen()[output]));
   }
 
   /// The same, but refuses a model that cannot run on a patch of this size.
@@ -188,9 +198,9 @@ class ModelStep : public Step {
   [[nodiscard]] std::optional<std::int64_t> hidden_reach(const Value& input) const {
     if (!input.alpha_axis()) return 0;
     const Shape& shape = input.tensor.shape();
-    if (sized_for(input, picture_port(inputs()[piped_]), options_).shape() != shape) return {};
+    if (sized_for(input, picture_port(call_.piped()), options_).tensor.shape() != shape) return {};
     std::int64_t reach = 0;
-    for (std::size_t i = 0; i < chosen_.size(); ++i) {
+    for (std::size_t i = 0; i < call_.chosen().size(); ++i) {
       const auto [obstacle, rows, columns] = field_for(input, shape[0], shape[1], i);
       if (!obstacle.empty()) return {};
       for (const unstable::AxisReach& side : {rows, columns}) {
@@ -208,7 +218,8 @@ class ModelStep : public Step {
     const Shape& shape = input.tensor.shape();
     if (!input.picture || result.rank() < 2 || result.rank() > 4)
       return shape.rank() == result.rank() ? inexact(stretched(shape, result)) : guessed(shape, result);
-    const Shape fed = sized_for(input, picture_port(inputs()[piped_]), options_).shape();
+    const Rect content = sized_for(input, picture_port(call_.piped()), options_).content;
+    const Shape fed{content.height, content.width};
     const auto [obstacle, rows, columns] = field_for(input, shape[0], shape[1], output);
     const bool is_followed = rows.output_axis != columns.output_axis && !options_.resize_back;
     const bool turns = rows.output_axis > columns.output_axis;
@@ -232,56 +243,22 @@ class ModelStep : public Step {
     return placement;
   }
 
-  [[nodiscard]] Tensor load(const Engine& engine, const std::string& file, const models::Port& input) {
-    Input loaded = load_input(file);
-    const Value value = to_value(engine.tensor(std::exchange(loaded.values, {})), loaded);
-    if (!value.picture) return value.tensor;
-    is_given_picture_ = true;
-    const PicturePort port = picture_port(input);
-    const Tensor sized = sized_for(value, port, options_);
-    return to_model(with_channels(value.alpha_axis() ? fill_transparent(sized) : sized, port.channels), port,
-                    options_);
-  }
-
-  /// The chosen outputs, as the model gives them.
-  [[nodiscard]] std::vector<Value> results(const Tensor& fed, bool has_values) const {
-    std::vector<Tensor> arguments = given_;
-    arguments[piped_] = fed;
-    std::vector<models::CountedOutput> all;
-    try {
-      if (!has_values) all = network_.apply_counted(arguments);
-      for (const Tensor& output : has_values ? network_.run(arguments) : std::vector<Tensor>())
-        all.push_back({output});
-    } catch (const Error& error) {
-      throw Error(error.code(), name() + ": " + error.what());
-    }
-    std::vector<Value> values;
-    values.reserve(chosen_.size());
-    for (const std::size_t i : chosen_)
-      values.push_back({.tensor = all[i].values,
-                        .name = outputs()[i].name,
-                        .count = all[i].count,
-                        .counted_axis = all[i].axis});
-    return values;
-  }
-
-  /// The same, with those that are like images turned into pictures. An array has no `original` picture.
-  [[nodiscard]] std::vector<Value> pictures(const Tensor& fed, bool has_values, const PicturePort& port,
-                                            std::optional<Shape> original) const {
-    std::vector<Value> values = results(fed, has_values);
+  /// The chosen outputs, with those that are like images turned into pictures.
+  [[nodiscard]] std::vector<Value> pictures(std::vector<Value> values, const PicturePort& port,
+                                            const Feed& fed) const {
     for (std::size_t i = 0; i < values.size(); ++i) {
-      if (const auto& quantization = outputs()[chosen_[i]].quantization)
+      if (const auto& quantization = call_.network().model().outputs()[call_.chosen()[i]].quantization)
         values[i].tensor =
             (cast(values[i].tensor, DType::Float32) - quantization->zero_point) * quantization->scale;
     }
-    if (!original) original = {fed.shape()[port.row_axis()], fed.shape()[port.row_axis() + 1]};
     bool any_changed = false;
     for (Value& value : values) {
       if (value.count) continue;
-      const Value converted = from_model(value.tensor, port, fed.shape(), *original, options_);
+      const Value converted = from_model(value.tensor, port, fed, options_);
       any_changed = any_changed || converted.picture || converted.tensor.shape() != value.tensor.shape();
-      const bool upscaled = !options_.channel && value.tensor.shape().elements() > fed.shape().elements();
-      value = {converted.tensor, converted.picture, value.name, upscaled};
+      value.upscaled = !options_.channel && value.tensor.shape().elements() > fed.shape.elements();
+      value.tensor = converted.tensor;
+      value.picture = converted.picture;
     }
     if (!any_changed &&
         (options_.channel || options_.auto_range || !options_.out_range.empty() || options_.resize_back)) {
@@ -294,11 +271,7 @@ class ModelStep : public Step {
 
   std::string path_;
   ModelOptions options_;
-  models::Network network_;
-  std::vector<Tensor> given_;  ///< For each input, its file's values.
-  std::size_t piped_ = 0;      ///< The input that has no file.
-  bool is_given_picture_ = false;
-  std::vector<std::size_t> chosen_;
+  ModelCall call_;
 };
 
 }  // namespace

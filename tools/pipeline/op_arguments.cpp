@@ -39,7 +39,7 @@ Slice parse_range(const std::string& text) {
 /// An equation has commas of its own, so it runs up to the first word that names a file.
 void rejoin_equation(std::vector<std::string>& words) {
   const auto names_file = [](const std::string& word) {
-    return word.find('/') != std::string::npos ||
+    return word.starts_with('@') || word.find('/') != std::string::npos ||
            (word.find('.') != std::string::npos && word.find("...") == std::string::npos);
   };
   while (words.size() > 1 && !names_file(words[1])) {

@@ -6,8 +6,8 @@
 #include <tessera/ops/resample.hpp>
 
 #include "tools/pipeline/command_line.hpp"
-#include "tools/pipeline/input.hpp"
 #include "tools/pipeline/op_arguments.hpp"
+#include "tools/pipeline/operand.hpp"
 
 namespace tessera::pipeline {
 namespace {
@@ -26,14 +26,31 @@ bool has_window(const Placement& placement) {
   });
 }
 
+/// The same operands, as if each pixel of one were that of `input` at its place. A trace through the real
+/// ones would also follow the steps that made them.
+Scope stand_ins(const Value& input, Scope scope) {
+  const Tensor& x = input.tensor;
+  for (auto& [word, value] : scope) {
+    const Shape shape = value.tensor.shape();
+    const DType dtype = value.tensor.dtype();
+    const bool lies_on_it =
+        input.picture && value.picture && shape[0] == x.shape()[0] && shape[1] == x.shape()[1];
+    value.tensor = !lies_on_it          ? x.engine().input(shape, dtype)
+                   : shape == x.shape() ? x
+                                        : broadcast_to(slice(x, 2, {.stop = 1}), shape);
+  }
+  return scope;
+}
+
 class OpStep : public Step {
  public:
-  OpStep(const Engine& engine, std::string name, const unstable::OpEntry& op, std::string_view arguments)
-      : name_(std::move(name)), op_(op) {
+  OpStep(const Engine& engine, std::string name, const unstable::OpEntry& op, std::string_view arguments,
+         const std::string& folder)
+      : name_(std::move(name)), op_(op), arguments_(arguments) {
     try {
-      arguments_ = parse_op_arguments(op, arguments, [&](const std::string& path) {
-        files_.push_back(path);
-        return load_tensor(engine, path);
+      parse_op_arguments(op, arguments, [&](const std::string& word) {
+        sources_.emplace_back(engine, located(word, folder));
+        return Tensor();
       });
     } catch (const UsageError& error) {
       refuse(error);
@@ -42,24 +59,26 @@ class OpStep : public Step {
 
   [[nodiscard]] std::string name() const override { return name_; }
 
-  [[nodiscard]] std::vector<Value> apply(const Value& input) const override {
-    const OpResults results = results_for(input);
+  [[nodiscard]] std::vector<Value> apply(const Value& input, const Scope& scope) const override {
+    const OpResults results = results_for(input, scope);
+    const OpResults to_trace = std::ranges::all_of(sources_, &Source::is_file)
+                                   ? results
+                                   : results_for(input, stand_ins(input, scope));
     std::vector<Value> values;
     values.reserve(results.tensors.size());
     for (std::size_t i = 0; i < results.tensors.size(); ++i) {
-      const Placement placement = traced(input.tensor, results.tensors[i]);
+      const Placement placement = traced(input.tensor, to_trace.tensors[i]);
       values.push_back(derive(input, results.tensors[i], placement, results.names[i]));
       values.back().is_filled |= op_.effect == Effect::Filters && input.alpha_axis() && has_window(placement);
     }
     return values;
   }
 
-  [[nodiscard]] Footprint footprint(const Value& input) const override {
-    const Placement placement = traced(input.tensor, results_for(input).tensors.front());
+  [[nodiscard]] Footprint footprint(const Value& input, const Scope& scope) const override {
+    const Placement whole = placement(input, scope, {});
     Footprint footprint;
     for (const int side : {0, 1}) {
-      const Placement::Axis axis =
-          placement.axis_from(side) == side ? placement.axes[side] : Placement::Axis{};
+      const Placement::Axis axis = whole.axis_from(side) == side ? whole.axes[side] : Placement::Axis{};
       if (axis.from != side || !axis.obstacle.empty() || axis.scale != 1 || axis.growth != 0)
         fail_usage("--patch: the result of --op {} depends on the whole image", name_);
       footprint.radius = std::max(footprint.radius, axis.radius());
@@ -67,15 +86,16 @@ class OpStep : public Step {
     return footprint;
   }
 
-  [[nodiscard]] Placement placement(const Value& input, const Shape& /*result*/) const override {
-    return traced(input.tensor, results_for(input).tensors.front());
+  [[nodiscard]] Placement placement(const Value& input, const Scope& scope,
+                                    const Shape& /*result*/) const override {
+    return traced(input.tensor, results_for(input, stand_ins(input, scope)).tensors.front());
   }
 
   [[nodiscard]] bool only_resamples() const override {
     return op_.effect != Effect::Computes && op_.effect != Effect::Filters;
   }
 
-  [[nodiscard]] std::vector<std::string> files() const override { return files_; }
+  [[nodiscard]] std::vector<std::string> sources() const override { return words_of(sources_); }
 
  private:
   [[noreturn]] void refuse(const std::exception& cause) const {
@@ -89,41 +109,43 @@ class OpStep : public Step {
   }
 
   /// Keeps the colours under transparent pixels out of the others.
-  [[nodiscard]] OpResults results_for(const Value& input) const {
+  [[nodiscard]] OpResults results_for(const Value& input, const Scope& scope) const {
+    auto source = sources_.begin();
+    unstable::OpArguments arguments =
+        parse_op_arguments(op_, arguments_, [&](const std::string&) { return source++->in(scope).tensor; });
     const Tensor& x = input.tensor;
     const std::optional<int> axis = input.alpha_axis();
     if (!axis || x.rank() < 3 || x.dtype() == DType::Boolean || x.dtype() == DType::Complex64)
-      return call(x, arguments_);
+      return call(x, arguments);
     if (op_.effect == Effect::BlendsItself) {
-      unstable::OpArguments arguments = arguments_;
       if (!arguments.has("alpha_axis")) arguments.set("alpha_axis", {Number(*axis)});
       return call(x, arguments);
     }
-    OpResults results = call(x, arguments_);
+    OpResults results = call(x, arguments);
     if (op_.effect == Effect::Filters && has_window(traced(x, results.tensors.front())))
-      return call(fill_transparent(x, {.alpha_axis = *axis}), arguments_);
+      return call(fill_transparent(x, {.alpha_axis = *axis}), arguments);
     if (op_.effect == Effect::Blends) {
       results.tensors.front() = mix_by_alpha(
-          x, *axis, [&](const Tensor& picture) { return call(picture, arguments_).tensors.front(); });
+          x, *axis, [&](const Tensor& picture) { return call(picture, arguments).tensors.front(); });
     }
     return results;
   }
 
   std::string name_;
   const unstable::OpEntry& op_;
-  unstable::OpArguments arguments_;
-  std::vector<std::string> files_;
+  std::string arguments_;
+  std::vector<Source> sources_;  ///< In the order in which the arguments name them.
 };
 
 }  // namespace
 
-std::unique_ptr<Step> make_op_step(const Engine& engine, std::string_view text) {
+std::unique_ptr<Step> make_op_step(const Engine& engine, std::string_view text, const std::string& folder) {
   const std::size_t equals = text.find('=');
   const std::string name(trim(text.substr(0, equals)));
   const unstable::OpEntry* op = unstable::find_op(name);
   if (op == nullptr) fail_usage("--op: there is no op '{}'; 'tessera ops' lists them", name);
   return std::make_unique<OpStep>(engine, name, *op,
-                                  equals == std::string_view::npos ? "" : text.substr(equals + 1));
+                                  equals == std::string_view::npos ? "" : text.substr(equals + 1), folder);
 }
 
 std::string describe_ops() {
@@ -141,8 +163,8 @@ std::string describe_ops() {
   }
   return text +
          "An op takes the last step's result, x, first. Arguments in capitals come in order, and those in\n"
-         "brackets or lower case can be left out. FILE is an .npy or an image, and VALUE is that or a "
-         "number.\n"
+         "brackets or lower case can be left out. FILE is an .npy, an image, a folder of them or\n"
+         "@NAME, and VALUE is that or a number.\n"
          "An option's numbers can be a list, as in stride=2x1. A RANGE is Python's start:stop:step.\n";
 }
 

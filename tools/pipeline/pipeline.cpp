@@ -3,35 +3,24 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <span>
 
-#include "tools/pipeline/input.hpp"
 #include "tools/pipeline/kernel_step.hpp"
 #include "tools/pipeline/op_step.hpp"
+#include "tools/pipeline/operand.hpp"
 
 namespace tessera::pipeline {
 namespace {
 
 using Kind = StepRequest::Kind;
 
-/// Makes a flag note each of its uses in `recipe.words`.
-void record_uses(Flag& flag, Recipe& recipe) {
-  flag.apply = [&recipe, name = flag.names, kind = flag.value, apply = flag.apply](const std::string& text) {
-    apply(text);
-    recipe.words.push_back(kind.empty() ? name : name + " " + text);
-  };
-}
-
-StepRequest* last_step(Recipe& recipe, Kind kind) {
-  const auto last = std::ranges::find(recipe.steps.rbegin(), recipe.steps.rend(), kind, &StepRequest::kind);
-  return last == recipe.steps.rend() ? nullptr : &*last;
-}
-
 const Value& only_result(const std::vector<Value>& results, const std::string& step,
                          std::string_view consumer) {
   if (results.size() != 1) {
-    fail_usage("{} gives {} results ({}), but {} takes one; --output NAME picks one of a model's", step,
-               results.size(), list_names(results), consumer);
+    fail_usage(
+        "{} gives {} results ({}), but {} takes one; --output NAME picks one of a model's, and --as A,B "
+        "names "
+        "each",
+        step, results.size(), list_names(results), consumer);
   }
   if (results.front().count)
     fail_usage("the length of what {} gives depends on the data, so {} cannot take it", step, consumer);
@@ -44,6 +33,18 @@ std::int64_t align_through(std::int64_t alignment, double scale, std::int64_t ne
   return alignment * (next_alignment / std::gcd(scaled, next_alignment));
 }
 
+/// The names of an `--as` or a `--from`, as operands spell them. The flags take them with or without the "@".
+std::vector<std::string> references_in(const StepRequest& request) {
+  std::vector<std::string> words = split(request.argument, ',');
+  for (std::string& word : words) word.insert(0, word.starts_with('@') ? "" : "@");
+  if (words.empty() || !std::ranges::all_of(words, is_reference) ||
+      (request.kind == Kind::From && words.size() > 1)) {
+    fail_usage("{} '{}': a name has only letters, digits, _ and -",
+               request.kind == Kind::As ? "--as" : "--from", request.argument);
+  }
+  return words;
+}
+
 }  // namespace
 
 std::string list_names(const std::vector<Value>& values) {
@@ -52,69 +53,15 @@ std::string list_names(const std::vector<Value>& values) {
   return text;
 }
 
-std::vector<FlagGroup> step_flags(Recipe& recipe) {
-  const auto add_step = [&recipe](Kind kind) {
-    return [&recipe, kind](const std::string& text) {
-      recipe.steps.push_back({kind, text, recipe.model_defaults});
-    };
-  };
-  const auto current_model = [&recipe]() -> ModelOptions& {
-    StepRequest* const model = last_step(recipe, Kind::Model);
-    return model != nullptr ? model->model : recipe.model_defaults;
-  };
-  const auto add_setting = [&recipe](const std::string& text) {
-    StepRequest* const kernel = last_step(recipe, Kind::Kernel);
-    (kernel != nullptr ? kernel->settings : recipe.settings).push_back(parse_assignment(text));
-  };
-  std::vector<FlagGroup> groups{
-      {"Steps, which apply in the order given",
-       {
-           {"--op", "NAME[=ARGS]", "An op, such as relu or transpose=1,0,2; 'tessera ops' lists them",
-            add_step(Kind::Op)},
-           {"--kernel", "FILE.glsl", "A kernel of your own", add_step(Kind::Kernel)},
-           {"--model", "FILE", "An ONNX or TFLite model", add_step(Kind::Model)},
-           {"--set", "NAME=VALUE",
-            "For the --kernel before it: a uniform's numbers, or a further input's file", add_setting},
-           integer_flag("--repeat", "Run the steps N times, each time on the last result", recipe.repeat, 1),
-       }},
-      model_flags(current_model)};
-  note_uses(groups.back(), recipe.model_flags_used);
-  for (FlagGroup& group : groups) {
-    for (Flag& flag : group.flags) record_uses(flag, recipe);
-  }
-  groups.front().flags.push_back(switch_flag(
-      "--check-finite", "Name the first op and index that give NaN or Inf; slow", recipe.check_finite));
-  return groups;
-}
-
-std::vector<std::string> possible_files(const Recipe& recipe) {
-  std::vector<std::string> words;
-  for (const StepRequest& step : recipe.steps) {
-    if (step.kind == Kind::Op) {
-      for (const std::string& word : split(step.argument, ',')) {
-        words.push_back(word);
-        words.emplace_back(trim(std::string_view(word).substr(word.find('=') + 1)));
-      }
-    } else {
-      words.push_back(step.argument);
-    }
-    for (const Assignment& input : step.model.inputs) words.push_back(input.value);
-    for (const Assignment& setting : step.settings) words.push_back(setting.value);
-  }
-  for (const Assignment& setting : recipe.settings) words.push_back(setting.value);
-  return words;
-}
-
 Plan Graph::compile() const {
   std::vector<PlanOutput> results;
   results.reserve(outputs.size());
   for (const Value& output : outputs) results.emplace_back(output.tensor);
-  return source.engine().compile(placeholder ? std::vector{placeholder} : std::vector<Tensor>{}, results,
-                                 options);
+  return source.tensor.engine().compile(placeholders, results, options);
 }
 
-std::vector<Argument> Graph::arguments(const Tensor& data) const {
-  return placeholder ? std::vector<Argument>{data} : std::vector<Argument>{};
+std::vector<Argument> Graph::arguments(const std::vector<Tensor>& data) const {
+  return {data.begin(), data.begin() + std::ssize(placeholders)};
 }
 
 Pipeline::Pipeline(Engine engine, Recipe recipe) : engine_(std::move(engine)), recipe_(std::move(recipe)) {
@@ -122,139 +69,239 @@ Pipeline::Pipeline(Engine engine, Recipe recipe) : engine_(std::move(engine)), r
       std::ranges::count(recipe_.steps, Kind::Model, &StepRequest::kind) == 0)
     fail_usage("{} is for a --model, and there is none", *recipe_.model_flags_used.begin());
   KernelSettings shared = settings_of(recipe_.settings);
-  for (const StepRequest& step : recipe_.steps) {
-    steps_.push_back(step.kind == Kind::Op ? make_op_step(engine_, step.argument)
-                     : step.kind == Kind::Kernel
-                         ? make_kernel_step(engine_, step.argument, settings_of(step.settings), shared)
-                         : make_model_step(engine_, step.argument, step.model));
+  std::vector<std::string> named{"@input"};
+  const auto require_named = [&](const std::string& word) {
+    if (std::ranges::count(named, word) == 0)
+      fail_usage("no --as has named {} yet; there is only {}", word, join(named, ", "));
+  };
+  for (const StepRequest& request : recipe_.steps) {
+    std::unique_ptr<Step>& step = steps_.emplace_back();
+    if (request.kind == Kind::From) {
+      require_named(references_in(request).front());
+    } else if (request.kind == Kind::As) {
+      for (const std::string& word : references_in(request)) {
+        if (std::ranges::count(named, word) > 0)
+          fail_usage("--as: {} already names a result", word.substr(1));
+        named.push_back(word);
+      }
+    } else {
+      step = request.kind == Kind::Op ? make_op_step(engine_, request.argument, request.folder)
+             : request.kind == Kind::Kernel
+                 ? make_kernel_step(engine_, request.argument, settings_of(request.settings), shared)
+                 : make_model_step(engine_, request.argument, request.model);
+      for (const std::string& word : step->sources()) {
+        if (is_reference(word)) {
+          require_named(word);
+        } else if (!is_folder(word)) {
+          files_.push_back(word);
+        } else if (std::ranges::count(folders_, word) == 0) {
+          folders_.push_back(word);
+        }
+      }
+    }
   }
   refuse_unused(shared, "no kernel has a");
 }
 
-Graph Pipeline::build(const Tensor& data, const Input& input) const {
-  return build(data, [&](const Tensor& stored) { return to_value(stored, input); });
+std::vector<std::string> Pipeline::partners_of(std::string_view relative) const {
+  std::vector<std::string> paths;
+  paths.reserve(folders_.size());
+  for (const std::string& folder : folders_) paths.push_back(partner_in(folder, relative));
+  return paths;
 }
 
-Graph Pipeline::build(const Tensor& data, const std::function<Value(const Tensor&)>& decode) const {
+Input Pipeline::load(const std::string& path, const io::DecodeOptions& options) const {
+  Input input = load_input(path, options);
+  for (const std::string& partner : partners_of(file_name(path)))
+    input.partners.push_back(load_input(partner));
+  return input;
+}
+
+template <class Trail, class Extend>
+Pipeline::Reached<Trail> Pipeline::walk(const Value& source, Scope scope, std::size_t count, Trail start,
+                                        Extend extend) const {
+  Reached<Trail> now{{source}, start};
+  std::map<std::string, Trail> trails{{"@input", start}};
+  scope.emplace("@input", source);
+  for (std::size_t i = 0; i < count; ++i) {
+    const StepRequest& request = recipe_.steps[i];
+    if (const Step* step = steps_[i].get()) {
+      const Value& input = only_result(now.values, now.step, step->name());
+      std::vector<Value> results = extend(*step, input, scope, now.trail, trails);
+      now.values = std::move(results);
+      now.step = step->name();
+    } else if (const std::vector<std::string> words = references_in(request); request.kind == Kind::From) {
+      now = {{scope.at(words.front())}, trails.at(words.front()), words.front()};
+    } else {
+      if (words.size() != now.values.size()) {
+        fail_usage("--as {} needs one name for each result, and there are {} ({})", request.argument,
+                   now.values.size(), list_names(now.values));
+      }
+      for (std::size_t k = 0; k < words.size(); ++k) {
+        scope.emplace(words[k], now.values[k]);
+        trails.emplace(words[k], now.trail);
+      }
+    }
+  }
+  return now;
+}
+
+Scope Pipeline::partners_in(const std::vector<Tensor>& data, const Input& input) const {
+  Scope partners;
+  for (std::size_t i = 0; i < folders_.size(); ++i) {
+    const Value partner = to_value(data.at(i + 1), input.partners.at(i));
+    partner.tensor.named(folders_[i]);
+    partners.emplace(folders_[i], partner);
+  }
+  return partners;
+}
+
+void Pipeline::apply(Graph& graph) const {
+  std::vector<std::string> names;
+  const auto extend = [&](const Step& step, const Value& input, const Scope& scope, bool, const auto&) {
+    std::vector<Value> results = step.apply(input, scope);
+    names.push_back(step.name());
+    const auto uses = std::ranges::count(names, step.name());
+    for (Value& result : results) {
+      if (result.name.empty())
+        result.name = uses == 1 ? step.name() : fmt::format("{}#{}", step.name(), uses);
+      result.tensor.named(result.name);
+      result.has_values = input.has_values;
+      std::ranges::copy(result.updates, std::back_inserter(graph.options.updates));
+    }
+    return results;
+  };
+  graph.outputs = walk(graph.source, graph.partners, steps_.size(), true, extend).values;
+}
+
+Graph Pipeline::build(const std::vector<Tensor>& data, const Input& input, const Decoder& decode) const {
   // Within a fused pass, a later op can hide a NaN or take the blame for it.
   Graph graph{.options = {.check_finite = recipe_.check_finite, .fuse = !recipe_.check_finite},
               .steps = recipe_.repeat};
-  if (recipe_.repeat == 1) graph.placeholder = engine_.input(data.shape(), data.dtype(), "input");
-  Value source = decode(graph.placeholder ? graph.placeholder : data);
+  const bool repeats = recipe_.repeat != 1;
+  for (std::size_t i = 0; !repeats && i < data.size(); ++i) {
+    graph.placeholders.push_back(
+        engine_.input(data[i].shape(), data[i].dtype(), i == 0 ? "input" : fmt::format("partner {}", i)));
+  }
+  const std::vector<Tensor>& given = repeats ? data : graph.placeholders;
+  graph.source = decode(given.front(), input);
+  graph.partners = partners_in(given, input);
   // Otherwise the first step would lend its name to this work too.
-  source.tensor.named("from_image");
-  if (!graph.placeholder) source.tensor = engine_.state(source.tensor, "input");
-  graph.source = source.tensor;
-  graph.outputs = apply(source);
-  if (graph.placeholder) return graph;
+  Tensor& source = graph.source.tensor;
+  source.named("from_image");
+  if (repeats) source = engine_.state(source, "input");
+  apply(graph);
+  if (!repeats) return graph;
 
   const Tensor& next = only_result(graph.outputs, "the last step", "--repeat").tensor;
-  if (next.shape() != graph.source.shape() || next.dtype() != graph.source.dtype()) {
+  if (next.shape() != source.shape() || next.dtype() != source.dtype()) {
     throw Error(ErrorCode::InvalidArgument,
                 fmt::format("--repeat feeds the result back, but the steps turn {} {} into {} {}",
-                            to_string(graph.source.dtype()), to_string(graph.source.shape()),
-                            to_string(next.dtype()), to_string(next.shape())));
+                            to_string(source.dtype()), to_string(source.shape()), to_string(next.dtype()),
+                            to_string(next.shape())));
   }
-  graph.options.updates = {{graph.source, next}};
+  graph.options.updates.insert(graph.options.updates.begin(), {source, next});
   return graph;
 }
 
-Graph Pipeline::build_at_once(Value source) const {
-  source.has_values = true;
-  return {.source = source.tensor, .outputs = apply(source)};
-}
-
-std::vector<Value> Pipeline::apply(Value input) const {
-  const bool has_values = input.has_values;
-  std::vector<Value> results{std::move(input)};
-  std::vector<std::string> names;
-  for (const auto& step : steps_) {
-    results = step->apply(only_result(results, names.empty() ? "" : names.back(), step->name()));
-    names.push_back(step->name());
-    const auto uses = std::ranges::count(names, step->name());
-    for (Value& result : results) {
-      if (result.name.empty())
-        result.name = uses == 1 ? step->name() : fmt::format("{}#{}", step->name(), uses);
-      result.tensor.named(result.name);
-      result.has_values = has_values;
-    }
-  }
-  return results;
+Graph Pipeline::build_at_once(const std::vector<Tensor>& data, const Input& input,
+                              const Decoder& decode) const {
+  Graph graph{.source = decode(data.front(), input), .partners = partners_in(data, input)};
+  graph.source.has_values = true;
+  apply(graph);
+  return graph;
 }
 
 Footprint Pipeline::footprint(const Shape& picture) const {
   if (recipe_.repeat != 1) fail_usage("--patch cannot be used with --repeat");
-  Footprint whole;
-  Value value{engine_.input(picture), true};
-  for (const auto& step : steps_) {
-    const Footprint part = step->footprint(value);
-    value = only_result(step->apply(value), step->name(), "--patch");
-    if (!value.picture)
-      fail_usage("--patch: {} gives {}, which is not a picture", step->name(),
-                 to_string(value.tensor.shape()));
+  if (!folders_.empty()) fail_usage("--patch: the operand {} is a second picture", folders_.front());
+  const auto extend = [](const Step& step, const Value& input, const Scope& scope, Footprint& whole,
+                         const std::map<std::string, Footprint>& named) {
+    const Footprint part = step.footprint(input, scope);
+    std::vector<Value> results = step.apply(input, scope);
+    if (const Value& result = only_result(results, step.name(), "--patch"); !result.picture) {
+      fail_usage("--patch: {} gives {}, which is not a picture", step.name(),
+                 to_string(result.tensor.shape()));
+    }
+    for (const std::string& word : step.sources()) {
+      if (!is_reference(word)) continue;
+      const Footprint& other = named.at(word);
+      if (other.scale != whole.scale)
+        fail_usage("--patch: {} takes {}, which has another size", step.name(), word);
+      whole.radius = std::max(whole.radius, other.radius);
+      whole.alignment = std::lcm(whole.alignment, other.alignment);
+    }
     // Colour and alpha that go round a scaling model are resized, which reads a neighbour.
     const std::int64_t radius = std::max<std::int64_t>(part.radius, part.scale == 1 ? 0 : 1);
     whole.radius += std::llround(std::ceil(static_cast<double>(radius) / whole.scale));
     whole.alignment = align_through(whole.alignment, whole.scale, part.alignment);
     whole.scale *= part.scale;
-  }
-  return whole;
+    return results;
+  };
+  return walk({engine_.input(picture), true}, {}, steps_.size(), Footprint(), extend).trail;
 }
 
-Placement Pipeline::placement(const Shape& picture) const {
-  Placement round = unmoved(picture, picture);
-  Value value{engine_.input(picture), true};
-  for (const auto& step : steps_) {
-    const Value result = step->apply(value).front();
-    round = round.then(step->placement(value, result.tensor.shape()));
-    value = result;
-  }
+Placement Pipeline::placement(const Graph& graph) const {
+  const Shape& picture = graph.source.tensor.shape();
+  const auto extend = [](const Step& step, const Value& input, const Scope& scope, Placement& whole,
+                         const auto&) {
+    std::vector<Value> results = step.apply(input, scope);
+    whole = whole.then(step.placement(input, scope, results.front().tensor.shape()));
+    return results;
+  };
+  const auto end =
+      walk({engine_.input(picture), true}, graph.partners, steps_.size(), unmoved(picture, picture), extend);
   // All rounds of --repeat, by squaring.
+  Placement round = end.trail;
   Placement whole = round;
   for (std::int64_t left = recipe_.repeat - 1; left > 0; left /= 2) {
     if (left % 2 == 1) whole = whole.then(round);
     round = round.then(round);
   }
-  return sides_of(whole, value.tensor.shape());
+  return sides_of(whole, end.values.front().tensor.shape());
 }
 
 bool Pipeline::only_resamples() const {
-  return std::ranges::all_of(steps_, [](const auto& step) { return step->only_resamples(); });
+  return std::ranges::all_of(steps_, [](const auto& step) { return !step || step->only_resamples(); });
 }
 
-Placement Pipeline::detector_placement(const Shape& picture) const {
-  std::size_t detector = std::max<std::size_t>(steps_.size(), 1) - 1;
+View Pipeline::detector_view(const Graph& graph) const {
+  std::size_t detector = steps_.size();
   for (std::size_t i = 0; i < steps_.size(); ++i) {
-    if (recipe_.steps[i].kind == Kind::Model) detector = i;
+    const bool has_model = detector < i && recipe_.steps[detector].kind == Kind::Model;
+    if (steps_[i] && (recipe_.steps[i].kind == Kind::Model || !has_model)) detector = i;
   }
-  const auto refuse = [](const Step& step) {
+  struct Trail {
+    Placement placement;
+    std::string culprit;  ///< The first step that lost the picture.
+  };
+  const auto extend = [](const Step& step, const Value& input, const Scope& scope, Trail& trail,
+                         const auto&) {
+    std::vector<Value> results = step.apply(input, scope);
+    Placement& whole = trail.placement;
+    whole = whole.then(step.placement(input, scope, results.front().tensor.shape()));
+    for (const int side : {0, 1}) {
+      const std::optional<int> axis = whole.axis_from(side);
+      if (trail.culprit.empty() && (!axis || !whole.axes[*axis].exact)) trail.culprit = step.name();
+    }
+    return results;
+  };
+  const Shape& picture = graph.source.tensor.shape();
+  const auto end = walk({engine_.input(picture), true}, graph.partners, detector,
+                        Trail{unmoved(picture, picture)}, extend);
+  const Value& seen = only_result(end.values, end.step, "the detector");
+  const Shape& shape = seen.tensor.shape();
+  const Placement sides = sides_of(end.trail.placement, shape);
+  if (!end.trail.culprit.empty() || !keeps_sides(sides)) {
     fail_usage(
         "--boxes: {} may move the picture, so boxes could not be given in the original's pixels; "
         "apply it in a run of its own",
-        step.name());
-  };
-  Placement whole = unmoved(picture, picture);
-  Value value{engine_.input(picture), true};
-  for (const auto& step : std::span(steps_).first(detector)) {
-    const Value result = only_result(step->apply(value), step->name(), "the detector");
-    whole = whole.then(step->placement(value, result.tensor.shape()));
-    for (const int side : {0, 1}) {
-      const std::optional<int> axis = whole.axis_from(side);
-      if (!axis || !whole.axes[*axis].exact) refuse(*step);
-    }
-    value = result;
+        end.trail.culprit.empty() ? end.step : end.trail.culprit);
   }
-  const Shape& seen = value.tensor.shape();
-  const Placement sides = sides_of(whole, seen);
-  if (!keeps_sides(sides)) refuse(*steps_[detector - 1]);
-  const int rows = *row_axis_of(seen);
-  return sides.then(stretched({seen[rows], seen[rows + 1]}, {1, 1}));
-}
-
-std::vector<std::string> Pipeline::files() const {
-  std::vector<std::string> paths;
-  for (const auto& step : steps_) std::ranges::copy(step->files(), std::back_inserter(paths));
-  return paths;
+  const int rows = *row_axis_of(shape);
+  const std::optional<View> view = detector < steps_.size() ? steps_[detector]->view(seen) : std::nullopt;
+  return view ? View{sides.then(view->placement), view->height, view->width}
+              : View{sides, shape[rows], shape[rows + 1]};
 }
 
 }  // namespace tessera::pipeline

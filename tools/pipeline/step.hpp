@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -34,6 +35,8 @@ struct Value {
   int counted_axis = 0;
   /// It follows from real data, and not from a plan's input, so a step may wait for its values.
   bool has_values = false;
+  /// What the step that made it carries to the next frame.
+  std::vector<StateUpdate> updates;
 
   /// The axis of the channels, if they are a picture's colours and its straight alpha.
   [[nodiscard]] std::optional<int> alpha_axis() const {
@@ -41,6 +44,9 @@ struct Value {
     return axis && !has_fourth_band && tensor.shape()[*axis] == 4 ? axis : std::nullopt;
   }
 };
+
+/// The operands that differ from input to input, by their words: "@NAME", or the path of a folder.
+using Scope = std::map<std::string, Value>;
 
 /// A result of a step on `input`. It stays a picture for as long as it has the form of one.
 inline Value derive(const Value& input, const Tensor& result, const Placement& placement, std::string name) {
@@ -66,6 +72,13 @@ struct Footprint {
   std::int64_t alignment = 1;
 };
 
+/// A picture as a detector gets it.
+struct View {
+  Placement placement;  ///< Of its rows and columns.
+  std::int64_t height = 0;
+  std::int64_t width = 0;
+};
+
 /// One `--op`, `--kernel` or `--model`. It reads its files when it is made, and belongs to one engine.
 class Step {
  public:
@@ -77,16 +90,19 @@ class Step {
   /// Short, such as "relu" or "net.onnx". Results without a name get this one.
   [[nodiscard]] virtual std::string name() const = 0;
   /// Builds the step's ops, once for each shape of input. The input is pending, and as a rule stands for a
-  /// plan's input. Only the last step may give more than one result.
-  [[nodiscard]] virtual std::vector<Value> apply(const Value& input) const = 0;
+  /// plan's input. The next step takes one result only.
+  [[nodiscard]] virtual std::vector<Value> apply(const Value& input, const Scope& scope = {}) const = 0;
   /// For a picture like `input`. Throws, naming the cause, if a result depends on the whole picture.
-  [[nodiscard]] virtual Footprint footprint(const Value& input) const = 0;
+  [[nodiscard]] virtual Footprint footprint(const Value& input, const Scope& scope = {}) const = 0;
   /// Of the first `result` that it gave for `input`.
-  [[nodiscard]] virtual Placement placement(const Value& input, const Shape& result) const = 0;
+  [[nodiscard]] virtual Placement placement(const Value& input, const Scope& scope,
+                                            const Shape& result) const = 0;
+  /// What it makes of a picture before it looks at it. Nothing if it takes it as it is.
+  [[nodiscard]] virtual std::optional<View> view(const Value& /*input*/) const { return {}; }
   /// Whether it only moves or blends pixels, and so takes values outside 0..1 as well.
   [[nodiscard]] virtual bool only_resamples() const { return false; }
-  /// The files that it read. `--resume` notices when they change.
-  [[nodiscard]] virtual std::vector<std::string> files() const = 0;
+  /// The files that it read, and the words of what it takes from the scope.
+  [[nodiscard]] virtual std::vector<std::string> sources() const = 0;
 };
 
 }  // namespace tessera::pipeline

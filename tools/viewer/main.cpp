@@ -5,6 +5,7 @@
 #include <tessera/unstable/files.hpp>
 
 #include "tools/pipeline/input.hpp"
+#include "tools/pipeline/recipe_file.hpp"
 #include "tools/viewer/saving.hpp"
 #include "tools/viewer/ui/screen.hpp"
 
@@ -159,5 +160,6 @@ int main(int argc, char** argv) {
       }};
   command.groups.insert(command.groups.begin(), viewer::viewer_flags(options));
   command.groups.push_back(pipeline::engine_flags(options.request.settings));
+  pipeline::add_recipe_flag(command.groups, options.request.recipe, pipeline::OtherFlags::PassOver);
   return pipeline::run_program(command, {}, argc, argv);
 }

@@ -14,8 +14,8 @@ std::string short_name(const std::string& path) {
 Run Run::of_pipeline(const Engine& engine, const std::string& input, const pipeline::Recipe& recipe,
                      bool fuse, const io::DecodeOptions& decode) {
   const pipeline::Pipeline steps(engine, recipe);
-  pipeline::Input loaded = pipeline::load_input(input, decode);
-  const Tensor data = engine.tensor(std::move(loaded.values));
+  pipeline::Input loaded = steps.load(input, decode);
+  const std::vector<Tensor> data = pipeline::upload(engine, loaded);
   Run run;
   run.input_name_ = short_name(input);
   run.graph_ = steps.build(data, loaded);
@@ -49,7 +49,9 @@ void Run::go_to(std::int64_t step) {
 
   // Some drivers compile at the first draw, which must not count as a pass's time.
   std::vector<Tensor> outputs;
-  if (!steps_taken_ || updates.empty()) outputs = plan_.run(arguments_);
+  const bool repeats = graph_.placeholders.empty();
+  if (!repeats) plan_.reset();
+  if (!steps_taken_ || !repeats) outputs = plan_.run(arguments_);
   std::int64_t taken = std::exchange(steps_taken_, std::nullopt).value_or(step);
   if (taken >= step) {
     plan_.reset();
@@ -61,15 +63,16 @@ void Run::go_to(std::int64_t step) {
   for (const StateUpdate& update : updates) {
     recording.add({.role = Role::Input, .name = "state"}, plan_.state(update.state));
   }
-  for (const Argument& argument : arguments_) {
-    recording.add({.role = Role::Input, .name = input_name_}, std::get<Tensor>(argument.value).eval());
+  for (std::size_t i = 0; i < arguments_.size(); ++i) {
+    recording.add({.role = Role::Input, .name = i == 0 ? input_name_ : fmt::format("partner {}", i)},
+                  std::get<Tensor>(arguments_[i].value).eval());
   }
   unstable::Recording recorded = unstable::record_step(plan_, arguments_);
   recording.device = recorded.device;
   for (Entry& entry : recorded.entries) {
     if (entry.record.role == Role::Pass) recording.entries.push_back(std::move(entry));
   }
-  if (!updates.empty()) outputs = {plan_.state(updates.front().state)};
+  if (repeats) outputs = {plan_.state(updates.front().state)};
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     recording.add({.role = Role::Output, .name = outputs.size() > 1 ? graph_.outputs[i].name : "result"},
                   outputs[i]);

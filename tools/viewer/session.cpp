@@ -7,6 +7,7 @@
 #include <memory>
 #include <utility>
 
+#include "tools/pipeline/operand.hpp"
 #include "tools/viewer/saving.hpp"
 
 namespace tessera::viewer {
@@ -47,6 +48,11 @@ const char* describe_special(double value) {
 
 std::vector<std::string> files_of(const Request& request) {
   std::vector<std::string> files = pipeline::possible_files(request.recipe);
+  for (const std::string& folder : std::vector(files)) {
+    if (pipeline::is_folder(folder))
+      std::ranges::copy(pipeline::partners_in(folder, pipeline::file_name(request.input)),
+                        std::back_inserter(files));
+  }
   files.insert(files.end(), {request.input, request.reference});
   return files;
 }

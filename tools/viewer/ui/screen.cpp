@@ -13,8 +13,9 @@ namespace {
 std::string describe_steps(const pipeline::Recipe& recipe) {
   std::string words;
   for (const pipeline::StepRequest& step : recipe.steps) {
-    words +=
-        "  →  " + (step.kind == pipeline::StepRequest::Kind::Op ? step.argument : short_name(step.argument));
+    using enum pipeline::StepRequest::Kind;
+    const char* joint = step.kind == As ? " as " : step.kind == From ? ";  from " : "  →  ";
+    words += joint + (step.kind == Op ? step.argument : short_name(step.argument));
   }
   return words;
 }

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "tools/cli/frames.hpp"
+#include "tools/cli/movie/container.hpp"
+
+namespace tessera::cli {
+
+/// The frames of a movie's first video stream, all in the size and format of the first.
+class MovieReader : public FrameReader {
+ public:
+  MovieReader(const std::string& path, const RunOptions& options);
+
+  [[nodiscard]] const FrameFormat& format() const override { return format_; }
+  [[nodiscard]] std::optional<std::int64_t> frame_count() const override;
+  /// Times are in the stream's time base.
+  std::optional<FrameTime> read(std::span<std::byte> frame) override;
+
+  [[nodiscard]] const std::string& path() const { return file_.path(); }
+  /// The colour tags and the side data of the first frame, without its pixels.
+  [[nodiscard]] const AVFrame& tags() const { return *tags_; }
+
+ private:
+  /// Into `frame_`. False at the end.
+  bool decode();
+  void describe(const RunOptions& options);
+
+  Demuxer file_;
+  AvCodec decoder_;
+  AvFrame frame_{allocated(av_frame_alloc())};
+  AvFrame tags_{allocated(av_frame_alloc())};
+  FrameFormat format_;
+  AVPixelFormat handed_format_ = AV_PIX_FMT_NONE;
+  AVRational rate_{};
+  FrameConverter converter_;
+  std::int64_t frames_ = 0;  ///< That were read.
+  FrameTime last_{0, 0};
+};
+
+}  // namespace tessera::cli
