@@ -1,4 +1,4 @@
-if not have_tools or not have_images
+if not have_tools or not have_images or not have_video
   subdir_done()
 endif
 
@@ -7,6 +7,7 @@ cli_test_sources = files(
   'devices_test.cpp',
   'formats_test.cpp',
   'metadata_test.cpp',
+  'movie_test.cpp',
   'run_test.cpp',
   'shell.cpp',
   'steps_test.cpp',
@@ -25,7 +26,15 @@ if have_onnx
   )
   host_args = '-DTESSERA_FIRST_HOST="@0@"'.format(first_host.full_path())
   examples = [call_filter_example, faces_example, fluid_example]
-  cli_test_sources += files('alpha_test.cpp', 'examples_test.cpp', 'manual_test.cpp', 'model_test.cpp', 'release_test.cpp')
+  cli_test_sources += files(
+    'alpha_test.cpp',
+    'examples_test.cpp',
+    'manual_test.cpp',
+    'model_flags_test.cpp',
+    'model_test.cpp',
+    'recipe_test.cpp',
+    'release_test.cpp',
+  )
   # libonnx has the parser of the text syntax.
   cli_test_dependencies += [onnx_messages_dep, cpp.find_library('onnx')]
 endif
