@@ -10,8 +10,10 @@ usage: batch.sh TESSERA PART [FLAG...]
   PART     frames   raw 1080p frames through a transpose, pipe to pipe; needs only coreutils
            overlap  a folder of images, against its stages alone; needs ffmpeg and GNU time
            memory   peak memory for 1,000 and 10,000 images; needs ffmpeg and GNU time
+           movie    a 1080p MP4 through an elementwise step, against ffmpeg alone; needs ffmpeg and GNU time
   FLAG     goes to tessera, such as --device 1
 FRAMES, IMAGES and SIZES set the counts of frames, of images for overlap, and of sizes for memory.
+CODEC sets the encoder for movie.
 END
   exit 2
 }
@@ -108,7 +110,25 @@ memory() {
   done
 }
 
+movie() {
+  local count=${FRAMES:-240} codec=${CODEC:-libx264} length peak_kib alone
+  for length in "$count" $((4 * count)); do
+    ffmpeg -v error -nostdin -y -f lavfi -i testsrc2=s=1920x1080:r=30,noise=alls=6:allf=t -f lavfi -i sine \
+      -frames:v "$length" -shortest -preset veryfast -pix_fmt yuv420p in.mp4
+    ((length > count)) || "$tessera" run in.mp4 --op mul=0.99 -o warm.y4m "${flags[@]}" 2>log
+    rm -f warm.y4m
+    command time -f %e -o times ffmpeg -v error -nostdin -y -i in.mp4 -c:a copy -c:v "$codec" alone.mp4 2>log
+    alone=$(<times)
+    command time -f '%e %M' -o times "$tessera" run in.mp4 --op mul=0.99 --codec "$codec" -o out.mp4 "${flags[@]}" 2>log
+    read -r seconds peak_kib <times
+    awk -v n="$length" -v alone="$alone" -v whole="$seconds" -v peak="$peak_kib" 'BEGIN {
+      printf "%d frames: ffmpeg %.1f/s, tessera %.1f/s, which is %.0f%%; peak %.0f MiB\n",
+        n, n / alone, n / whole, 100 * alone / whole, peak / 1024 }'
+  done
+  head -n 1 log
+}
+
 case $part in
-  frames | overlap | memory) "$part" ;;
+  frames | overlap | memory | movie) "$part" ;;
   *) usage ;;
 esac
