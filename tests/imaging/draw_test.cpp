@@ -110,7 +110,7 @@ TEST_CASE("a refused draw changes nothing") {
   CHECK_ERROR(draw(white, target, {.alpha = 1.5F}), InvalidArgument, "draw", "1.5");
   CHECK_ERROR(draw(white, target, {.alpha = std::nanf("")}), InvalidArgument, "draw", "nan");
   CHECK_ERROR(draw(ones(engine, {1, 1, 5}), target), InvalidArgument, "draw", "[1, 1, 5]");
-  CHECK_ERROR(draw(ones(engine, {1, 3, 2, 2}), target), InvalidArgument, "draw", "[1, 3, 2, 2]");
+  CHECK_ERROR(draw(ones(engine, {2, 3, 2, 2}), target), InvalidArgument, "draw", "[2, 3, 2, 2]");
   CHECK_ERROR(draw(ones(engine, {0, 2}), target), InvalidArgument, "no pixel");
   CHECK_ERROR(draw(complex(white, white), target), InvalidArgument, "draw", "complex");
   CHECK(stored_values(target) == Pixels{1, 2, 3, 4});

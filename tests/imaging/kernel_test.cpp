@@ -323,7 +323,7 @@ TEST_CASE("wrong declarations and calls are named") {
   CHECK_ERROR(CustomKernel::parse(std::string("\xFF\xFE#\0p\0", 6)), BadFormat, "UTF-8");
   CHECK_ERROR(CustomKernel::parse(std::string(2'000'000, ' ')), LimitExceeded, "bytes");
   CHECK_ERROR(unary("#pragma tessera input float z warp" + body), BadFormat, "my.glsl:4", "'warp'");
-  CHECK_ERROR(unary("#pragma tessera input vec3 z" + body), BadFormat, "'vec3'");
+  CHECK_ERROR(unary("#pragma tessera input mat3 z" + body), BadFormat, "'mat3'");
   CHECK_ERROR(unary("#pragma tessera uniform float k = 0,5" + body), InvalidArgument, "'k'", "has 2");
   CHECK_ERROR(unary("#pragma tessera uniform float k = 1e99" + body), BadFormat, "'1e99'");
   CHECK_ERROR(unary("#pragma tessera uniform float x_at" + body), InvalidArgument, "'x_at' is taken");

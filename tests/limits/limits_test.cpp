@@ -85,11 +85,11 @@ TEST_CASE("kernels and filters") {
   KernelDefinition inputs = copy;
   for (int i = 0; i < 12; ++i) inputs.inputs.push_back({"a" + std::to_string(i)});
   KernelDefinition outputs = copy;
-  for (int i = 0; i < 4; ++i) outputs.outputs.push_back({"b" + std::to_string(i)});
+  for (int i = 0; i < 8; ++i) outputs.outputs.push_back({"b" + std::to_string(i)});
   KernelDefinition steps = copy;
   steps.max_steps = 8001;
   CHECK_REFUSAL(LimitExceeded, "12", CustomKernel(inputs));
-  CHECK_REFUSAL(LimitExceeded, "4", CustomKernel(outputs));
+  CHECK_REFUSAL(LimitExceeded, "8", CustomKernel(outputs));
   CHECK_REFUSAL(LimitExceeded, "8000", CustomKernel(steps));
   CHECK_REFUSAL(LimitExceeded, "1048576", CustomKernel::parse(std::string((1 << 20) + 1, ' ')));
   CHECK_REFUSAL(LimitExceeded, "50000", CustomKernel::parse(std::string(50'001, '\n')));
