@@ -2,7 +2,6 @@
 #include <tessera/ops/elementwise.hpp>
 #include <tessera/ops/movement.hpp>
 
-#include "ops/elementwise/elementwise.hpp"
 #include "ops/image/picture.hpp"
 #include "ops/support/placements.hpp"
 #include "ops/support/remap.hpp"
@@ -82,8 +81,10 @@ Tensor with_alpha(const Tensor& picture, const Tensor& mask) {
   const int axis = picture.rank() - 1;
   const Shape plane = with_size(picture.shape(), axis, 1);
   const Tensor cover = mask.rank() == 2 ? unsqueeze(mask, {2}) : mask;
-  require(broadcast_shape_of(op, {cover, slice(picture, axis, {.stop = 1})}) == plane,
-          "{}: the mask {} is not one channel of the size of the picture {}", op, mask.shape(),
+  bool fits = cover.rank() <= plane.rank();
+  for (int i = -1; fits && i >= -cover.rank(); --i)
+    fits = cover.shape()[i] == 1 || cover.shape()[i] == plane[i];
+  require(fits, "{}: the mask {} is not one channel of the size of the picture {}", op, mask.shape(),
           picture.shape());
 
   const auto unit = [](const Tensor& x) { return cast(x, DType::Float32) / full_scale(x.dtype()); };

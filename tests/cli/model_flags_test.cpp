@@ -118,6 +118,7 @@ TEST_CASE_METHOD(Detectors, "--boxes reads YOLO's outputs through the bars, and 
     }
     CHECK(difference(values("drawn.png"), want) == 0);
   }
+  fails("tessera run in.png --model v8.onnx --boxes out -o drawn.bmp", 2, {"drawn.bmp"});
   write("names", "cat\n");
   fails("tessera run in.png --model v8.onnx --boxes out --labels names", 2, {"1 names", "2 classes"});
   write_constant("flat.onnx", "[4]", "1, 2, 3, 4");

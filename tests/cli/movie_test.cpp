@@ -124,6 +124,41 @@ TEST_CASE_METHOD(Movies, "colours come back within two levels, also from SD to H
   }
 }
 
+TEST_CASE_METHOD(Movies, "colours that a codec cannot tag become those that players assume") {
+  ok("ffmpeg -f lavfi -i color=0xd03060:s=64x48:d=0.5,format=rgb24 -pix_fmt yuv420p -qp 0 -color_range pc "
+     "-vf scale=out_color_matrix=bt709:out_range=pc -colorspace bt709 in.mp4");
+  for (const std::string codec : {"ffv1 avi", "huffyuv mkv", "mpeg4 avi", "mpeg4 mp4", "mpeg2video ts",
+                                  "mjpeg mov", "vp8 webm", "prores mov"}) {
+    INFO(codec);
+    const std::string out = "out." + codec.substr(codec.find(' ') + 1);
+    ok("tessera run in.mp4 --codec " + codec.substr(0, codec.find(' ')) + " -o " + out);
+    const std::string corner = "-vf scale=flags=accurate_rnd+full_chroma_int,format=rgb24,crop=1:1 -frames 1";
+    CHECK(difference(frames(out, corner), frames("in.mp4", corner)) <= 2);
+  }
+}
+
+TEST_CASE_METHOD(Movies, "joined, trimmed and pausing movies keep their length") {
+  const auto seconds = [&](const std::string& run, const std::string& out) {
+    ok("tessera run " + run + " -o " + out);
+    return std::stod(probe(out, "format=duration"));
+  };
+  make("-r 25 one.mpg -r 25 -output_ts_offset 3600 late.mpg -g 100 one.mp4");
+  ok("cat one.mpg one.mpg >back.mpg; cat one.mpg late.mpg >forth.mpg; ffmpeg -ss 0.6 -i one.mp4 -c copy "
+     "trimmed.mp4\n"
+     "ffmpeg -i one.mp4 -an -vf 'select=not(between(n\\,3\\,6))' -vsync vfr pause.mp4");
+  for (const char* joined : {"back.mpg", "forth.mpg"}) CHECK(std::abs(seconds(joined, "out.mp4") - 2) < 0.15);
+  CHECK(std::abs(seconds("trimmed.mp4", "out.mkv") - 0.4) < 0.1);
+  CHECK(seconds("pause.mp4", "out.y4m") == 1);
+}
+
+TEST_CASE_METHOD(Movies, "converted sound keeps its channels, or is refused") {
+  ok("ffmpeg -f lavfi -i color=s=16x16:d=0.2 -f lavfi -i anullsrc=d=0.2:cl=quad -c:a pcm_s16le quad.mov -ac "
+     "16 -c:a pcm_s16le many.mov\n"
+     "tessera run quad.mov -o out.webm");
+  CHECK(probe("out.webm", "stream=channel_layout", "a") == "quad\n");
+  fails("tessera run many.mov -o many.webm", 1, {"write .mkv"});
+}
+
 TEST_CASE_METHOD(Movies, "steps see a turned movie upright, and its rotation is kept") {
   make("-frames 1 -pix_fmt yuv444p -crf 0 plain.mp4");
   for (const std::string degrees : {"90", "180", "270"}) {
@@ -135,6 +170,8 @@ TEST_CASE_METHOD(Movies, "steps see a turned movie upright, and its rotation is 
     const Array want = frames("in.mp4", "-vf crop=10:20:0:0");
     CHECK(difference(frames("out.y4m", ""), want) == 0);
     CHECK(difference(frames("out.mp4", ""), want) <= 3);
+    ok("tessera run in.mp4 --op slice=:20,:10 --codec ffv1 -o out.mkv");
+    CHECK(difference(frames("out.mkv", ""), want) == 0);
   }
 }
 
@@ -169,7 +206,8 @@ TEST_CASE_METHOD(Movies, "--codec and --quality reach the encoder, and a movie c
 }
 
 TEST_CASE_METHOD(Movies, "a truncated movie, or one with no video, gives one line and no output") {
-  for (const std::string name : {"in.mp4", "-movflags faststart first.mp4", "in.mkv", "in.webm", "in.avi"}) {
+  for (const std::string name :
+       {"in.mp4", "-movflags faststart first.mp4", "in.mkv", "in.webm", "in.avi", "in.ts", "in.ogv"}) {
     make(name);
     const std::string file = name.substr(name.rfind(' ') + 1);
     for (const char* share : {"60", "90"}) {
@@ -179,6 +217,7 @@ TEST_CASE_METHOD(Movies, "a truncated movie, or one with no video, gives one lin
   }
   ok("ffmpeg -i in.mp4 -vn sound.m4a -vn sound.wav -vn sound.mp4");
   for (const char* name : {"sound.m4a", "sound.wav", "sound.mp4"}) refuses(name, "has no video stream");
+  refuses("missing.mp4", "No such file");
   write("list.mp4", "ffconcat version 1.0\nfile in.mp4\n");
   refuses("list.mp4", "not a video");
 }

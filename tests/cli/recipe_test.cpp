@@ -31,9 +31,12 @@ TEST_CASE_METHOD(Recipes, "named results are operands of ops, kernels and models
   CHECK(result("--op split=1,2 --as head,tail --from tail --op sub=@head") == Floats{1, 2});
   CHECK(result("--op square --op einsum=i,i-\\>i,@input") == Floats{1, 8, 27});
   CHECK(result("--as before --op add=1 --op mul=@before --repeat 2") == Floats{6, 42, 156});
-  write("k.glsl",
-        "#pragma tessera version 1\nin float a;\nin float b;\nuniform float gain;\nout float y;\nvoid main() "
-        "{ y = a - gain * b; }\n");
+  write("k.glsl", R"(#pragma tessera version 1
+#pragma tessera input float a
+#pragma tessera input float b
+#pragma tessera uniform float gain
+#pragma tessera output float y
+void main() { y = a - gain * b; })");
   CHECK(result("--op max --as top --from input --op square --kernel k.glsl --set b=@input --set gain=@top") ==
         Floats{-2, -2, 0});
   write_model("sub.onnx", "(float[3] a, float[3] b) => (float[3] y) { y = Sub(a, b) }");
@@ -104,6 +107,7 @@ TEST_CASE_METHOD(Recipes, "a wrong recipe is told by its line") {
   for (const auto& [text, words] : std::vector<std::pair<std::string, std::string>>{
            {"\n--recipe ./r", "includes itself"},
            {"--recipe other", "includes itself"},
+           {"# Nothing.", "holds no flag"},
            {"version 2", "r:1: this is version 2"},
            {"--op neg\n--nonsense", "r:2: there is no flag --nonsense"},
            {"tessera run --op neg", "'tessera' is not a flag"},

@@ -174,8 +174,8 @@ TEST_CASE_METHOD(Video, "a bad stream is named, and leaves no file") {
   fails("echo YUV4MPEG2 W16 | tessera run - -o out.y4m", 1, {"height"});
   fails("tessera run - -o out.y4m", 1, {"stdin is empty"});
   fails("head -c 1000 /dev/zero | tessera run - --size 16x16 -o - >part", 1, {"frame 1", "--size"});
-  fails("tessera run good.y4m -o out.mp4", 2, {"y4m"});
-  fails("tessera run good.y4m -o out.y4m --depth 16", 2, {"--depth", "not for video"});
+  fails("tessera run good.y4m -o out.gif", 2, {"y4m", "mp4"});
+  fails("tessera run good.y4m -o out.y4m --depth 16", 2, {"--depth", "in a container"});
   fails("tessera run good.y4m -o good.y4m", 2, {"overwritten"});
   fails("tessera run /dev/zero --size 16x16 -o - | head -c 1", 1, {"Broken pipe"});
   CHECK(text("part").size() == 16 * 16 * 3);

@@ -55,6 +55,9 @@ Candidates from_yolo(const std::vector<Value>& outputs, const std::string& name,
         "--boxes takes two outputs, or YOLO's [1, N, 5 + classes] or [1, 4 + classes, N], but '{}' is {}",
         name, to_string(shape));
   }
+  if (shape == Shape{1, 300, 6})
+    fail_usage("--boxes: '{}' is {}, which holds finished boxes and not candidates; write it as .npy", name,
+               to_string(shape));
   const Tensor rows = is_v5 ? squeeze(output, {0}) : transpose(squeeze(output, {0}), {1, 0});
   Tensor scores = columns_of(rows, first_class, rows.shape()[1]);
   if (is_v5) scores = scores * columns_of(rows, 4, 5);

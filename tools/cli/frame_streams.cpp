@@ -58,18 +58,25 @@ class StreamWriter : public FrameWriter {
 
   FrameFormat open(FrameFormat wanted, int /*channels*/) override {
     // A movie's header has no such name yet.
-    if (wanted.header.parameter("C") == "?") wanted.header.name_format();
+    is_from_movie_ = wanted.header.parameter("C") == "?";
+    if (is_from_movie_) wanted.header.name_format();
     header_ = wanted.header;
     return {header_, rgb_channels_};
   }
 
-  void write(const std::vector<std::span<const std::byte>>& planes, const FrameTime& /*time*/) override {
+  void write(const std::vector<std::span<const std::byte>>& planes, const FrameTime& time) override {
     if (rgb_channels_ > 0) return output_.write(planes.front());
     if (!std::exchange(has_begun_, true)) output_.write(header_.line());
-    output_.write("FRAME\n");
+    for (std::int64_t i = 0; i < time.missed; ++i) output_.write(last_frame_);
+    last_frame_.clear();
+    const auto put = [&](std::span<const std::byte> bytes) {
+      output_.write(bytes);
+      if (is_from_movie_) last_frame_.insert(last_frame_.end(), bytes.begin(), bytes.end());
+    };
+    put(std::as_bytes(std::span(std::string_view("FRAME\n"))));
     const std::vector<Shape> shapes = header_.plane_shapes();
     for (std::size_t i = 0; i < shapes.size(); ++i)
-      output_.write(planes[i].first(static_cast<std::size_t>(shapes[i].elements())));
+      put(planes[i].first(static_cast<std::size_t>(shapes[i].elements())));
   }
 
  private:
@@ -77,6 +84,8 @@ class StreamWriter : public FrameWriter {
   int rgb_channels_;
   Y4mHeader header_;
   bool has_begun_ = false;
+  bool is_from_movie_ = false;
+  io::Bytes last_frame_;  ///< Of a movie, to fill a pause with.
 };
 
 }  // namespace

@@ -34,6 +34,8 @@ struct FrameFormat {
 struct FrameTime {
   std::int64_t start = 0;
   std::int64_t duration = 1;
+  /// The frames that a pause before it would hold at the header's rate.
+  std::int64_t missed = 0;
 };
 
 class FrameReader {
@@ -79,7 +81,7 @@ std::unique_ptr<FrameWriter> write_movie(OutputStream& output, const std::string
                                          const FrameReader& source, const RunOptions& options,
                                          const Say& say);
 
-inline constexpr std::string_view movie_extensions =
-    "mp4|m4v|mov|mkv|webm|avi|ts|mts|m2ts|mpg|mpeg|vob|flv|3gp|mxf|wmv|ogv|dv";
+/// MP4 and its kin. Only they can tell players to turn the frames, or to skip some of the sound.
+inline constexpr std::string_view quicktime_formats = "mp4|m4v|mov";
 
 }  // namespace tessera::cli

@@ -149,7 +149,7 @@ void JobList::choose_destination(bool is_batch) {
   format_ = writes_folder_ ? options_.format : format_of_out(options_);
   const auto videos = std::ranges::count(jobs_, true, &Job::is_video);
   if (is_one_of(format_, video_formats) && videos < std::ssize(jobs_))
-    fail_usage("{} is video, which needs a video or --size frames as its input", format_);
+    fail_usage("{} is video, which needs a video file, Y4M or --size frames as its input", format_);
   if (videos == std::ssize(jobs_) && format_ != "jsonl" && is_one_of(format_, file_formats))
     fail_usage("a video cannot be written as {}", format_);
   if (videos == 0) options_.refuse_flags({"--matrix", "--codec"}, "is for video");

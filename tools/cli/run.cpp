@@ -152,6 +152,7 @@ void settle(RunOptions& options) {
         {"--threshold", "--iou", "--box-format", "--box-size", "--no-background", "--labels"},
         "needs --boxes");
   }
+  if (options.has_state() && options.recipe.repeat != 1) fail_usage("--state cannot be used with --repeat");
   options.protect(options.other_files());
   if (!options.raw_size) options.refuse_flags({"--pixel-format"}, "is for raw frames, and needs --size");
   const auto path_of = [](const std::string& output) { return output == "-" ? "/dev/stdout" : output; };

@@ -44,7 +44,9 @@ void refuse_mislabelled(const std::string& out, const std::string& format) {
     return name == "json" ? "jsonl" : name == "jpeg" ? "jpg" : name == "tiff" ? "tif" : name;
   };
   const std::string named = usual(extension_of(out));
-  if (named != usual(format) && (is_one_of(named, file_formats) || is_one_of(named, video_formats)))
+  const std::string known =
+      fmt::format("{}|{}|{}|{}", file_formats, video_formats, input_extensions, movie_extensions);
+  if (named != usual(format) && is_one_of(named, known))
     fail_usage("-o {} does not go with the format {}", out, format);
 }
 

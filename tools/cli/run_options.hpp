@@ -81,6 +81,9 @@ struct RunOptions {
 };
 
 inline constexpr std::string_view file_formats = "png|jpg|jpeg|webp|tif|tiff|exr|npy|jsonl";
+/// Of the containers that are read.
+inline constexpr std::string_view movie_extensions =
+    "mp4|m4v|mov|mkv|webm|avi|ts|mts|m2ts|mpg|mpeg|vob|flv|3gp|mxf|wmv|ogv|dv";
 inline constexpr std::string_view movie_formats = "mp4|m4v|mov|mkv|webm|avi|ts";
 inline constexpr std::string_view video_formats = "y4m|rgb|rgba|mp4|m4v|mov|mkv|webm|avi|ts";
 

@@ -88,6 +88,7 @@ class Video {
   class Frame;
 
   [[nodiscard]] bool writes_movie() const { return is_one_of(job_.format, movie_formats); }
+  [[nodiscard]] bool keeps_turn() const { return is_one_of(job_.format, quicktime_formats); }
   [[nodiscard]] bool writes_yuv() const { return writes_movie() || job_.format == "y4m"; }
 
   /// The matrix where `--matrix` gives none: that of the input, unless it is RGB.
@@ -129,7 +130,7 @@ class Video {
     Placement sides = options_.draws_boxes() ? unmoved({1, 1}, {1, 1}) : steps_.placement(graph);
     if (source_.turn.transposes && keeps_sides(sides)) {
       for (Placement::Axis& axis : sides.axes) axis.from = 1 - axis.from;
-      if (writes_movie()) std::swap(sides.axes[0], sides.axes[1]);
+      if (keeps_turn()) std::swap(sides.axes[0], sides.axes[1]);
     }
     FrameFormat wanted{source_.header.after(picture, sides), source_.rgb_channels};
     // A result that players would take for what it is stays as untagged as its input.
@@ -145,8 +146,7 @@ class Video {
     const std::vector<Value> outputs = outputs_to_write(steps_, graph, options_);
     if (outputs.size() != 1)
       fail_usage("video takes one result, not {}; --output NAME picks one of a model's", outputs.size());
-    // Only a movie can tell players to turn it.
-    Tensor picture = as_stored(as_picture(outputs.front().tensor), writes_movie() ? source_.turn : Turn());
+    Tensor picture = as_stored(as_picture(outputs.front().tensor), keeps_turn() ? source_.turn : Turn());
     const Shape shape = picture.shape();
     if (!result_) result_ = writer_->open(wanted_format(shape, graph), static_cast<int>(shape[2]));
     const Y4mHeader& header = result_->header;
@@ -157,8 +157,8 @@ class Video {
     }
     if (result_->rgb_channels > 0) return {{.channels = result_->rgb_channels, .tensor = to_image(picture)}};
     std::vector<Result> planes;
-    for (const Tensor& plane : encode_frame(picture, header, colour_of(header, options_.output_matrix)))
-      planes.push_back({.tensor = plane});
+    const YuvOptions colour = colour_of(header, result_->matrix ? result_->matrix : options_.output_matrix);
+    for (const Tensor& plane : encode_frame(picture, header, colour)) planes.push_back({.tensor = plane});
     return planes;
   }
 
@@ -294,6 +294,8 @@ std::string output_format(const RunOptions& options) {
 
 VideoKind video_kind_of(const std::string& path) {
   std::error_code unreadable;
+  if (is_one_of(extension_of(path), movie_extensions) && !std::filesystem::exists(path, unreadable))
+    return VideoKind::Movie;
   if (path == "-" || !std::filesystem::is_regular_file(path, unreadable)) return VideoKind::None;
   if (extension_of(path) == "y4m") return VideoKind::Y4m;
   // A long list of pictures is not opened twice.

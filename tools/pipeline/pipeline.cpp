@@ -160,6 +160,10 @@ void Pipeline::apply(Graph& graph) const {
   std::vector<std::string> names;
   const auto extend = [&](const Step& step, const Value& input, const Scope& scope, bool, const auto&) {
     std::vector<Value> results = step.apply(input, scope);
+    // The viewer then knows a result by the name that it is given next.
+    const auto next = std::ranges::find(steps_, &step, &std::unique_ptr<Step>::get) - steps_.begin() + 1;
+    if (next < std::ssize(steps_) && recipe_.steps[next].kind == Kind::As && results.size() == 1)
+      results.front().tensor.named(references_in(recipe_.steps[next]).front().substr(1));
     names.push_back(step.name());
     const auto uses = std::ranges::count(names, step.name());
     for (Value& result : results) {

@@ -31,6 +31,7 @@ class RecipeReader {
     const io::Bytes bytes = unstable::read_file(path, most_recipe_bytes);
     const std::vector<RecipeWord> words =
         recipe_words({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, path);
+    if (words.empty()) fail_usage("{} holds no flag", path);
     recipe_.files.push_back(path);
     open_.push_back(resolved(path));
     // The folder of a pipe, as in `--recipe <(...)`, holds nothing of the user's.

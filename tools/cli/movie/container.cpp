@@ -1,5 +1,6 @@
 #include "tools/cli/movie/container.hpp"
 
+#include <algorithm>
 #include <array>
 #include <fstream>
 
@@ -33,6 +34,7 @@ bool is_movie_file(const std::string& path) {
 }
 
 Demuxer::Demuxer(const std::string& path) : path_(path) {
+  const InputStream readable(path);
   take_av_complaint();
   AVFormatContext* context = allocated(avformat_alloc_context());
   av_opt_set(context, "protocol_whitelist", "file", 0);
@@ -43,15 +45,60 @@ Demuxer::Demuxer(const std::string& path) : path_(path) {
   context_.reset(context);
   check(avformat_find_stream_info(context, nullptr));
 
-  const std::int64_t size = avio_size(context->pb);
+  if (context->start_time != AV_NOPTS_VALUE) clock_start_ = context->start_time;
+
   for (AVStream* stream : std::span(context->streams, context->nb_streams)) {
     const bool is_video = stream->codecpar->codec_type == AVMEDIA_TYPE_VIDEO &&
                           (stream->disposition & AV_DISPOSITION_ATTACHED_PIC) == 0;
     if (is_video && video_ == nullptr) video_ = stream;
-    const AVIndexEntry* last = avformat_index_get_entry(stream, avformat_index_get_entries_count(stream) - 1);
-    if (last != nullptr && last->pos + last->size > size) fail_truncated();
   }
   if (video_ == nullptr) throw Error(ErrorCode::BadFormat, path + " has no video stream");
+  if (lacks_its_end()) fail_truncated();
+}
+
+bool Demuxer::lacks_its_end() const {
+  const std::int64_t size = avio_size(context_->pb);
+  std::int64_t packet_size = 0;
+  if (av_opt_get_int(context_.get(), "ts_packetsize", AV_OPT_SEARCH_CHILDREN, &packet_size) >= 0 &&
+      packet_size > 0)
+    return size % packet_size != 0;
+  if (std::string_view(context_->iformat->name) == "ogg") {
+    // The last page, which has under 64 KiB, is marked as that.
+    std::string end(static_cast<std::size_t>(std::min<std::int64_t>(size, 1 << 16)), '\0');
+    std::ifstream(path_, std::ios::binary)
+        .seekg(-std::ssize(end), std::ios::end)
+        .read(end.data(), std::ssize(end));
+    const std::string page = end.substr(std::min(end.rfind("OggS"), end.size()));
+    constexpr std::size_t header_bytes = 27;
+    if (page.size() < header_bytes || (page[5] & 4) == 0) return true;
+    // The header ends in the number of segments, and the length of each follows.
+    const auto segments = static_cast<unsigned char>(page[header_bytes - 1]);
+    std::size_t length = header_bytes + segments;
+    for (const char segment : page.substr(header_bytes, segments))
+      length += static_cast<unsigned char>(segment);
+    return page.size() < length;
+  }
+  return std::ranges::any_of(std::span(context_->streams, context_->nb_streams), [&](AVStream* stream) {
+    const AVIndexEntry* last = avformat_index_get_entry(stream, avformat_index_get_entries_count(stream) - 1);
+    return last != nullptr && last->pos + last->size > size;
+  });
+}
+
+/// Broadcast formats carry a clock that started long before the recording, and that jumps where two are
+/// joined.
+void Demuxer::steady_clock(AVPacket& packet) {
+  constexpr AVRational microseconds{1, AV_TIME_BASE};
+  const AVStream& stream = *context_->streams[packet.stream_index];
+  const AVMediaType type = stream.codecpar->codec_type;
+  if (packet.dts != AV_NOPTS_VALUE && (type == AVMEDIA_TYPE_VIDEO || type == AVMEDIA_TYPE_AUDIO)) {
+    const std::int64_t time = av_rescale_q(packet.dts, stream.time_base, microseconds);
+    std::int64_t& due = due_.emplace(packet.stream_index, time - clock_start_).first->second;
+    const std::int64_t jump = time - clock_start_ - due;
+    if (jump < -AV_TIME_BASE / 4 || jump > 10 * AV_TIME_BASE) clock_start_ += jump;
+    due = time - clock_start_ + av_rescale_q(packet.duration, stream.time_base, microseconds);
+  }
+  const std::int64_t start = av_rescale_q(clock_start_, microseconds, stream.time_base);
+  for (std::int64_t* time : {&packet.pts, &packet.dts}) *time -= *time == AV_NOPTS_VALUE ? 0 : start;
 }
 
 void Demuxer::fail_truncated() const {
@@ -80,12 +127,7 @@ AvPacket Demuxer::read() {
   if ((packet->flags & AV_PKT_FLAG_CORRUPT) != 0) fail_truncated();
   if (packet->stream_index == video_->index)
     video_end_ = packet->dts + std::max<std::int64_t>(packet->duration, 1);
-  // Broadcast formats carry a clock that started long before the recording.
-  if ((context_->iformat->flags & AVFMT_TS_DISCONT) != 0 && context_->start_time != AV_NOPTS_VALUE) {
-    const std::int64_t start = av_rescale_q(context_->start_time, {1, AV_TIME_BASE},
-                                            context_->streams[packet->stream_index]->time_base);
-    for (std::int64_t* time : {&packet->pts, &packet->dts}) *time -= *time == AV_NOPTS_VALUE ? 0 : start;
-  }
+  if ((context_->iformat->flags & AVFMT_TS_DISCONT) != 0) steady_clock(*packet);
   return packet;
 }
 
@@ -143,6 +185,7 @@ bool Muxer::holds(AVCodecID codec) const {
   }
   // FFmpeg claims that Matroska holds any sound, and that QuickTime holds MP4's.
   if (format_ == "mkv" && is_one_of(name, "pcm_bluray|pcm_dvd|aac_latm")) return false;
+  if (format_ == "mkv" && avcodec_get_type(codec) == AVMEDIA_TYPE_VIDEO) return true;
   if (format_ == "mov" && is_one_of(name, "flac|opus|truehd")) return false;
   return avformat_query_codec(context_->oformat, codec, FF_COMPLIANCE_NORMAL) == 1;
 }
@@ -179,6 +222,11 @@ void Muxer::write(AVPacket& packet, const AVStream& stream, AVRational time_base
   av_packet_rescale_ts(&packet, time_base, stream.time_base);
   packet.stream_index = stream.index;
   packet.pos = -1;
+  // Where recordings were joined, their sound may overlap a little.
+  if (packet.dts != AV_NOPTS_VALUE && stream.codecpar->codec_type == AVMEDIA_TYPE_AUDIO) {
+    std::int64_t& last = last_times_.emplace(stream.index, packet.dts - 1).first->second;
+    packet.pts = packet.dts = last = std::max(packet.dts, last + 1);
+  }
   check(av_interleaved_write_frame(context_.get(), &packet));
 }
 

@@ -3,6 +3,7 @@
 // Packets out of a movie, and into one.
 
 #include <exception>
+#include <map>
 #include <string>
 
 #include "tools/cli/stream.hpp"
@@ -30,11 +31,16 @@ class Demuxer {
 
  private:
   [[noreturn]] void fail_truncated() const;
+  [[nodiscard]] bool lacks_its_end() const;
+  void steady_clock(AVPacket& packet);
 
   std::string path_;
   pipeline::AvOwned<AVFormatContext, avformat_close_input> context_;
   AVStream* video_ = nullptr;
   std::int64_t video_end_ = 0;  ///< Of the packets so far.
+  /// In microseconds: what is taken off the times, and when the next packet of each stream is due.
+  std::int64_t clock_start_ = 0;
+  std::map<int, std::int64_t> due_;
 };
 
 class Muxer {
@@ -65,7 +71,8 @@ class Muxer {
   OutputStream& output_;
   std::string format_;
   std::unique_ptr<AVFormatContext, decltype(&avformat_free_context)> context_{nullptr, avformat_free_context};
-  std::exception_ptr output_error_;  ///< It cannot pass through FFmpeg.
+  std::exception_ptr output_error_;         ///< It cannot pass through FFmpeg.
+  std::map<int, std::int64_t> last_times_;  ///< Of each stream.
 };
 
 }  // namespace tessera::cli

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "tools/pipeline/command_line.hpp"
+#include "tools/cli/run_options.hpp"
 
 extern "C" {
 #include <libavutil/opt.h>
@@ -21,10 +21,9 @@ const AVCodec& find_video_encoder(const std::string& name, const Muxer& muxer) {
     if (kind != nullptr) codec = avcodec_find_encoder(kind->id);
   }
   if (codec == nullptr || codec->type != AVMEDIA_TYPE_VIDEO)
-    pipeline::fail_usage("--codec: FFmpeg has no video encoder '{}'; 'ffmpeg -encoders' lists them", name);
+    fail_usage("--codec: FFmpeg has no video encoder '{}'; 'ffmpeg -encoders' lists them", name);
   if (!muxer.holds(codec->id))
-    pipeline::fail_usage("--codec: {} cannot hold {}; write .mkv", muxer.format(),
-                         avcodec_get_name(codec->id));
+    fail_usage("--codec: {} cannot hold {}; write .mkv", muxer.format(), avcodec_get_name(codec->id));
   return *codec;
 }
 
@@ -32,9 +31,24 @@ bool is_lossless(const AVCodec& codec) {
   return (avcodec_descriptor_get(codec.id)->props & AV_CODEC_PROP_LOSSY) == 0;
 }
 
+void fit_colour(FrameFormat& format, AVCodecID codec, const std::string& container) {
+  const std::string_view name = avcodec_get_name(codec);
+  const bool codec_tells = is_one_of(name, "h264|hevc|vp9|av1");
+  const bool container_tells = container != "avi" && container != "ts";
+  if (is_one_of(name, "mjpeg|vp8")) {
+    format.matrix = YuvMatrix::Bt601;
+  } else if (format.matrix && !codec_tells && !container_tells && name != "mpeg2video") {
+    format.matrix = format.header.usual_matrix();
+  }
+  if (name == "mjpeg") {
+    format.header.range = YuvRange::Full;
+  } else if (!codec_tells && format.header.format.layout != YuvFormat::Grey &&
+             (!container_tells || is_one_of(name, "vp8|prores|dnxhd|mpeg1video|mpeg2video"))) {
+    format.header.range = YuvRange::Limited;
+  }
+}
+
 void set_quality(AVCodecContext& encoder, int quality) {
-  if (is_lossless(*encoder.codec))
-    pipeline::fail_usage("--quality has no effect on {}, which is lossless", encoder.codec->name);
   const double loss = 1 - quality / 100.0;
   for (const char* option : {"crf", "cq"}) {
     if (av_opt_find(&encoder, option, nullptr, 0, AV_OPT_SEARCH_CHILDREN) == nullptr) continue;
@@ -46,7 +60,11 @@ void set_quality(AVCodecContext& encoder, int quality) {
     encoder.bit_rate = 0;
     return;
   }
-  // The quantiser of MPEG and JPEG, from 1 to 31.
+  // These take the quantiser of MPEG and JPEG, from 1 to 31. Others ignore it.
+  if (!is_one_of(encoder.codec->name, "mpeg1video|mpeg2video|mpeg4|libxvid|mjpeg|prores_ks")) {
+    fail_usage("--quality has no effect on {}{}", encoder.codec->name,
+               is_lossless(*encoder.codec) ? ", which is lossless" : "");
+  }
   encoder.flags |= AV_CODEC_FLAG_QSCALE;
   encoder.global_quality = static_cast<int>(FF_QP2LAMBDA * (1 + 30 * loss));
   encoder.qmin = 1;

@@ -153,9 +153,13 @@ std::optional<FrameTime> MovieReader::read(std::span<std::byte> frame) {
   const std::int64_t start = frame_->best_effort_timestamp;
   const bool has_time = start != AV_NOPTS_VALUE && (frames_ == 0 || start > last_.start);
   const std::int64_t usual = av_rescale_q(1, av_inv_q(rate_), file_.video().time_base);
-  ++frames_;
-  return last_ = {has_time ? start : last_.start + last_.duration,
-                  std::max<std::int64_t>(frame_->pkt_duration > 0 ? frame_->pkt_duration : usual, 1)};
+  last_ = {has_time ? start : last_.start + last_.duration,
+           std::max<std::int64_t>(frame_->pkt_duration > 0 ? frame_->pkt_duration : usual, 1)};
+  const std::int64_t slot = av_rescale_q(last_.start, file_.video().time_base, av_inv_q(rate_));
+  if (frames_++ == 0) next_slot_ = slot;
+  last_.missed = std::max<std::int64_t>(slot - next_slot_, 0);
+  next_slot_ += last_.missed + 1;
+  return last_;
 }
 
 std::unique_ptr<FrameReader> read_movie(const std::string& path, const RunOptions& options) {

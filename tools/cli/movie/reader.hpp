@@ -34,6 +34,7 @@ class MovieReader : public FrameReader {
   FrameConverter converter_;
   std::int64_t frames_ = 0;  ///< That were read.
   FrameTime last_{0, 0};
+  std::int64_t next_slot_ = 0;  ///< Where the next frame would lie at a steady rate.
 };
 
 }  // namespace tessera::cli

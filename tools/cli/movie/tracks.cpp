@@ -1,6 +1,7 @@
 #include "tools/cli/movie/tracks.hpp"
 
 #include <algorithm>
+#include <array>
 #include <optional>
 #include <utility>
 
@@ -21,7 +22,11 @@ class CopiedTrack : public Track {
   }
 
   void write(AVPacket* packet) override {
-    if (packet != nullptr) muxer_.write(*packet, stream_, time_base_);
+    if (packet == nullptr) return;
+    // What an edit list has cut off would be heard. The last of it primes the decoder.
+    const bool is_cut =
+        (packet->flags & AV_PKT_FLAG_DISCARD) != 0 && av_rescale_q(packet->pts, time_base_, {1, 1000}) < -50;
+    if (!is_cut || is_one_of(muxer_.format(), quicktime_formats)) muxer_.write(*packet, stream_, time_base_);
   }
 
  private:
@@ -33,7 +38,7 @@ class CopiedTrack : public Track {
 class ConvertedTrack : public Track {
  protected:
   ConvertedTrack(const Demuxer& file, const AVStream& source, Muxer& muxer, const AVCodec& codec)
-      : file_(file), source_(source), muxer_(muxer), encoder_(muxer.make_encoder(codec)) {
+      : file_(file), source_(source), muxer_(muxer), codec_(codec), encoder_(muxer.make_encoder(codec)) {
     const AVCodec* decoder = avcodec_find_decoder(source.codecpar->codec_id);
     decoder_.reset(allocated(avcodec_alloc_context3(decoder)));
     file.check(avcodec_parameters_to_context(decoder_.get(), source.codecpar));
@@ -47,11 +52,14 @@ class ConvertedTrack : public Track {
     check(avcodec_parameters_from_context(stream_->codecpar, encoder_.get()));
   }
 
-  void check(int status) const { check_av(status, fmt::format("cannot make {}", encoder_->codec->name)); }
+  void check(int status) const {
+    check_av(status, fmt::format("cannot convert stream {} to {}; write .mkv", source_.index, codec_.name));
+  }
 
   const Demuxer& file_;
   const AVStream& source_;
   Muxer& muxer_;
+  const AVCodec& codec_;
   AvCodec decoder_;
   AvCodec encoder_;
   AVStream* stream_ = nullptr;
@@ -62,15 +70,19 @@ class ConvertedSound : public ConvertedTrack {
   ConvertedSound(const Demuxer& file, const AVStream& source, Muxer& muxer, const AVCodec& codec)
       : ConvertedTrack(file, source, muxer, codec) {
     const int channels = decoder_->ch_layout.nb_channels;
-    av_channel_layout_default(&encoder_->ch_layout, channels);
+    if (decoder_->ch_layout.order == AV_CHANNEL_ORDER_UNSPEC)
+      av_channel_layout_default(&decoder_->ch_layout, channels);
+    // Opus has one layout for each number of channels.
+    constexpr std::array opus_layouts{"mono", "stereo", "3.0", "quad", "5.0", "5.1", "6.1", "7.1"};
+    check(codec.id == AV_CODEC_ID_OPUS && channels >= 1 && channels <= 8
+              ? av_channel_layout_from_string(&encoder_->ch_layout, opus_layouts.at(channels - 1))
+              : av_channel_layout_copy(&encoder_->ch_layout, &decoder_->ch_layout));
     // Opus has only this rate, and every encoder has it.
     encoder_->sample_rate = 48000;
     encoder_->sample_fmt = codec.sample_fmts[0];
     encoder_->time_base = {1, encoder_->sample_rate};
     encoder_->bit_rate = 96000 * channels;
     open_encoder();
-    if (decoder_->ch_layout.order == AV_CHANNEL_ORDER_UNSPEC)
-      av_channel_layout_default(&decoder_->ch_layout, channels);
     SwrContext* resampler = nullptr;
     check(swr_alloc_set_opts2(&resampler, &encoder_->ch_layout, encoder_->sample_fmt, encoder_->sample_rate,
                               &decoder_->ch_layout, decoder_->sample_fmt, decoder_->sample_rate, 0, nullptr));

@@ -45,10 +45,11 @@ void copy_tags(const AVFormatContext& from, AVFormatContext& to, io::KeptMetadat
 }
 
 /// What tells a player how to show the frames.
-void copy_side_data(const AVStream& from, AVStream& to) {
+void copy_side_data(const AVStream& from, AVStream& to, bool keeps_turn) {
   for (const AVPacketSideDataType type :
        {AV_PKT_DATA_DISPLAYMATRIX, AV_PKT_DATA_MASTERING_DISPLAY_METADATA, AV_PKT_DATA_CONTENT_LIGHT_LEVEL,
         AV_PKT_DATA_ICC_PROFILE, AV_PKT_DATA_SPHERICAL, AV_PKT_DATA_STEREO3D}) {
+    if (type == AV_PKT_DATA_DISPLAYMATRIX && !keeps_turn) continue;
     std::size_t size = 0;
     if (const std::uint8_t* data = av_stream_get_side_data(&from, type, &size))
       std::memcpy(allocated(av_stream_new_side_data(&to, type, size)), data, size);
@@ -62,14 +63,15 @@ class MovieWriter : public FrameWriter {
       : options_(options),
         reader_(dynamic_cast<const MovieReader*>(&source)),
         muxer_(output, format),
-        encoder_(muxer_.make_encoder(find_video_encoder(options.codec, muxer_))) {
+        codec_(find_video_encoder(options.codec, muxer_)),
+        encoder_(muxer_.make_encoder(codec_)) {
     if (options.flags_used.contains("--quality")) set_quality(*encoder_, options.encode.quality);
     encoder_->framerate = ratio_in(source.format().header.parameter("F"), {25, 1});
     // A reader of its own keeps the other streams in step with the frames that are written, and holds none
     // back.
     if (reader_ != nullptr) source_.emplace(reader_->path());
     time_base_ = source_ ? source_->video().time_base : av_inv_q(encoder_->framerate);
-    const bool counts_frames = format == "avi" || encoder_->codec->supported_framerates != nullptr ||
+    const bool counts_frames = format == "avi" || codec_.supported_framerates != nullptr ||
                                (encoder_->codec_id == AV_CODEC_ID_MPEG4 && time_base_.den > UINT16_MAX);
     encoder_->time_base = counts_frames ? av_inv_q(encoder_->framerate) : time_base_;
     stream_ = &muxer_.add_stream(source_ ? &source_->video() : nullptr, encoder_->time_base);
@@ -77,6 +79,10 @@ class MovieWriter : public FrameWriter {
 
     const AVFormatContext& file = source_->context();
     copy_tags(file, muxer_.context(), options.encode.metadata);
+    // The keys of phones, such as their make, have no atom of their own.
+    if (av_dict_get(muxer_.context().metadata, "com.", nullptr, AV_DICT_IGNORE_SUFFIX) != nullptr &&
+        options.encode.metadata == io::KeptMetadata::All)
+      av_opt_set(&muxer_.context(), "movflags", "+use_metadata_tags", AV_OPT_SEARCH_CHILDREN);
     for (const AVStream* stream : std::span(file.streams, file.nb_streams))
       tracks_.push_back(stream == &source_->video() ? nullptr : make_track(*source_, *stream, muxer_, say));
     if (std::ranges::any_of(tracks_, [](const auto& track) { return track != nullptr; }))
@@ -84,24 +90,23 @@ class MovieWriter : public FrameWriter {
   }
 
   FrameFormat open(FrameFormat wanted, int channels) override {
+    fit_colour(wanted, codec_.id, muxer_.format());
     choose_pixel_format(wanted, channels);
     describe(wanted);
     encoder_->thread_count = 0;
-    // For JPEG in the limited range.
-    encoder_->strict_std_compliance = FF_COMPLIANCE_UNOFFICIAL;
-    // These print on their own.
+    // It prints on its own.
     av_opt_set(encoder_.get(), "x265-params", "log-level=error", AV_OPT_SEARCH_CHILDREN);
     const bool is_odd = encoder_->width % 2 != 0 || encoder_->height % 2 != 0;
     check_av(avcodec_open2(encoder_.get(), nullptr, nullptr),
-             fmt::format("{} cannot encode {}x{} frames{}", encoder_->codec->name, encoder_->width,
-                         encoder_->height, is_odd ? " (crop or pad them to even sides)" : ""));
+             fmt::format("{} cannot encode {}x{} frames{}", codec_.name, encoder_->width, encoder_->height,
+                         is_odd ? " (crop or pad them to even sides)" : ""));
     check(avcodec_parameters_from_context(stream_->codecpar, encoder_.get()));
     stream_->sample_aspect_ratio = encoder_->sample_aspect_ratio;
     stream_->avg_frame_rate = encoder_->framerate;
     // Apple's players take no other.
-    if (encoder_->codec_id == AV_CODEC_ID_HEVC && is_one_of(muxer_.format(), "mp4|m4v|mov"))
+    if (encoder_->codec_id == AV_CODEC_ID_HEVC && is_one_of(muxer_.format(), quicktime_formats))
       stream_->codecpar->codec_tag = MKTAG('h', 'v', 'c', '1');
-    if (source_) copy_side_data(source_->video(), *stream_);
+    if (source_) copy_side_data(source_->video(), *stream_, is_one_of(muxer_.format(), quicktime_formats));
     if (wanted.matrix || wanted.header.range == YuvRange::Full)
       av_opt_set(&muxer_.context(), "movflags", "+write_colr", AV_OPT_SEARCH_CHILDREN);
     muxer_.begin();
@@ -125,6 +130,9 @@ class MovieWriter : public FrameWriter {
     }
     frame->quality = encoder_->global_quality;
     frame->color_range = encoder_->color_range;
+    frame->colorspace = encoder_->colorspace;
+    frame->color_primaries = encoder_->color_primaries;
+    frame->color_trc = encoder_->color_trc;
     frame->sample_aspect_ratio = encoder_->sample_aspect_ratio;
     frame->interlaced_frame = encoder_->field_order != AV_FIELD_PROGRESSIVE ? 1 : 0;
     frame->top_field_first = encoder_->field_order == AV_FIELD_TT ? 1 : 0;
@@ -145,21 +153,20 @@ class MovieWriter : public FrameWriter {
   }
 
  private:
-  void check(int status) const { check_av(status, fmt::format("{} failed", encoder_->codec->name)); }
+  void check(int status) const { check_av(status, fmt::format("{} failed", codec_.name)); }
 
   /// The nearest that the encoder has. The GPU makes it if it can, and otherwise something that is converted.
   void choose_pixel_format(FrameFormat& format, int channels) {
     Y4mFormat& planes = format.header.format;
     planes.has_alpha = channels == 4;
     if (options_.depth != 0) planes.bits = std::min(options_.depth, 16);
-    AVPixelFormat stored = format.rgb_channels > 0 && is_lossless(*encoder_->codec)
+    AVPixelFormat stored = format.rgb_channels > 0 && is_lossless(codec_)
                                ? (planes.has_alpha ? AV_PIX_FMT_RGB32 : AV_PIX_FMT_0RGB32)
                                : pixel_format_of(planes);
-    if (const AVPixelFormat* offered = encoder_->codec->pix_fmts)
+    if (const AVPixelFormat* offered = codec_.pix_fmts)
       stored = avcodec_find_best_pix_fmt_of_list(offered, stored, planes.has_alpha ? 1 : 0, nullptr);
     encoder_->pix_fmt = stored;
     planes.has_alpha = planes.has_alpha && (av_pix_fmt_desc_get(stored)->flags & AV_PIX_FMT_FLAG_ALPHA) != 0;
-    if (implies_full_range(stored)) format.header.range = YuvRange::Full;
 
     format.rgb_channels = is_rgb(stored) && planes.bits == 8 ? 4 : 0;
     handed_format_ = format.rgb_channels > 0 ? AV_PIX_FMT_RGBA
@@ -231,6 +238,7 @@ class MovieWriter : public FrameWriter {
   const MovieReader* reader_;
   std::optional<Demuxer> source_;
   Muxer muxer_;
+  const AVCodec& codec_;
   AvCodec encoder_;
   AVStream* stream_ = nullptr;
   std::vector<std::unique_ptr<Track>> tracks_;  ///< For each of the source's streams, or null.
