@@ -65,8 +65,8 @@ frames() {
 # Runs a folder, and sets seconds, cpu_seconds and peak_kib.
 timed_run() {
   rm -rf out
-  command time -f '%e %U %S %M' -o times "$tessera" run "$@" -o out "${flags[@]}" 2>log || { tail log >&2; exit 1; }
-  read -r seconds cpu_seconds peak_kib < <(awk '{ print $1, $2 + $3, $4 }' times)
+  command time -f '%e %U %S %M' -o measured "$tessera" run "$@" -o out "${flags[@]}" 2>log || { tail log >&2; exit 1; }
+  read -r seconds cpu_seconds peak_kib < <(awk '{ print $1, $2 + $3, $4 }' measured)
 }
 
 overlap() {
@@ -117,10 +117,10 @@ movie() {
       -frames:v "$length" -shortest -preset veryfast -pix_fmt yuv420p in.mp4
     ((length > count)) || "$tessera" run in.mp4 --op mul=0.99 -o warm.y4m "${flags[@]}" 2>log
     rm -f warm.y4m
-    command time -f %e -o times ffmpeg -v error -nostdin -y -i in.mp4 -c:a copy -c:v "$codec" alone.mp4 2>log
-    alone=$(<times)
-    command time -f '%e %M' -o times "$tessera" run in.mp4 --op mul=0.99 --codec "$codec" -o out.mp4 "${flags[@]}" 2>log
-    read -r seconds peak_kib <times
+    command time -f %e -o measured ffmpeg -v error -nostdin -y -i in.mp4 -c:a copy -c:v "$codec" alone.mp4 2>log
+    alone=$(<measured)
+    command time -f '%e %M' -o measured "$tessera" run in.mp4 --op mul=0.99 --codec "$codec" -o out.mp4 "${flags[@]}" 2>log
+    read -r seconds peak_kib <measured
     awk -v n="$length" -v alone="$alone" -v whole="$seconds" -v peak="$peak_kib" 'BEGIN {
       printf "%d frames: ffmpeg %.1f/s, tessera %.1f/s, which is %.0f%%; peak %.0f MiB\n",
         n, n / alone, n / whole, 100 * alone / whole, peak / 1024 }'

@@ -62,9 +62,9 @@ Planned suppression_work(Size count) {
 Planned crop_work(Size count) {
   const auto corner = [](Size box) { return std::array{box * 53 % 1696, box * 101 % 856}; };
   const auto op = [=](const Tensors& in) {
-    std::vector<float> boxes;
+    std::vector<float> boxes(4 * count);
     for (Size i = 0; i < 4 * count; ++i)
-      boxes.push_back(static_cast<float>(corner(i / 4)[i % 2] + i / 2 % 2 * 224));
+      boxes[i] = static_cast<float>(corner(i / 4)[i % 2] + i / 2 % 2 * 224);
     return crop_and_resize(in[0], in[0].engine().tensor({count, 4}, boxes), {.height = 112, .width = 112});
   };
   const auto expected = [=](const Point& at, const Inputs& in) {

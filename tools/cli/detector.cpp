@@ -89,7 +89,7 @@ Tensor corners_in_pixels(const Tensor& corners, const Placement& placement, cons
 
 Tensor with_boxes_drawn(const Tensor& picture, const Candidates& candidates, const BoxOptions& options) {
   const Tensor& corners = candidates.corners;
-  const Tensor coloured = picture.shape()[2] == 1 ? with_channels(picture, 3) : picture;
+  Tensor coloured = picture.shape()[2] == 1 ? with_channels(picture, 3) : picture;
   if (corners.shape()[0] == 0) return coloured;
   const Detections found = select_detections(
       corners, candidates.scores,

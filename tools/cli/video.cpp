@@ -278,7 +278,7 @@ void Video::run() {
 }
 
 std::string output_format(const RunOptions& options) {
-  const std::string own = options.raw_size ? (options.raw_channels == 3 ? "rgb" : "rgba") : "y4m";
+  std::string own = options.raw_size ? (options.raw_channels == 3 ? "rgb" : "rgba") : "y4m";
   std::string format = format_of_out(options);
   if (format == "same") {
     format = extension_of(options.inputs.front());

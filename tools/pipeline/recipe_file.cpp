@@ -126,14 +126,12 @@ std::vector<RecipeWord> recipe_words(std::string_view file, const std::string& n
     } else if (letter == '\\' && quote != '\'' &&
                rest.substr(0, 1).find_first_of(quote == 0 ? " \"'#\\" : "\"\\") == 0) {
       word() += text[++i];
-    } else if (quote != 0) {
-      word() += letter;
-    } else if (letter == '"' || letter == '\'') {
+    } else if (quote == 0 && (letter == '"' || letter == '\'')) {
       word();
       quote = letter;
     } else if (letter == '#' && !in_word) {
       i += std::min(rest.find('\n'), rest.size());
-    } else if (letter == ' ' || letter == '\t' || letter == '\n') {
+    } else if (quote == 0 && (letter == ' ' || letter == '\t' || letter == '\n')) {
       in_word = false;
       line += letter == '\n' ? 1 : 0;
     } else {
