@@ -63,6 +63,7 @@ if not is_windows
   subdir('ops/io')
 endif
 subdir('ops/model')
+subdir('tools/bindings')
 subdir('tools/packaging')
 
 # A project that embeds Tessera wants the libraries alone.

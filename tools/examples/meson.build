@@ -16,3 +16,11 @@ if have_onnx
   call_filter_example = executable('call_filter', 'call_filter.cpp', dependencies: tessera_onnx_dep)
   faces_example = executable('faces', 'faces.cpp', dependencies: [tessera_onnx_dep, tessera_io_dep])
 endif
+if have_c and have_trails
+  model_window_example = executable(
+    'model_window',
+    'model_window.c',
+    dependencies: [tessera_c_dep, trails_dependencies[1], trails_dependencies[2]],
+    override_options: ['c_std=c99', 'warning_level=3'],
+  )
+endif

@@ -10,6 +10,10 @@ if have_onnx
   header_folders += 'ops/model'
   pkgconfig.generate(tessera_onnx_lib, description: 'ONNX and TFLite models on Tessera', requires: 'tessera')
 endif
+if have_c
+  header_folders += 'tools/bindings/c'
+  pkgconfig.generate(tessera_c_lib, description: 'Tessera from C')
+endif
 
 foreach folder : header_folders
   install_subdir('../..' / folder / 'include/tessera', install_dir: get_option('includedir'), install_tag: 'devel')
