@@ -1,5 +1,6 @@
 subdir('pipeline')
 subdir('bench')
 subdir('cli')
+subdir('bindings/gstreamer')
 subdir('viewer')
 subdir('examples')

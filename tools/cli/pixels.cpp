@@ -6,25 +6,7 @@
 
 #include <tessera/ops.hpp>
 
-#include "tools/pipeline/command_line.hpp"
-#include "tools/pipeline/placement.hpp"
-
 namespace tessera::cli {
-
-Tensor as_picture(const Tensor& result) {
-  const Tensor x = result.dtype() == DType::Boolean ? cast(result, DType::Float32) : result;
-  const Shape& shape = x.shape();
-  const std::optional<int> rows = pipeline::row_axis_of(shape);
-  if (rows && shape.elements() > 0 && x.dtype() != DType::Complex64) {
-    if (x.rank() == 2) return unsqueeze(x, {2});
-    const Tensor planes = x.rank() == 4 ? squeeze(x, {0}) : x;
-    return *rows == x.rank() - 2 ? transpose(planes, {1, 2, 0}) : planes;
-  }
-  throw Error(ErrorCode::InvalidArgument,
-              fmt::format("the result is {} {}, which is not a picture with 1, 3 or 4 channels; write it as "
-                          ".npy, or pick one of a model's channels with --channel N",
-                          to_string(result.dtype()), to_string(shape)));
-}
 
 Tensor unit_range(const Tensor& picture) {
   return is_float(picture.dtype()) ? cast(picture, DType::Float32) : from_image(picture);

@@ -4,11 +4,7 @@
 
 namespace tessera::cli {
 
-/// A result as [H, W, C], from any of the usual layouts of one picture. Floats and bools span 0..1, and
-/// integers 0..255. Throws if it is no picture.
-Tensor as_picture(const Tensor& result);
-
-/// Such a picture as floats.
+/// A picture as floats.
 Tensor unit_range(const Tensor& picture);
 
 /// Makes the transparent pixels of float [H, W, C] black.

@@ -70,6 +70,14 @@ Pipeline::Pipeline(Engine engine, Recipe recipe) : engine_(std::move(engine)), r
     fail_usage("{} is for a --model, and there is none", *recipe_.model_flags_used.begin());
   KernelSettings shared = settings_of(recipe_.settings);
   std::vector<std::string> named{"@input"};
+  std::set<std::string> taken;
+  for (const std::string& control : recipe_.controls) {
+    if (!is_name(control) || control == "input") fail_usage("'{}' cannot be the name of a uniform", control);
+    named.push_back("@" + control);
+    shared[control] = {.value = named.back(), .used = true};
+    for (StepRequest& request : recipe_.steps)
+      std::erase_if(request.settings, [&](const Assignment& setting) { return setting.name == control; });
+  }
   const auto require_named = [&](const std::string& word) {
     if (std::ranges::count(named, word) == 0)
       fail_usage("no --as has named {} yet; there is only {}", word, join(named, ", "));
@@ -92,6 +100,7 @@ Pipeline::Pipeline(Engine engine, Recipe recipe) : engine_(std::move(engine)), r
       for (const std::string& word : step->sources()) {
         if (is_reference(word)) {
           require_named(word);
+          taken.insert(word);
         } else if (!is_folder(word)) {
           files_.push_back(word);
         } else if (std::ranges::count(folders_, word) == 0) {
@@ -101,6 +110,10 @@ Pipeline::Pipeline(Engine engine, Recipe recipe) : engine_(std::move(engine)), r
     }
   }
   refuse_unused(shared, "no kernel has a");
+  for (const std::string& control : recipe_.controls) {
+    if (!taken.contains("@" + control))
+      fail_usage("no kernel has the uniform '{0}', and no step takes @{0}", control);
+  }
 }
 
 std::vector<std::string> Pipeline::partners_of(std::string_view relative) const {
@@ -208,12 +221,17 @@ Graph Pipeline::build(const std::vector<Tensor>& data, const Input& input, const
   return graph;
 }
 
-Graph Pipeline::build_at_once(const std::vector<Tensor>& data, const Input& input,
-                              const Decoder& decode) const {
-  Graph graph{.source = decode(data.front(), input), .partners = partners_in(data, input)};
-  graph.source.has_values = true;
+Graph Pipeline::build_on(Value source, Scope operands) const {
+  Graph graph{.source = std::move(source), .partners = std::move(operands)};
   apply(graph);
   return graph;
+}
+
+Graph Pipeline::build_at_once(const std::vector<Tensor>& data, const Input& input,
+                              const Decoder& decode) const {
+  Value source = decode(data.front(), input);
+  source.has_values = true;
+  return build_on(std::move(source), partners_in(data, input));
 }
 
 Footprint Pipeline::footprint(const Shape& picture) const {

@@ -61,6 +61,8 @@ class Pipeline {
   /// call.
   [[nodiscard]] Graph build(const std::vector<Tensor>& data, const Input& input,
                             const Decoder& decode = to_value) const;
+  /// For a host that makes its own inputs and plan. `operands` has the recipe's controls. Makes no GL call.
+  [[nodiscard]] Graph build_on(Value source, Scope operands) const;
   /// For a model that has to wait for its data, and so fits no plan. The outputs are real tensors. Calls GL.
   [[nodiscard]] Graph build_at_once(const std::vector<Tensor>& data, const Input& input,
                                     const Decoder& decode) const;

@@ -1,6 +1,11 @@
 #include "tools/pipeline/placement.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+
+#include <tessera/ops/elementwise.hpp>
+#include <tessera/ops/movement.hpp>
 
 namespace tessera::pipeline {
 
@@ -12,6 +17,21 @@ std::optional<int> row_axis_of(const Shape& shape) {
   const bool channels_last = is_channel_count(shape[-1]);
   if (is_channel_count(shape[-3]) && (rank == 4 || !channels_last)) return rank - 2;
   return channels_last ? std::optional(rank - 3) : std::nullopt;
+}
+
+Tensor as_picture(const Tensor& result) {
+  const Tensor x = result.dtype() == DType::Boolean ? cast(result, DType::Float32) : result;
+  const Shape& shape = x.shape();
+  const std::optional<int> rows = row_axis_of(shape);
+  if (rows && shape.elements() > 0 && x.dtype() != DType::Complex64) {
+    if (x.rank() == 2) return unsqueeze(x, {2});
+    const Tensor planes = x.rank() == 4 ? squeeze(x, {0}) : x;
+    return *rows == x.rank() - 2 ? transpose(planes, {1, 2, 0}) : planes;
+  }
+  throw Error(ErrorCode::InvalidArgument,
+              fmt::format("the result is {} {}, which is not a picture with 1, 3 or 4 channels; write it as "
+                          ".npy, or pick one of a model's channels with --channel N",
+                          to_string(result.dtype()), to_string(shape)));
 }
 
 Placement sides_of(const Placement& placement, const Shape& result) {

@@ -22,6 +22,10 @@ inline bool is_channel_count(std::int64_t size) { return size == 1 || size == 3 
 /// axis of 1. The columns are on the next axis.
 std::optional<int> row_axis_of(const Shape& shape);
 
+/// A result as [H, W, C], from any of the usual layouts of one picture. Floats and bools span 0..1, and
+/// integers 0..255. Throws if it is no picture.
+Tensor as_picture(const Tensor& result);
+
 /// Of just the rows and the columns of a result that is a picture of this shape.
 Placement sides_of(const Placement& placement, const Shape& result);
 /// Whether the first two axes run along the input's first two, in either order.

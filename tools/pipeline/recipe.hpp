@@ -32,6 +32,9 @@ struct Recipe {
   /// Each flag that changes the results, with its value, as it was typed.
   std::vector<std::string> words;
   std::set<std::string> model_flags_used;
+  /// Numbers that a host changes from run to run. Each is the operand @NAME, and any kernel's uniform of that
+  /// name.
+  std::vector<std::string> controls;
   std::vector<std::string> files;  ///< Those of `--recipe`.
   std::string folder;              ///< Of the one that is being read.
 };

@@ -38,6 +38,12 @@ class RecipeReader {
     const std::string outer = std::exchange(recipe_.folder, std::filesystem::is_regular_file(path)
                                                                 ? std::filesystem::path(path).parent_path()
                                                                 : "");
+    apply_all(words, path);
+    recipe_.folder = outer;
+    open_.pop_back();
+  }
+
+  void apply_all(const std::vector<RecipeWord>& words, const std::string& path) {
     for (Words left = words; !left.empty();) {
       const int line = left.front().line;
       try {
@@ -47,8 +53,6 @@ class RecipeReader {
         fail_usage("{}:{}: {}", path, line, error.what());
       }
     }
-    recipe_.folder = outer;
-    open_.pop_back();
   }
 
  private:
@@ -151,6 +155,12 @@ std::vector<RecipeWord> recipe_words(std::string_view file, const std::string& n
     }
   }
   return words;
+}
+
+Recipe parse_recipe(std::string_view text, const std::string& name) {
+  Recipe recipe;
+  RecipeReader(step_flags(recipe), recipe, OtherFlags::Refuse).apply_all(recipe_words(text, name), name);
+  return recipe;
 }
 
 void add_recipe_flag(std::vector<FlagGroup>& groups, Recipe& recipe, OtherFlags others) {

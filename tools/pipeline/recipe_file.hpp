@@ -18,6 +18,9 @@ struct RecipeWord {
 /// Parted, quoted and commented as in a shell, with nothing expanded. Errors start with `name`.
 std::vector<RecipeWord> recipe_words(std::string_view file, const std::string& name);
 
+/// From text as a recipe's file has it, with the flags of steps and models alone.
+Recipe parse_recipe(std::string_view text, const std::string& name);
+
 /// What becomes of a flag in a recipe that the command lacks, which may be meant for `tessera run`.
 enum class OtherFlags { Refuse, PassOver };
 
