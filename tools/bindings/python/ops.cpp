@@ -1,0 +1,308 @@
+// The registry's ops as functions, methods and operators, and users' kernels.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <deque>
+#include <utility>
+
+#include <tessera/ops/creation.hpp>
+#include <tessera/ops/kernel.hpp>
+
+#include "tools/bindings/calls.hpp"
+#include "tools/bindings/python/module.hpp"
+
+namespace tessera::python {
+namespace {
+
+using unstable::OpEntry;
+using unstable::Parameter;
+
+bool is_sequence(nb::handle value) { return PyTuple_Check(value.ptr()) || PyList_Check(value.ptr()); }
+
+/// Python's numbers, and NumPy's scalars.
+std::optional<Number> number_from(nb::handle value) {
+  if (PyBool_Check(value.ptr())) return Number(value.ptr() == Py_True);
+  if (PyFloat_Check(value.ptr())) return Number(PyFloat_AsDouble(value.ptr()));
+  if (PyLong_Check(value.ptr())) {
+    const std::int64_t integer = PyLong_AsLongLong(value.ptr());
+    if (PyErr_Occurred() != nullptr) nb::raise_python_error();
+    return Number(integer);
+  }
+  if (nb::isinstance<PyTensor>(value) ||
+      !nb::isinstance(value, nb::module_::import_("numpy").attr("generic")))
+    return {};
+  const nb::object plain = value.attr("item")();
+  return PyFloat_Check(plain.ptr()) || PyLong_Check(plain.ptr()) ? number_from(plain) : std::nullopt;
+}
+
+bindings::OpCall::Item item_from(const Parameter& parameter, nb::handle value, const Owner& owner) {
+  if (parameter.name == "dtype") return std::string(to_string(dtype_from(value)));
+  if (nb::isinstance<nb::str>(value)) return nb::cast<std::string>(value);
+  if (nb::isinstance<nb::slice>(value)) return slice_from(value);
+  const std::optional<Number> number =
+      parameter.kind == Parameter::Kind::File ? std::nullopt : number_from(value);
+  if (number) return *number;
+  return tensor_from(value, owner);
+}
+
+void add_argument(bindings::OpCall& call, const Parameter& parameter, nb::handle value, const Owner& owner) {
+  if (value.is_none()) return;
+  if (!parameter.is_list || !is_sequence(value))
+    return call.add(parameter, item_from(parameter, value, owner));
+  // To NumPy that is no axis, and to the registry all.
+  if (nb::len(value) == 0 && (parameter.name == "axis" || parameter.name == "axes"))
+    throw nb::value_error("the list of axes is empty; leave it out for all");
+  for (const nb::handle each : value) call.add(parameter, item_from(parameter, each, owner));
+}
+
+/// NumPy's spelling, and that of a word that Python reserves.
+std::string_view parameter_named(std::string_view name) {
+  return name == "keepdims" ? "keep_dims" : name == "from_" ? "from" : name;
+}
+
+nb::object call_op(const OpEntry& op, const std::shared_ptr<Owner>& owner, const Tensor& x, nb::handle values,
+                   std::size_t skipped, nb::handle named) {
+  bindings::OpCall call(op);
+  for (const nb::handle value : values) {
+    if (skipped > 0) {
+      --skipped;
+    } else {
+      add_argument(call, call.parameter(""), value, *owner);
+    }
+  }
+  if (named.is_valid()) {
+    for (const auto [name, value] : nb::borrow<nb::dict>(named))
+      add_argument(call, call.parameter(parameter_named(nb::borrow<nb::str>(name).c_str())), value, *owner);
+  }
+  const unstable::OpResults results = call(x);
+  if (results.names.size() == 1 && results.names.front().empty())
+    return nb::cast(PyTensor{owner, results.tensors.front()});
+  return nb::tuple(list_from(owner, results.tensors));
+}
+
+/// How an op is written in Python, where that is not `op(x, ...)`.
+enum class Form {
+  Usual,
+  Joins,    ///< `concat([a, b])`
+  Einsum,   ///< `einsum(equation, a, b)`
+  Creates,  ///< `zeros(2, 3)`; the registry's first tensor only tells the engine.
+};
+
+Form form_of(const OpEntry& op) {
+  constexpr std::array creators{
+      "zeros",          "ones",          "full",        "arange",         "linspace",       "eye",
+      "random_uniform", "random_normal", "hann_window", "hamming_window", "blackman_window"};
+  if (std::ranges::count(creators, op.name) > 0) return Form::Creates;
+  return op.name == "einsum"                         ? Form::Einsum
+         : op.name == "concat" || op.name == "stack" ? Form::Joins
+                                                     : Form::Usual;
+}
+
+nb::object call_function(const OpEntry& op, Form form, const nb::args& values, const nb::kwargs& named) {
+  if (form == Form::Creates) {
+    const auto owner = owner_or_default(nb::cast<const PyEngine*>(named.attr("pop")("engine", nb::none())));
+    const auto lock = owner->turn();
+    return call_op(op, owner, owner->engine.tensor({}, {0.0F}), values, 0, named);
+  }
+  nb::tuple ordered = values;
+  if (form == Form::Joins && values.size() == 1) ordered = nb::tuple(nb::handle(values[0]));
+  if (form == Form::Einsum && values.size() > 1) {
+    nb::list swapped(values);
+    swapped[0] = values[1];
+    swapped[1] = values[0];
+    ordered = nb::tuple(swapped);
+  }
+  if (ordered.empty()) throw nb::type_error(fmt::format("{} needs a tensor", op.name).c_str());
+  const auto owner = owner_among(ordered);
+  const auto lock = owner->turn();
+  return call_op(op, owner, tensor_from(ordered[0], *owner), ordered, 1, named);
+}
+
+std::string annotation_of(const Parameter& parameter) {
+  using enum Parameter::Kind;
+  if (parameter.name == "dtype") return "numpy.typing.DTypeLike";
+  if (parameter.kind == Choice)
+    return fmt::format("typing.Literal['{}']", fmt::join(parameter.choices, "', '"));
+  // In the order of the kinds.
+  constexpr std::array types{"int",
+                             "float",
+                             "numpy.typing.ArrayLike",
+                             "numpy.typing.ArrayLike",
+                             "numpy.typing.ArrayLike",
+                             "",
+                             "builtins.slice",
+                             "str",
+                             "bool"};
+  const std::string type = types.at(static_cast<std::size_t>(parameter.kind));
+  return parameter.is_list ? fmt::format("{0} | collections.abc.Sequence[{0}]", type) : type;
+}
+
+/// `first` is what stands for the op's first tensor.
+const char* signature_of(const OpEntry& op, std::string_view name, Form form, std::string_view first) {
+  std::vector<std::string> words;
+  if (form == Form::Joins) words = {"tensors: collections.abc.Sequence[numpy.typing.ArrayLike]"};
+  if (form == Form::Usual) words = {std::string(first)};
+  bool is_by_name = false;
+  const auto add_named = [&](const std::string& word) {
+    if (!std::exchange(is_by_name, true)) words.emplace_back("*");
+    words.push_back(word + " = ...");
+  };
+  for (const Parameter& parameter : op.parameters) {
+    const std::string word =
+        fmt::format("{}: {}", parameter.name == "from" ? "from_" : parameter.name, annotation_of(parameter));
+    if (parameter.use == Parameter::Use::Named) {
+      add_named(word);
+      if (parameter.name == "keep_dims") add_named("keepdims: bool");
+    } else if (!parameter.is_list) {
+      words.push_back(word + (parameter.use == Parameter::Use::Optional ? " = ..." : ""));
+    } else if (form != Form::Joins) {
+      words.push_back("*values: " + annotation_of(parameter));
+      is_by_name = true;
+      add_named(word);
+    }
+  }
+  if (form == Form::Creates) add_named("engine: Engine");
+  constexpr std::array several{"split",
+                               "split_evenly",
+                               "top_k",
+                               "nonzero",
+                               "compress",
+                               "unique",
+                               "select_detections",
+                               "non_max_suppression",
+                               "max_pool_with_indices",
+                               "gradients"};
+  // nanobind keeps the pointer.
+  static std::deque<std::string> kept;
+  return kept
+      .emplace_back(fmt::format("def {}({}) -> {}", name, fmt::join(words, ", "),
+                                std::ranges::count(several, op.name) > 0 ? "tuple[Tensor, ...]" : "Tensor"))
+      .c_str();
+}
+
+void bind_op(nb::module_& module, nb::class_<PyTensor>& tensor, const OpEntry& op, const std::string& name) {
+  const Form form = form_of(op);
+  const std::string doc = std::string(op.summary) + ".";
+  module.def(
+      name.c_str(),
+      [&op, form](const nb::args& values, const nb::kwargs& named) {
+        return call_function(op, form, values, named);
+      },
+      nb::sig(signature_of(op, name, form, "x: numpy.typing.ArrayLike")), doc.c_str());
+  // NumPy has these as attributes, or with another meaning.
+  if (form != Form::Usual || name == "real" || name == "imag" || name == "sort" || name == "compress") return;
+  tensor.def(
+      name.c_str(),
+      [&op](const PyTensor& self, const nb::args& values, const nb::kwargs& named) {
+        const auto lock = self.owner->turn();
+        return call_op(op, self.owner, self.value, values, 0, named);
+      },
+      nb::sig(signature_of(op, name, form, "self")), doc.c_str());
+}
+
+void bind_operators(nb::class_<PyTensor>& tensor) {
+  const auto unary = [](const char* name) {
+    return [op = unstable::find_op(name)](const PyTensor& self) {
+      const auto lock = self.owner->turn();
+      const bool is_logic = self.value.dtype() == DType::Boolean && op->name == "bitwise_not";
+      return PyTensor{
+          self.owner,
+          (is_logic ? unstable::find_op("logical_not") : op)->call(self.value, {}).tensors.front()};
+    };
+  };
+  tensor.def("__neg__", unary("negative"))
+      .def("__abs__", unary("abs"))
+      .def("__invert__", unary("bitwise_not"));
+  tensor.def_prop_ro("T", unary("transpose"))
+      .def_prop_ro("real", unary("real"))
+      .def_prop_ro("imag", unary("imag"));
+
+  constexpr std::size_t first_comparison = 13;
+  constexpr auto operators = std::to_array<std::pair<const char*, const char*>>({{"add", "add"},
+                                                                                 {"sub", "subtract"},
+                                                                                 {"mul", "multiply"},
+                                                                                 {"truediv", "divide"},
+                                                                                 {"floordiv", "floor_divide"},
+                                                                                 {"mod", "mod"},
+                                                                                 {"pow", "pow"},
+                                                                                 {"matmul", "matmul"},
+                                                                                 {"and", "bitwise_and"},
+                                                                                 {"or", "bitwise_or"},
+                                                                                 {"xor", "bitwise_xor"},
+                                                                                 {"lshift", "left_shift"},
+                                                                                 {"rshift", "right_shift"},
+                                                                                 {"eq", "equal"},
+                                                                                 {"ne", "not_equal"},
+                                                                                 {"lt", "less"},
+                                                                                 {"le", "less_equal"},
+                                                                                 {"gt", "greater"},
+                                                                                 {"ge", "greater_equal"}});
+  for (std::size_t i = 0; i < operators.size(); ++i) {
+    const OpEntry* op = unstable::find_op(operators[i].second);
+    tensor.def(fmt::format("__{}__", operators[i].first).c_str(),
+               [op](const PyTensor& self, nb::handle other) {
+                 const auto lock = self.owner->turn();
+                 bindings::OpCall call(*op);
+                 add_argument(call, call.parameter(""), other, *self.owner);
+                 return PyTensor{self.owner, call(self.value).tensors.front()};
+               });
+    if (i >= first_comparison) continue;
+    tensor.def(fmt::format("__r{}__", operators[i].first).c_str(),
+               [op](const PyTensor& self, nb::handle other) {
+                 const auto lock = self.owner->turn();
+                 const std::optional<Number> number = number_from(other);
+                 // A number takes the tensor's dtype where it can, as it does on the right.
+                 const DType own = self.value.dtype();
+                 const DType dtype = !number || (is_float(number->dtype()) && !is_float(own)) ? DType::Float32
+                                     : own == DType::Boolean && number->dtype() != own        ? DType::Int32
+                                     : own == DType::Complex64                                ? DType::Float32
+                                                                                              : own;
+                 bindings::OpCall call(*op);
+                 call.add(call.parameter(""), self.value);
+                 const Tensor left =
+                     number ? full(self.owner->engine, {}, *number, dtype) : tensor_from(other, *self.owner);
+                 return PyTensor{self.owner, call(left).tensors.front()};
+               });
+  }
+  tensor.attr("__hash__") = nb::none();
+}
+
+nb::object call_kernel(const CustomKernel& kernel, const nb::args& values, const nb::kwargs& named) {
+  const auto* engine = nb::cast<const PyEngine*>(named.attr("pop")("engine", nb::none()));
+  const auto owner = engine != nullptr ? engine->owner : owner_among(values);
+  const auto lock = owner->turn();
+  KernelCall call;
+  if (const nb::object shape = named.attr("pop")("shape", nb::none()); !shape.is_none())
+    call.shape = Shape(nb::cast<std::vector<std::int64_t>>(shape));
+  for (const auto [name, value] : named)
+    call.uniforms.emplace_back(nb::cast<std::string>(name), argument_from(value, *owner));
+  std::vector<Tensor> inputs;
+  for (const nb::handle value : values) inputs.push_back(tensor_from(value, *owner));
+  const nb::list results =
+      list_from(owner, inputs.empty() ? kernel.generate(owner->engine, call) : kernel(inputs, call));
+  return results.size() == 1 ? nb::object(results[0]) : nb::tuple(results);
+}
+
+}  // namespace
+
+void bind_ops(nb::module_& module, nb::class_<PyTensor>& tensor) {
+  for (const unstable::OpFamily& family : unstable::op_families()) {
+    for (const OpEntry& op : family.ops) bind_op(module, tensor, op, std::string(op.name));
+  }
+  bind_op(module, tensor, *unstable::find_op("cast"), "astype");
+  bind_operators(tensor);
+  nb::class_<CustomKernel>(module, "Kernel", "A GLSL kernel of your own.")
+      .def(
+          "__init__",
+          [](CustomKernel* self, const std::string& text) {
+            new (self) CustomKernel(CustomKernel::parse(text));
+          },
+          "text"_a, "From the text of a kernel file.")
+      .def("__call__", call_kernel,
+           nb::sig(
+               "def __call__(self, *inputs: numpy.typing.ArrayLike, **uniforms: typing.Any) -> typing.Any"),
+           "Gives its output, or a tuple of them. A kernel with no input needs `shape`, and takes `engine`.");
+}
+
+}  // namespace tessera::python
