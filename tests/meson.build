@@ -39,6 +39,7 @@ if not is_windows
   subdir('scipy')
   subdir('model')
   subdir('cli')
+  subdir('bindings')
   subdir('viewer')
   subdir('limits')
   subdir('fuzz')
