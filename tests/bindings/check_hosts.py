@@ -45,6 +45,16 @@ def launch(model, width, height):
     run("gst-launch-1.0", *pipeline.split(), "!", "tesserafilter", f"steps=--model '{model}'", *rest.split())
 
 
+def check_pixel_aspect():
+    caps = "video/x-raw,format=RGBA,width=32,height=24,pixel-aspect-ratio=4/3"
+    log = run(
+        "gst-launch-1.0",
+        "-v",
+        *f"videotestsrc num-buffers=1 ! {caps} ! glupload ! tesserafilter ! fakesink".split(),
+    )
+    assert re.search(r"fakesink0.*pixel-aspect-ratio=\(fraction\)4/3", log)
+
+
 def check_manual():
     sources = "-v error -f lavfi -i testsrc2=s=64x48:r=10:d=1 -f lavfi -i sine=d=1:r=32000"
     # GStreamer's demuxer drops the sound that an edit list cuts off.
@@ -79,4 +89,5 @@ with tempfile.TemporaryDirectory() as folder:
         check_upscaler(lambda *model_and_size: run(example, *model_and_size, "in.rgba", "out.rgba"))
     else:
         check_manual()
+        check_pixel_aspect()
         check_upscaler(launch)

@@ -60,6 +60,8 @@ static void uniforms_steps_and_sizes_change_while_it_plays(void) {
   g_object_set(player.filter, "uniforms", "gain=2", NULL);
   CHECK(gives(player, 16, 16 * 16, "\xC8\xC8\xC8\xC8"));
   CHECK(gives(player, 24, 24 * 16, "\xC8\xC8\xC8\xC8"));
+  g_object_set(player.filter, "steps", "", NULL);
+  CHECK(gives(player, 24, 24 * 8, "\x64\x64\x64\x64"));
   g_file_set_contents(
       "shift.glsl",
       "#pragma tessera version 1\n#pragma tessera input vec3 x\n#pragma tessera uniform vec3 shift = 0\n"
@@ -79,7 +81,7 @@ static void errors_go_to_the_bus(void) {
   const char* cases[][2] = {{"steps=\"--model missing.onnx\"", "missing.onnx"},
                             {"steps=\"--op %s\"", "no op '%s'"},
                             {"steps=\"--op sum\"", "not a picture"},
-                            {"uniforms=gain=1", "'gain'"}};
+                            {"uniforms=gain=much", "'much'"}};
   for (int i = 0; i < 4; ++i) {
     const Player player = play(cases[i][0]);
     push(player, 16);

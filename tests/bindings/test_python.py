@@ -64,6 +64,11 @@ def model(graph):
         "1.5 * n",
         "3 / (n | 1)",
         "n == 3",
+        "lib.full((2, 2), 7.0)",
+        "(n > 0).astype('u1') * 200 * np.int64(2)",
+        "lib.subtract(1, abs(n).astype('u1'))",
+        "300 / (n | 1).astype('u1')",
+        "np.sum(+x, axis=1)",
         "(x * np.array([1j])).imag",
     ],
 )
@@ -112,6 +117,10 @@ def test_takes_any_array(array):
         ("x.resize(2, 2, mode='best')", TypeError),
         ("x.softmax(nonsense=1)", TypeError),
         ("tessera.add()", TypeError),
+        ("x.argsort(None)", TypeError),
+        ("x.roll(1)", TypeError),
+        ("x.astype('int8')", TypeError),
+        ("x[..., ...]", IndexError),
         ("x[6]", IndexError),
         ("x[0, 0, 0, 0]", IndexError),
         ("x[[9]]", IndexError),
@@ -128,7 +137,6 @@ def test_takes_any_array(array):
 )
 def test_mistakes_raise_the_usual_errors(expression, error):
     x = tessera.tensor(A)
-    tessera.default_engine().finish()
     with pytest.raises(error):
         eval(expression)
     np.testing.assert_array_equal((x * 2).numpy(), A * 2)
@@ -184,6 +192,24 @@ def test_other_threads_run_while_it_waits():
     finally:
         sys.setswitchinterval(interval)
     assert turns == ["main", 490000]
+
+
+def test_threads_share_a_plan_and_may_outlive_the_interpreter():
+    engine = tessera.Engine()
+    x = engine.input(A.shape)
+    plan = engine.compile([x], [x * 2])
+    with ThreadPoolExecutor(3) as pool:
+        for i, (got,) in enumerate(list(pool.map(lambda i: plan.run(A + i), range(60)))):
+            np.testing.assert_array_equal(got, (A + i) * 2)
+    assert got.engine == engine
+    script = """
+import tessera, threading, time
+x = tessera.tensor([1.0])
+def work():
+    while True: (x + 1).numpy()
+for _ in range(2): threading.Thread(target=work, daemon=True).start()
+time.sleep(0.2)"""
+    assert subprocess.run([sys.executable, "-c", script], timeout=60).returncode == 0
 
 
 def test_frames_leak_nothing():

@@ -23,6 +23,7 @@ class OpCall {
   const unstable::Parameter& parameter(std::string_view name);
   /// Adds to a list. A choice is given by its text, and a switch by a number that is 0 for off.
   void add(const unstable::Parameter& parameter, Item item);
+  [[nodiscard]] bool has(std::string_view name) { return items_.contains(&parameter(name)); }
   [[nodiscard]] unstable::OpResults operator()(const Tensor& x);
 
  private:

@@ -70,7 +70,7 @@ Pipeline::Pipeline(Engine engine, Recipe recipe) : engine_(std::move(engine)), r
     fail_usage("{} is for a --model, and there is none", *recipe_.model_flags_used.begin());
   KernelSettings shared = settings_of(recipe_.settings);
   std::vector<std::string> named{"@input"};
-  std::set<std::string> taken;
+  unused_controls_ = recipe_.controls;
   for (const std::string& control : recipe_.controls) {
     if (!is_name(control) || control == "input") fail_usage("'{}' cannot be the name of a uniform", control);
     named.push_back("@" + control);
@@ -100,7 +100,7 @@ Pipeline::Pipeline(Engine engine, Recipe recipe) : engine_(std::move(engine)), r
       for (const std::string& word : step->sources()) {
         if (is_reference(word)) {
           require_named(word);
-          taken.insert(word);
+          std::erase(unused_controls_, word.substr(1));
         } else if (!is_folder(word)) {
           files_.push_back(word);
         } else if (std::ranges::count(folders_, word) == 0) {
@@ -110,10 +110,6 @@ Pipeline::Pipeline(Engine engine, Recipe recipe) : engine_(std::move(engine)), r
     }
   }
   refuse_unused(shared, "no kernel has a");
-  for (const std::string& control : recipe_.controls) {
-    if (!taken.contains("@" + control))
-      fail_usage("no kernel has the uniform '{0}', and no step takes @{0}", control);
-  }
 }
 
 std::vector<std::string> Pipeline::partners_of(std::string_view relative) const {

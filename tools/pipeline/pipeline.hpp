@@ -80,6 +80,7 @@ class Pipeline {
   [[nodiscard]] const std::vector<std::string>& files() const { return files_; }
   /// The folders that are operands.
   [[nodiscard]] const std::vector<std::string>& folders() const { return folders_; }
+  [[nodiscard]] const std::vector<std::string>& unused_controls() const { return unused_controls_; }
   [[nodiscard]] const Engine& engine() const { return engine_; }
   [[nodiscard]] const Recipe& recipe() const { return recipe_; }
 
@@ -104,6 +105,7 @@ class Pipeline {
   std::vector<std::unique_ptr<Step>> steps_;  ///< One for each request, and null for `--as` and `--from`.
   std::vector<std::string> files_;
   std::vector<std::string> folders_;
+  std::vector<std::string> unused_controls_;
 };
 
 }  // namespace tessera::pipeline

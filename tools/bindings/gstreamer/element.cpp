@@ -69,7 +69,9 @@ bool attempt(void* element, const std::function<void(FrameFilter&)>& work) try {
   std::unique_lock lock(members.mutex);
   const Settings settings = members.settings;
   lock.unlock();
-  members.filter->apply(settings);
+  for (const std::string& name : members.filter->apply(settings))
+    GST_ELEMENT_WARNING(element, LIBRARY, SETTINGS, ("no step takes the uniform '%s'", name.c_str()),
+                        (nullptr));
   work(*members.filter);
   return true;
 } catch (const std::exception& error) {
@@ -103,6 +105,15 @@ GstCaps* fixate_caps(GstBaseTransform* element, GstPadDirection direction, GstCa
     GstStructure* result = gst_caps_get_structure(others, 0);
     gst_structure_fixate_field_nearest_int(result, "width", static_cast<int>(size.width));
     gst_structure_fixate_field_nearest_int(result, "height", static_cast<int>(size.height));
+    // Pixels keep their shape. Where downstream scales the result, the base class finds theirs.
+    int width = 0;
+    int height = 0;
+    gst_structure_get(result, "width", G_TYPE_INT, &width, "height", G_TYPE_INT, &height, nullptr);
+    if (width == size.width && height == size.height) {
+      if (gst_structure_has_field(result, "pixel-aspect-ratio") == FALSE)
+        gst_structure_set(result, "pixel-aspect-ratio", GST_TYPE_FRACTION, frame.par_n, frame.par_d, nullptr);
+      gst_structure_fixate_field_nearest_fraction(result, "pixel-aspect-ratio", frame.par_n, frame.par_d);
+    }
   }
   return GST_BASE_TRANSFORM_CLASS(tessera_filter_parent_class)->fixate_caps(element, direction, caps, others);
 }

@@ -10,8 +10,9 @@ namespace tessera::gstreamer {
 
 using namespace pipeline;
 
-void FrameFilter::apply(const Settings& settings) {
-  if (settings == settings_) return;
+std::vector<std::string> FrameFilter::apply(const Settings& settings) {
+  if (settings == settings_) return {};
+  std::vector<std::string> unused;
   std::map<std::string, std::vector<float>> uniforms;
   for (const RecipeWord& word : recipe_words(settings.uniforms, "uniforms")) {
     const Assignment uniform = parse_assignment(word.text);
@@ -30,11 +31,13 @@ void FrameFilter::apply(const Settings& settings) {
     Pipeline steps(engine_, std::move(recipe));
     if (!steps.folders().empty())
       fail_usage("{} is a folder, and frames have no partners", steps.folders().front());
+    unused = steps.unused_controls();
     steps_ = std::move(steps);
     plan_ = {};
   }
   uniforms_ = std::move(uniforms);
   settings_ = settings;
+  return unused;
 }
 
 void FrameFilter::compile(int width, int height) {

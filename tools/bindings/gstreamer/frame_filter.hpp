@@ -25,8 +25,9 @@ class FrameFilter {
   FrameFilter(const HostContext& host, const std::string& cache_dir)
       : engine_(Engine::attach(host, {.cache_dir = cache_dir})) {}
 
-  /// New numbers for the same uniforms keep the plan and its state.
-  void apply(const Settings& settings);
+  /// New numbers for the same uniforms keep the plan and its state. New steps give the uniforms that they do
+  /// not take, which may be meant for the next.
+  std::vector<std::string> apply(const Settings& settings);
   /// What the steps make of a frame of this size.
   pipeline::Size result_size(int width, int height);
   void filter(const TextureView& frame, const TextureView& target);

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include <tessera/ops/image.hpp>
 #include <tessera/ops/indexing.hpp>
 #include <tessera/ops/movement.hpp>
@@ -58,7 +60,10 @@ PyTensor indexed(const PyTensor& self, nb::handle key) {
   int left = 0;
   int gathers = 0;
   int picks = 0;
+  bool has_ellipsis = false;
   for (const nb::handle each : keys) {
+    if (each.is(nb::ellipsis()) && std::exchange(has_ellipsis, true))
+      throw nb::index_error("an index has one ellipsis at most");
     if (each.is_none() || each.is(nb::ellipsis())) continue;
     ++left;
     if (!nb::isinstance<nb::slice>(each)) ++(is_index_array(each) ? gathers : picks);

@@ -1,5 +1,7 @@
 #include <nanobind/stl/filesystem.h>
 
+#include <thread>
+
 #include "tools/bindings/python/module.hpp"
 
 namespace tessera::python {
@@ -38,10 +40,19 @@ HostContext current_context() {
 
 }  // namespace
 
+WithoutGil::~WithoutGil() {
+  try {
+    PyEval_RestoreThread(thread_);
+  } catch (...) {
+    // At exit, Python ends a daemon thread by unwinding it, which would abort the process here.
+    while (true) std::this_thread::sleep_for(std::chrono::hours(1));
+  }
+}
+
 std::unique_lock<std::recursive_mutex> Owner::turn() {
   std::unique_lock lock(mutex, std::try_to_lock);
   if (!lock) {
-    const nb::gil_scoped_release release;
+    const WithoutGil released;
     lock.lock();
   }
   return lock;
@@ -75,7 +86,10 @@ void bind_engine(nb::module_& module, nb::class_<PyEngine>& engine) {
     return PyTensor{owner, owner->engine.tensor(
                                array_from(nb::module_::import_("numpy").attr("asarray")(values, dtype)))};
   };
-  const auto close = [](Self self) { self.owner->waiting([&] { self.owner->engine.close(); }); };
+  const auto close = [](Self self) {
+    self.owner->waiting([&] { self.owner->engine.close(); });
+    if (self.owner == default_owner) default_owner.reset();
+  };
   engine
       .def(
           "__init__",
@@ -116,8 +130,11 @@ void bind_engine(nb::module_& module, nb::class_<PyEngine>& engine) {
           "texture"_a, "A copy of a texture's values, [H, W, C].")
       .def(
           "finish", [](Self self) { self.owner->waiting([&] { self.owner->engine.finish(); }); },
-          "Waits for the GPU, and lets other threads use a headless engine.")
+          "Waits for the GPU.")
       .def("close", close, "Frees every GL object. Its tensors and plans then raise RuntimeError.")
+      .def(
+          "__eq__", [](Self self, Self other) { return self.owner == other.owner; }, nb::is_operator())
+      .def("__hash__", [](Self self) { return std::hash<Owner*>()(self.owner.get()) / alignof(Owner); })
       .def("__enter__", [](Self self) { return self; })
       .def("__exit__", [=](Self self, const nb::args&) { close(self); });
 

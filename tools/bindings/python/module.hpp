@@ -19,6 +19,18 @@ namespace tessera::python {
 namespace nb = nanobind;
 using namespace nb::literals;
 
+/// Lets other threads run while it lives.
+class WithoutGil {
+ public:
+  WithoutGil() = default;
+  WithoutGil(const WithoutGil&) = delete;
+  WithoutGil& operator=(const WithoutGil&) = delete;
+  ~WithoutGil();
+
+ private:
+  PyThreadState* thread_ = PyEval_SaveThread();
+};
+
 /// An engine, which Python's threads use in turn.
 struct Owner {
   explicit Owner(Engine its) : engine(std::move(its)) {}
@@ -30,7 +42,7 @@ struct Owner {
   template <class Work>
   auto waiting(const Work& work) {
     const auto lock = turn();
-    const nb::gil_scoped_release release;
+    const WithoutGil released;
     const auto free_context = [](Owner* self) { self->release_thread(); };
     const std::unique_ptr<Owner, decltype(free_context)> at_the_end(this);
     return work();

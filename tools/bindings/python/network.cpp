@@ -20,6 +20,8 @@ struct PyNetwork {
   PyNetwork& operator=(const PyNetwork&) = delete;
   /// Dropping a network is a use of its engine.
   ~PyNetwork() {
+    // At exit, a daemon thread may keep its turn for ever.
+    if (Py_IsInitialized() == 0) return static_cast<void>(new auto(std::move(value)));
     const auto lock = owner->turn();
     value.reset();
   }
@@ -78,7 +80,7 @@ void bind_network(nb::module_& module) {
           "__init__",
           [](PyNetwork* self, const std::filesystem::path& path, const PyEngine* engine, bool any_size) {
             const models::Model model = [&] {
-              const nb::gil_scoped_release release;
+              const WithoutGil released;
               return models::Model::load(path.string());
             }();
             new (self) PyNetwork(owner_or_default(engine), model, {.any_size = any_size});

@@ -20,8 +20,8 @@ using unstable::Parameter;
 
 bool is_sequence(nb::handle value) { return PyTuple_Check(value.ptr()) || PyList_Check(value.ptr()); }
 
-/// Python's numbers, and NumPy's scalars.
-std::optional<Number> number_from(nb::handle value) {
+/// Python's numbers. NumPy's scalars count as settings, but as operands they keep their dtype.
+std::optional<Number> number_from(nb::handle value, bool is_setting = false) {
   if (PyBool_Check(value.ptr())) return Number(value.ptr() == Py_True);
   if (PyFloat_Check(value.ptr())) return Number(PyFloat_AsDouble(value.ptr()));
   if (PyLong_Check(value.ptr())) {
@@ -29,24 +29,32 @@ std::optional<Number> number_from(nb::handle value) {
     if (PyErr_Occurred() != nullptr) nb::raise_python_error();
     return Number(integer);
   }
-  if (nb::isinstance<PyTensor>(value) ||
-      !nb::isinstance(value, nb::module_::import_("numpy").attr("generic")))
-    return {};
+  if (!is_setting || !nb::isinstance(value, nb::module_::import_("numpy").attr("generic"))) return {};
   const nb::object plain = value.attr("item")();
   return PyFloat_Check(plain.ptr()) || PyLong_Check(plain.ptr()) ? number_from(plain) : std::nullopt;
 }
 
 bindings::OpCall::Item item_from(const Parameter& parameter, nb::handle value, const Owner& owner) {
-  if (parameter.name == "dtype") return std::string(to_string(dtype_from(value)));
+  if (parameter.name == "dtype") {
+    const DType dtype = dtype_from(value);
+    const nb::object asked = nb::module_::import_("numpy").attr("dtype")(value);
+    // Its values would not wrap as they should.
+    if (is_integer(dtype) && asked.not_equal(numpy_dtype(dtype)))
+      throw nb::type_error("a tensor's integers are uint8, int32 or int64");
+    return std::string(to_string(dtype));
+  }
   if (nb::isinstance<nb::str>(value)) return nb::cast<std::string>(value);
   if (nb::isinstance<nb::slice>(value)) return slice_from(value);
-  const std::optional<Number> number =
-      parameter.kind == Parameter::Kind::File ? std::nullopt : number_from(value);
+  const std::optional<Number> number = parameter.kind == Parameter::Kind::File
+                                           ? std::nullopt
+                                           : number_from(value, parameter.kind != Parameter::Kind::Value);
   if (number) return *number;
   return tensor_from(value, owner);
 }
 
 void add_argument(bindings::OpCall& call, const Parameter& parameter, nb::handle value, const Owner& owner) {
+  if (value.is_none() && parameter.name == "axis" && !parameter.is_list)
+    throw nb::type_error("axis=None does not flatten here; reshape(-1) first");
   if (value.is_none()) return;
   if (!parameter.is_list || !is_sequence(value))
     return call.add(parameter, item_from(parameter, value, owner));
@@ -72,13 +80,29 @@ nb::object call_op(const OpEntry& op, const std::shared_ptr<Owner>& owner, const
     }
   }
   if (named.is_valid()) {
-    for (const auto [name, value] : nb::borrow<nb::dict>(named))
-      add_argument(call, call.parameter(parameter_named(nb::borrow<nb::str>(name).c_str())), value, *owner);
+    for (const auto [key, value] : nb::borrow<nb::dict>(named)) {
+      const std::string_view name = parameter_named(nb::borrow<nb::str>(key).c_str());
+      // NumPy's functions pass these on to a tensor's methods.
+      if (value.is_none() && (name == "out" || name == "dtype")) continue;
+      add_argument(call, call.parameter(name), value, *owner);
+    }
   }
+  if (op.name == "roll" && x.rank() > 1 && !call.has("axis")) throw nb::type_error("roll needs an axis");
   const unstable::OpResults results = call(x);
   if (results.names.size() == 1 && results.names.front().empty())
     return nb::cast(PyTensor{owner, results.tensors.front()});
   return nb::tuple(list_from(owner, results.tensors));
+}
+
+/// An op's first operand. A number takes the dtype of the `other` where it can, as it would as the second.
+Tensor first_operand(const OpEntry& op, nb::handle value, nb::handle other, const Owner& owner) {
+  const std::optional<Number> number = number_from(value);
+  if (!number || !other.is_valid() || !nb::isinstance<PyTensor>(other)) return tensor_from(value, owner);
+  DType dtype = nb::cast<const PyTensor&>(other).value.dtype();
+  if (dtype == DType::Boolean && number->dtype() != dtype) dtype = DType::Int32;
+  if (!is_float(dtype) && (is_float(number->dtype()) || op.name == "divide" || dtype == DType::Complex64))
+    dtype = DType::Float32;
+  return full(owner.engine, {}, *number, dtype);
 }
 
 /// How an op is written in Python, where that is not `op(x, ...)`.
@@ -103,7 +127,13 @@ nb::object call_function(const OpEntry& op, Form form, const nb::args& values, c
   if (form == Form::Creates) {
     const auto owner = owner_or_default(nb::cast<const PyEngine*>(named.attr("pop")("engine", nb::none())));
     const auto lock = owner->turn();
-    return call_op(op, owner, owner->engine.tensor({}, {0.0F}), values, 0, named);
+    nb::object sizes = values;
+    if (op.name == "full" && !named.contains("value")) {
+      if (values.size() != 2) throw nb::type_error("full takes a shape and a value");
+      named["value"] = values[1];
+      sizes = nb::make_tuple(values[0]);
+    }
+    return call_op(op, owner, owner->engine.tensor({}, {0.0F}), sizes, 0, named);
   }
   nb::tuple ordered = values;
   if (form == Form::Joins && values.size() == 1) ordered = nb::tuple(nb::handle(values[0]));
@@ -114,9 +144,11 @@ nb::object call_function(const OpEntry& op, Form form, const nb::args& values, c
     ordered = nb::tuple(swapped);
   }
   if (ordered.empty()) throw nb::type_error(fmt::format("{} needs a tensor", op.name).c_str());
-  const auto owner = owner_among(ordered);
+  const auto owner = owner_among(ordered + nb::tuple(named.values()));
   const auto lock = owner->turn();
-  return call_op(op, owner, tensor_from(ordered[0], *owner), ordered, 1, named);
+  const Tensor x =
+      first_operand(op, ordered[0], ordered.size() > 1 ? nb::handle(ordered[1]) : nb::handle(), *owner);
+  return call_op(op, owner, x, ordered, 1, named);
 }
 
 std::string annotation_of(const Parameter& parameter) {
@@ -248,23 +280,16 @@ void bind_operators(nb::class_<PyTensor>& tensor) {
                  return PyTensor{self.owner, call(self.value).tensors.front()};
                });
     if (i >= first_comparison) continue;
-    tensor.def(fmt::format("__r{}__", operators[i].first).c_str(),
-               [op](const PyTensor& self, nb::handle other) {
-                 const auto lock = self.owner->turn();
-                 const std::optional<Number> number = number_from(other);
-                 // A number takes the tensor's dtype where it can, as it does on the right.
-                 const DType own = self.value.dtype();
-                 const DType dtype = !number || (is_float(number->dtype()) && !is_float(own)) ? DType::Float32
-                                     : own == DType::Boolean && number->dtype() != own        ? DType::Int32
-                                     : own == DType::Complex64                                ? DType::Float32
-                                                                                              : own;
-                 bindings::OpCall call(*op);
-                 call.add(call.parameter(""), self.value);
-                 const Tensor left =
-                     number ? full(self.owner->engine, {}, *number, dtype) : tensor_from(other, *self.owner);
-                 return PyTensor{self.owner, call(left).tensors.front()};
-               });
+    tensor.def(
+        fmt::format("__r{}__", operators[i].first).c_str(), [op](const PyTensor& self, nb::handle other) {
+          const auto lock = self.owner->turn();
+          bindings::OpCall call(*op);
+          call.add(call.parameter(""), self.value);
+          return PyTensor{self.owner,
+                          call(first_operand(*op, other, nb::find(self), *self.owner)).tensors.front()};
+        });
   }
+  tensor.def("__pos__", [](const PyTensor& self) { return self; });
   tensor.attr("__hash__") = nb::none();
 }
 

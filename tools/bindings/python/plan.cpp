@@ -57,12 +57,7 @@ nb::list run_plan(const PyPlan& self, const nb::args& values,
   std::vector<Target> views;
   views.reserve(targets.size());
   for (const std::optional<Target>& target : targets) views.push_back(target.value_or(no_target));
-  // The context stays with this thread, since freeing it would cost more than a small run.
-  const std::vector<Tensor> results = [&] {
-    const nb::gil_scoped_release release;
-    return self.value.run(arguments, views, steps);
-  }();
-  return list_from(self.owner, results);
+  return list_from(self.owner, self.owner->waiting([&] { return self.value.run(arguments, views, steps); }));
 }
 
 Owned<Plan> compile_plan(const PyEngine& self, const std::vector<PyTensor>& inputs,
