@@ -53,7 +53,7 @@ T guarded(T failed, const Body& body) noexcept {
 }
 
 template <class Handle, class Body>
-Handle* made(const Body& body) noexcept {
+Handle* made(const Body& body) {
   return guarded<Handle*>(nullptr, [&] { return new Handle{body()}; });
 }
 

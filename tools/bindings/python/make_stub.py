@@ -14,7 +14,8 @@ generator.put(module)
 stub = generator.get()
 # The method `numpy` and the op `slice` hide those names.
 for hidden, alias in {
-    "import numpy\nimport numpy.typing\n": "import builtins\nimport numpy as np\nimport numpy.typing as npt\n",
+    "import numpy\n": "import builtins\nimport numpy as np\n",
+    "import numpy.typing\n": "import numpy.typing as npt\n",
     "numpy.typing.": "npt.",
     "numpy.dtype": "np.dtype",
     "slice | Sequence[slice]": "builtins.slice | Sequence[builtins.slice]",

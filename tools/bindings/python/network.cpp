@@ -14,20 +14,23 @@ struct PyNetwork {
   PyNetwork(std::shared_ptr<Owner> its, const models::Model& model, const models::NetworkOptions& options)
       : owner(std::move(its)) {
     const auto lock = owner->turn();
-    value.emplace(owner->engine, model, options);
+    value = std::make_unique<models::Network>(owner->engine, model, options);
   }
   PyNetwork(const PyNetwork&) = delete;
   PyNetwork& operator=(const PyNetwork&) = delete;
   /// Dropping a network is a use of its engine.
   ~PyNetwork() {
     // At exit, a daemon thread may keep its turn for ever.
-    if (Py_IsInitialized() == 0) return static_cast<void>(new auto(std::move(value)));
+    if (Py_IsInitialized() == 0) {
+      static_cast<void>(value.release());  // NOLINT(bugprone-unused-return-value): left to the system.
+      return;
+    }
     const auto lock = owner->turn();
     value.reset();
   }
 
   std::shared_ptr<Owner> owner;
-  std::optional<models::Network> value;
+  std::unique_ptr<models::Network> value;
 };
 
 std::vector<Tensor> inputs_from(const PyNetwork& self, const nb::dict& given) {
