@@ -196,6 +196,11 @@ TEST_CASE_METHOD(Movies, "--codec and --quality reach the encoder, and a movie c
     ok("tessera run in.mp4 --format " + format + " -o - | cat >piped");
     CHECK(frames("piped", "").shape == frames("in.mp4", "").shape);
   }
+  for (const int count : {1, 2, 3}) {
+    make("-frames:v " + std::to_string(count) + " short.mp4");
+    ok("MALLOC_PERTURB_=165 tessera run short.mp4 --codec hevc -o hevc.mp4");
+    check_same("frame=pts_time:stream=duration", "v", "short.mp4", "hevc.mp4");
+  }
   fails("tessera run in.mp4 --codec h263x -o out.mp4", 2, {"no video encoder 'h263x'"});
   fails("tessera run in.mp4 --codec h264 -o out.webm", 2, {"webm cannot hold h264"});
   fails("tessera run in.mp4 --codec ffv1 --quality 5 -o out.mkv", 2, {"lossless"});

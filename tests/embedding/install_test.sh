@@ -27,7 +27,8 @@ install_tessera() {
 check_libraries() {
   readelf --dynamic "$lib/libtessera.so" | grep -F '[libtessera.so.1]'
   readelf --dynamic "$lib/libtessera.so" | refuse 'the core links to a window system or to GL' 'libEGL\|libGL\|libX11'
-  nm --dynamic --defined-only "$lib"/libtessera*.so | refuse 'foreign symbols are exported' ' [A-Za-z] \(_ZNK\?St\|[^_]\)'
+  nm --dynamic --defined-only "$lib"/libtessera*.so | grep -v ' T tessera_' |
+    refuse 'foreign symbols are exported' ' [A-Za-z] \(_ZNK\?St\|[^_]\)'
   nm --dynamic --defined-only "$lib/libtessera.so" | refuse 'private symbols are exported' '7tessera\(2gl\|4glsl\)'
 }
 
@@ -39,6 +40,12 @@ with_pkg_config() {
   read -ra flags < <(pkg-config --cflags --libs "${packages[@]}")
   "${compiler[@]}" -std=c++20 "${defines[@]}" main.cpp "${flags[@]}" -o shared
   LD_LIBRARY_PATH=$lib ./shared
+  if pkg-config --exists tessera-c; then
+    read -ra flags < <(pkg-config --cflags --libs tessera-c)
+    printf '#include <tessera/tessera.h>\nint main(void) { return !tessera_engine_headless(NULL); }\n' >main.c
+    cc -std=c99 -Wall -Wextra -Wpedantic -Werror main.c "${flags[@]}" -Wl,-rpath-link,"$lib" -o from_c
+    LD_LIBRARY_PATH=$lib ./from_c
+  fi
 
   # All of the static library, beside a glad of the program's own.
   rm "$lib"/libtessera*.so*

@@ -140,6 +140,7 @@ class MovieWriter : public FrameWriter {
         std::max(av_rescale_q(time.start, time_base_, encoder_->time_base), last_time_ + 1);
     durations_[frame->pts] =
         std::max<std::int64_t>(av_rescale_q(time.duration, time_base_, encoder_->time_base), 1);
+    ++frames_;
     encode(frame.get());
   }
 
@@ -218,6 +219,8 @@ class MovieWriter : public FrameWriter {
       const int status = avcodec_receive_packet(encoder_.get(), packet.get());
       if (status == AVERROR(EAGAIN) || status == AVERROR_EOF) return;
       check(status);
+      // x265 leaves the decoding times of so short a video unset. Two frames are never reordered.
+      if (frame == nullptr && frames_ <= 2) packet->dts = packet->pts;
       if (const auto known = durations_.extract(packet->pts)) packet->duration = known.mapped();
       copy_tracks_until(av_rescale_q(packet->dts, encoder_->time_base, time_base_));
       muxer_.write(*packet, *stream_, encoder_->time_base);
@@ -247,6 +250,7 @@ class MovieWriter : public FrameWriter {
   FrameFormat format_;
   AVPixelFormat handed_format_ = AV_PIX_FMT_NONE;
   FrameConverter converter_;
+  std::int64_t frames_ = 0;
   std::int64_t last_time_ = INT64_MIN;
   std::map<std::int64_t, std::int64_t> durations_;  ///< Of the frames in the encoder, by their times.
 };
