@@ -97,9 +97,7 @@ void store_texels(Builder& builder, int output, const TextureLayout& layout, con
   }
 }
 
-void write_outputs(Builder& builder, const Pass& pass, Evaluator& evaluator, Shader& shader) {
-  const Launch where = launch(builder, pass, shader);
-  const Values values = evaluator.results(where.block, evaluator.run_block_kernel(where.block));
+void write_block(Builder& builder, const Pass& pass, const Launch& where, const Values& values) {
   const std::size_t count = where.block.elements.size();
   for (int output = 0; output < std::ssize(pass.outputs); ++output) {
     const TextureLayout& layout = pass.outputs[output];
@@ -141,16 +139,17 @@ class CooperatingGroups final : public Cooperation {
       Launch where{.block = block_of(patch, output_.shape), .stores = patch.is_wanted};
       where.block.schedule = pass_.schedule;
       Values computed;
-      for (Index at : where.block.elements) {
-        for (std::size_t axis = 0; axis < at.size(); ++axis)
-          at[axis] = (at[axis] - patch.first[axis]).constant();
-        computed.push_back(patch.values.at(flatten(at, patch.extent).constant()));
+      for (std::int64_t start = 0; start < std::ssize(patch.values); start += patch.extent.elements()) {
+        for (Index at : where.block.elements) {
+          for (std::size_t axis = 0; axis < at.size(); ++axis)
+            at[axis] = (at[axis] - patch.first[axis]).constant();
+          computed.push_back(patch.values.at(start + flatten(at, patch.extent).constant()));
+        }
       }
       Values results = evaluator_.results(where.block, std::move(computed));
       finished.emplace_back(std::move(where), std::move(results));
     }
-    for (const auto& [where, results] : finished)
-      store_texels(builder_, 0, output_, where, gather_texels(where.block, output_, results));
+    for (const auto& [where, results] : finished) write_block(builder_, pass_, where, results);
   }
 
  private:
@@ -248,7 +247,9 @@ Shader generate(const Pass& pass) {
     CooperatingGroups groups(builder, pass, evaluator, shader);
     evaluator.run_block_kernel({.schedule = pass.schedule, .cooperation = &groups});
   } else {
-    write_outputs(builder, pass, evaluator, shader);
+    const Launch where = launch(builder, pass, shader);
+    write_block(builder, pass, where,
+                evaluator.results(where.block, evaluator.run_block_kernel(where.block)));
   }
   if ((pass.keeps_samplers || pass.calls_isnan) && pass.schedule.stage != ShaderStage::Compute)
     keep_alive(builder, pass);

@@ -10,6 +10,10 @@ constexpr std::int64_t second_round_size = 16;
 /// Loads that are written out overlap, where those of a loop wait for one another.
 constexpr std::int64_t most_loads_at_once = 128;
 
+constexpr std::int64_t banks = 32;
+
+Coord past_gaps(const Coord& position) { return position + position / banks; }
+
 enum class Audience : std::uint8_t { FirstMember, WholeTeam };
 
 /// Invocations whose local indices lie `stride` apart. Their number is a power of two.
@@ -99,7 +103,15 @@ std::array<Value, 4> Quad::lanes() const { return builder_->pinned_vector(Type::
 
 SharedTexels::SharedTexels(Builder& builder, std::int64_t count, bool is_half)
     : builder_(builder), name_(builder.unique_name("shared")), is_half_(is_half) {
-  builder.declare(fmt::format("shared {}vec4 {}[{}];", is_half ? "mediump " : "", name_, count));
+  builder.declare(fmt::format("shared {} {}[{}];", is_half ? "uvec2" : "vec4", name_, count));
+}
+
+// Not `shared mediump vec4`: NVIDIA 580 stores NaN there for a float that was made from its bits.
+std::string SharedTexels::packed(const std::string& vector) const {
+  return is_half_ ? "pack_halves(" + vector + ")" : vector;
+}
+std::string SharedTexels::unpacked(const std::string& element) const {
+  return is_half_ ? "unpack_halves(" + element + ")" : element;
 }
 
 // The constant is always a literal, which becomes a part of the instruction.
@@ -110,23 +122,43 @@ std::pair<std::string, Value> SharedTexels::element(const Coord& position) const
 
 void SharedTexels::store(const Coord& position, const std::array<Value, 4>& lanes) const {
   const auto [text, index] = element(position);
-  builder_.statement(text + " = vec4({1}, {2}, {3}, {4});",
+  builder_.statement(fmt::format("{} = {};", text, packed("vec4({1}, {2}, {3}, {4})")),
                      std::array{index, lanes[0], lanes[1], lanes[2], lanes[3]});
 }
 
 void SharedTexels::store(const Coord& position, const Quad& quad) const {
   const auto [text, index] = element(position);
-  builder_.statement(fmt::format("{} = {};", text, quad.name_), std::array{index});
+  builder_.statement(fmt::format("{} = {};", text, packed(quad.name_)), std::array{index});
 }
 
 std::array<Value, 4> SharedTexels::load(const Coord& position) const {
   const auto [text, index] = element(position);
-  return builder_.pinned_vector(Type::Float, text, std::array{index});
+  return builder_.pinned_vector(Type::Float, unpacked(text), std::array{index});
 }
 
 Quad SharedTexels::load_quad(const Coord& position) const {
   const auto [text, index] = element(position);
-  return {builder_, is_half_, text, std::array{index}};
+  return {builder_, is_half_, unpacked(text), std::array{index}};
+}
+
+SharedValues::SharedValues(Builder& builder, Type type, std::int64_t count)
+    : builder_(builder), name_(builder.unique_name("shared")), type_(type), count_(count) {
+  builder.declare(fmt::format("shared {} {}[{}];", type_name(type), name_, past_gaps(count).constant()));
+}
+
+std::int64_t SharedValues::bytes_for(Type type, std::int64_t count) {
+  return past_gaps(count).constant() * word_count(type) * 4;
+}
+
+void SharedValues::store(const Coord& position, const Value& value, const Value& is_wanted) const {
+  const bool always = is_wanted.is_constant() && is_wanted.integer() != 0;
+  builder_.statement(fmt::format("{}{}[{{1}}] = {{2}};", always ? "" : "if ({0}) ", name_),
+                     std::array{is_wanted, to_value(past_gaps(position)), convert(value, type_)});
+}
+
+Value SharedValues::load(const Coord& position) const {
+  return builder_.pinned(type_, name_ + "[{0}]",
+                         std::array{to_value(past_gaps(clamp(position, 0, count_ - 1)))});
 }
 
 void add_each(Values& ours, const Values& theirs) {

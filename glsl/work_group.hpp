@@ -48,10 +48,31 @@ class SharedTexels {
  private:
   /// The text of an element, whose "{0}" is the value returned.
   [[nodiscard]] std::pair<std::string, Value> element(const Coord& position) const;
+  [[nodiscard]] std::string packed(const std::string& vector) const;
+  [[nodiscard]] std::string unpacked(const std::string& element) const;
 
   Builder& builder_;
   std::string name_;
   bool is_half_;
+};
+
+/// An array of scalars in shared memory. It skips a word after every 32, so that invocations whose positions
+/// lie a power of two apart meet in no bank.
+class SharedValues {
+ public:
+  SharedValues(Builder& builder, Type type, std::int64_t count);
+  static std::int64_t bytes_for(Type type, std::int64_t count);
+
+  /// The position must be in the array if the store is wanted.
+  void store(const Coord& position, const Value& value, const Value& is_wanted = true) const;
+  /// Past the end, it gives the last one.
+  [[nodiscard]] Value load(const Coord& position) const;
+
+ private:
+  Builder& builder_;
+  std::string name_;
+  Type type_;
+  std::int64_t count_;
 };
 
 /// Folds the second list into the first.

@@ -42,3 +42,7 @@ float srgb_to_linear(float x) { return mix(pow((max(x, 0.0) + 0.055) / 1.055, 2.
 float linear_to_srgb(float x) {
   return mix(1.055 * pow(max(x, 0.0031308), 1.0 / 2.4) - 0.055, x * 12.92, x <= 0.0031308);
 }
+
+uvec2 pack_halves(vec4 x) { return uvec2(packHalf2x16(x.xy), packHalf2x16(x.zw)); }
+
+vec4 unpack_halves(uvec2 x) { return vec4(unpackHalf2x16(x.x), unpackHalf2x16(x.y)); }
