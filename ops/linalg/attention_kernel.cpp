@@ -41,10 +41,11 @@ struct AttentionTiles {
     return keys_start() + std::max(SharedMatrix::quads_for(4 * key_quads, across),
                                    SharedMatrix::quads_for(keys(), value_quads));
   }
-  [[nodiscard]] std::int64_t exchange_start() const {
+  [[nodiscard]] std::int64_t matrix_quads() const {
     return weights_start() + SharedMatrix::quads_for(queries(), across);
   }
-  [[nodiscard]] std::int64_t shared_quads() const { return exchange_start() + invocations(); }
+  /// Each invocation also has one for the softmax.
+  [[nodiscard]] std::int64_t shared_quads() const { return matrix_quads() + invocations(); }
 };
 
 AttentionTiles tiles_for(const Shape& group, const Shape& queries, const Shape& values) {
@@ -62,7 +63,9 @@ class AttentionWriter {
         shape_(in.output_shape()),
         key_count_(in.input_shape(1)[-2]),
         tiles_(tiles_for(block.schedule.group, in.input_shape(0), shape_)),
-        memory_(in.builder(), tiles_.shared_quads()),
+        uses_halves_(block.schedule.uses_halves),
+        memory_(in.builder(), tiles_.matrix_quads(), uses_halves_),
+        exchange_(in.builder(), tiles_.invocations()),
         queries_(memory_, 0, tiles_.key_quads),
         keys_(memory_, tiles_.keys_start(), tiles_.across),
         values_(memory_, tiles_.keys_start(), tiles_.value_quads),
@@ -151,12 +154,16 @@ class AttentionWriter {
   }
 
   void multiply(const Sums& sums, const SharedMatrix& left, const SharedMatrix& right, std::int64_t quads) {
-    // Longer bodies are slower, by half at 16.
-    std::int64_t at_once = quads >= 16 ? 4 : 2;
+    // In floats, longer bodies are slower, by half at 16.
+    std::int64_t at_once = uses_halves_ ? most_products_in_halves / 4 : quads >= 16 ? 4 : 2;
     while (quads % at_once != 0) --at_once;
     Values none;
-    in_.loop({0, quads, at_once}, none,
-             [&](const Coord& first) { sums.add_products(left, right, first, at_once); });
+    in_.loop({0, quads, at_once}, none, [&](const Coord& first) {
+      if (!uses_halves_) return sums.add_products(left, right, first, at_once);
+      const Sums part(in_.builder(), sums.rows(), sums.quads(), true);
+      part.add_products(left, right, first, at_once);
+      sums.add(part);
+    });
   }
 
   Value score(Value product, const Coord& row, const Coord& key) {
@@ -177,12 +184,11 @@ class AttentionWriter {
   /// Combines a number for each query among the invocations that have its keys. It holds one barrier.
   template <class Combine>
   Values over_all_keys(std::span<const Value> own, const Combine& combine) {
-    memory_.store(member_ + tiles_.exchange_start(), {own[0], own[1], own[2], own[3]});
+    exchange_.store(member_, {own[0], own[1], own[2], own[3]});
     barrier(in_.builder());
     Values all;
-    for (const Coord& other :
-         series(member_ / tiles_.across * tiles_.across + tiles_.exchange_start(), tiles_.across, 1)) {
-      const std::array<Value, 4> theirs = memory_.load(other);
+    for (const Coord& other : series(member_ / tiles_.across * tiles_.across, tiles_.across, 1)) {
+      const std::array<Value, 4> theirs = exchange_.load(other);
       if (all.empty()) {
         all.assign(theirs.begin(), theirs.end());
       } else {
@@ -255,7 +261,9 @@ class AttentionWriter {
   const Shape& shape_;
   std::int64_t key_count_;
   AttentionTiles tiles_;
+  bool uses_halves_;
   glsl::SharedTexels memory_;
+  glsl::SharedTexels exchange_;
   SharedMatrix queries_;
   SharedMatrix keys_;
   SharedMatrix values_;
@@ -290,6 +298,7 @@ std::optional<glsl::Kernel> attention_kernel(const Lowering& op, const Attention
                          .stage = glsl::ShaderStage::Compute,
                          .group = group,
                          .cooperates = true,
+                         .uses_halves = device.choices.arithmetic == Precision::Float16,
                          .literal_sizes = true});
   }
   if (schedules.empty()) return std::nullopt;

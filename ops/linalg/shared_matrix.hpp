@@ -6,6 +6,9 @@
 
 namespace tessera::ops {
 
+/// Sums of so many products may be made in halves.
+inline constexpr std::int64_t most_products_in_halves = 64;
+
 /// What is not there counts as 0. That is applied when it is stored, so that nothing waits for the fetch.
 struct Factor {
   glsl::Value value;

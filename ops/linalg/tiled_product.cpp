@@ -18,8 +18,6 @@ using glsl::Values;
 /// Results of one invocation that are finished together. More overlap their fetches, and take longer to
 /// compile.
 constexpr std::int64_t elements_at_once = 16;
-/// Sums of so many products may be made in halves.
-constexpr std::int64_t most_products_in_halves = 64;
 
 /// The rows of the matrices. They run through boxes of the row axes that hold whole texels, so that neither a
 /// batch of small pictures nor an odd width leaves tiles half empty.

@@ -20,7 +20,7 @@ constexpr std::int64_t warp_size = 32;
 // timed.
 
 /// GL leaves a core this much shared memory and so many registers, for all of its groups together.
-constexpr double shared_quads_of_core = 3072;
+constexpr double shared_bytes_of_core = 49152;
 constexpr double registers_of_core = 65536;
 /// The most that the compiler gives an invocation without spilling, and about what it needs besides the tile.
 constexpr double most_registers = 176;
@@ -42,6 +42,11 @@ constexpr double store_cycles = 11.7;
 constexpr double tile_latency = 3880;
 constexpr double result_latency = 81;
 
+/// Halves take half the memory, fetches and factors, and a partial sum in halves lies beside each float.
+constexpr double half_share = 0.5;
+/// In floats, deeper steps leave room for too few groups.
+constexpr std::int64_t deepest_step_in_floats = 16;
+
 const std::vector<Tiling>& all_tilings() {
   static const std::vector<Tiling> tilings = [] {
     std::vector<Tiling> all;
@@ -49,13 +54,14 @@ const std::vector<Tiling>& all_tilings() {
       if (tiling.invocations() < 2 * warp_size || tiling.invocations() > 16 * warp_size) return;
       for (const std::int64_t stages : {1, 2}) {
         tiling.stages = stages;
-        if (static_cast<double>(tiling.shared_quads()) <= shared_quads_of_core) all.push_back(tiling);
+        if (half_share * static_cast<double>(tiling.shared_quads() * quad_bytes) <= shared_bytes_of_core)
+          all.push_back(tiling);
       }
     };
     for (const auto& [rows, columns] : {std::pair{8, 8}, {8, 4}, {4, 4}}) {
       for (const int down : {2, 4, 5, 6, 7, 8, 10, 12, 16}) {
         for (const int across : {4, 8, 16}) {
-          for (const int depth : {8, 16}) {
+          for (const int depth : {8, 16, 32}) {
             for (const int slices : {1, 2, 4, 8, 16}) add({rows, columns, down, across, slices, depth});
             add({rows, columns, down, across, winograd::products, depth, true});
           }
@@ -81,27 +87,33 @@ double fetches_of(const Tiling& tiling, std::int64_t together) {
 /// Of something that takes a share of the core, but no less than its latency.
 double smooth_max(double share, double latency) { return std::sqrt(share * share + latency * latency); }
 
-double cycles_of(const Tiling& tiling, const ProductSize& size, std::int64_t cores) {
+double cycles_of(const Tiling& tiling, const ProductSize& size, const DeviceProfile& device) {
+  const bool uses_halves = device.choices.arithmetic == Precision::Float16;
+  const double width = uses_halves ? half_share : 1;
+  const double bytes = width * static_cast<double>(tiling.shared_quads() * quad_bytes);
+  if (bytes > device.limits.shared_memory_bytes || (!uses_halves && tiling.depth > deepest_step_in_floats))
+    return HUGE_VAL;
   const auto sums = static_cast<double>(tiling.rows * tiling.columns);
   const auto depth = static_cast<double>(tiling.depth);
   const auto own_warps = static_cast<double>(ceil_div(tiling.invocations(), warp_size));
   const double fetches = fetches_of(tiling, size.rows_together);
-  const double registers =
-      sums + static_cast<double>(4 * tiling.rows + 2 * tiling.columns) + 4 * fetches + other_registers;
-  const double room = std::floor(std::min(registers_of_core / (registers * own_warps * warp_size),
-                                          shared_quads_of_core / static_cast<double>(tiling.shared_quads())));
+  const double registers = (uses_halves ? 1 + half_share : 1) * sums +
+                           static_cast<double>(4 * tiling.rows + 2 * tiling.columns) + 4 * fetches +
+                           other_registers;
+  const double room = std::floor(
+      std::min(registers_of_core / (registers * own_warps * warp_size), shared_bytes_of_core / bytes));
   if (registers > most_registers || room < 1) return HUGE_VAL;
 
   const std::int64_t groups = size.batches * ceil_div(size.rows, tiling.tile_rows()) *
                               ceil_div(size.columns, 4 * tiling.tile_quads());
-  const auto groups_of_core = static_cast<double>(ceil_div(groups, cores));
+  const auto groups_of_core = static_cast<double>(ceil_div(groups, device.rules().cores));
   const double resident = std::min(groups_of_core, room);
   // A core has four schedulers, and half suffers where their loads differ.
   const double warps = std::midpoint(resident * own_warps, 4 * std::ceil(resident * own_warps / 4));
 
   const bool spans_slices = tiling.down * tiling.across % warp_size != 0;
-  const double factors = depth * static_cast<double>(tiling.rows + tiling.columns);
-  const double busy = warps * (sums * depth * product_cycles + fetches * fetch_cycles +
+  const double factors = width * depth * static_cast<double>(tiling.rows + tiling.columns);
+  const double busy = warps * (sums * depth * product_cycles + fetches * width * fetch_cycles +
                                factors * (factor_cycles + (spans_slices ? conflict_cycles : 0)));
   const double step = tiling.stages == 1
                           ? smooth_max(busy * (1 + idle_share / resident), sums * depth * product_latency)
@@ -154,11 +166,8 @@ Schedules tiled_schedules(const DeviceProfile& device, ProductSize size,
   }
   std::map<std::tuple<bool, std::int64_t, std::int64_t>, std::pair<double, const Tiling*>> best_of_kind;
   for (const Tiling& tiling : all_tilings()) {
-    if ((tiling.is_winograd && !winograd) || tiling.invocations() > device.largest_group() ||
-        tiling.shared_quads() * quad_bytes > device.limits.shared_memory_bytes)
-      continue;
-    const std::pair timed{cycles_of(tiling, tiling.is_winograd ? *winograd : size, device.rules().cores),
-                          &tiling};
+    if ((tiling.is_winograd && !winograd) || tiling.invocations() > device.largest_group()) continue;
+    const std::pair timed{cycles_of(tiling, tiling.is_winograd ? *winograd : size, device), &tiling};
     if (std::isinf(timed.first)) continue;
     auto& best =
         best_of_kind.try_emplace({tiling.is_winograd, tiling.rows, tiling.columns}, timed).first->second;

@@ -18,7 +18,12 @@ using glsl::Values;
 /// With fewer output channels or pixels, most of a tile would be empty.
 constexpr std::int64_t least_tiled_outputs = 12;
 /// A tile gathers each tap anew. With few channels, that costs more than to share windows in registers.
+/// In halves it does not.
 constexpr std::int64_t most_outputs_of_thin_layer = 48;
+
+/// A small layer has too few pixels for tiles to fill the chip. Teams do, and share windows as well.
+constexpr std::int64_t most_pixels_of_small_layer = 1024;
+constexpr std::int64_t most_products_of_small_layer = 200'000'000;
 
 class WindowReader {
  public:
@@ -119,9 +124,13 @@ Schedules with_tilings(const DeviceProfile& device, const Convolution& conv, con
   const auto form = static_cast<ConvForm>(others.front().form);
   const bool shares_windows =
       (form == ConvForm::SharedWeights || form == ConvForm::Winograd) && window.taps.elements() > 1;
-  const bool is_thin = channels < 2 * conv_step_channels || size.columns <= most_outputs_of_thin_layer;
-  return size.is_worth_tiles() && !(shares_windows && is_thin) ? joined(tiled, others)
-                                                               : joined(others, tiled);
+  const bool is_thin = channels < 2 * conv_step_channels || (size.columns <= most_outputs_of_thin_layer &&
+                                                             device.choices.arithmetic == Precision::Float32);
+  const bool is_small = window.taps.elements() > 1 && window.stride.elements() == 1 &&
+                        size.rows <= most_pixels_of_small_layer &&
+                        size.rows * size.columns * size.depth <= most_products_of_small_layer;
+  const bool tiles_win = size.is_worth_tiles() && !(shares_windows && is_thin) && !is_small;
+  return tiles_win ? joined(tiled, others) : joined(others, tiled);
 }
 
 void convolve_in_tiles(const Convolution& conv, glsl::Invocation& in, const glsl::Block& block) {
