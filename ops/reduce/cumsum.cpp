@@ -7,7 +7,7 @@
 #include <tessera/ops/reduce.hpp>
 
 #include "ops/reduce/fold.hpp"
-#include "ops/support/element_loop.hpp"
+#include "ops/reduce/scaled_product.hpp"
 #include "ops/support/entries.hpp"
 #include "ops/support/placements.hpp"
 #include "ops/support/remap.hpp"
@@ -20,6 +20,7 @@ using glsl::Coord;
 using glsl::Index;
 using glsl::Invocation;
 using glsl::Value;
+using glsl::Values;
 using namespace ops;
 
 namespace {
@@ -30,63 +31,104 @@ constexpr std::int64_t longest_single_chunk = 64;
 
 std::string_view name_of(Fold fold) { return fold == Fold::Sum ? "cumsum" : "cumprod"; }
 
-/// Folds in the two elements from `first` on, where they exist and `counts(position)`. Two make whole texels.
-template <class Counts>
-Value fold_pair(Invocation& in, Fold fold, const Index& at, int axis, const Coord& first, Value total,
-                const Counts& counts) {
-  for (const Coord& position : {first, first + 1}) {
-    const Value term = in.read(0, with_coord(at, axis, position));
-    total = fold_values(
-        fold, total,
-        select(position < in.input_shape(0)[axis] && counts(position), term, fold == Fold::Sum ? 0 : 1));
-  }
-  return total;
-}
+/// The kernels of a scan. A total is one value, or the two of a `ScaledProduct`, in as many tensors.
+struct Scan {
+  Fold fold;
+  int axis;
+  DType dtype;
+  bool is_partial = false;  ///< It scans the totals of chunks.
 
-Tensor chunk_totals(const Tensor& x, Fold fold, int axis, DType dtype) {
-  const auto function = [fold, axis, dtype](Invocation& in, const Block& block) {
-    return fold_each(
-        in, block, {0, chunk, 2}, [&](const Index&) { return identity_of(fold, dtype); },
-        [&](const Index& at, const Coord& offset, const Value& total) {
-          return fold_pair(in, fold, at, axis, at[axis] * chunk + offset, total,
-                           [](const Coord&) { return true; });
-        });
-  };
-  return graph::apply(glsl::block_kernel(name_of(fold), {.reads = chunk, .keeps_float32 = true}, function),
-                      {x}, with_size(x.shape(), axis, ceil_div(x.shape()[axis], chunk)), dtype);
-}
-
-Tensor running_totals(const Tensor& x, Fold fold, int axis, const CumsumOptions& options, DType dtype,
-                      bool is_partial) {
-  const std::int64_t length = x.shape()[axis];
-  const bool is_chunked = length > longest_single_chunk;
-  std::vector inputs = {x};
-  if (is_chunked) {
-    const Tensor totals = chunk_totals(x, fold, axis, is_float(dtype) ? DType::Float32 : dtype);
-    inputs.push_back(running_totals(totals, fold, axis, {.exclusive = true, .reverse = options.reverse},
-                                    totals.dtype(), true));
+  [[nodiscard]] bool is_scaled() const { return fold == Fold::Product && is_float(dtype); }
+  [[nodiscard]] int width() const { return is_scaled() ? 2 : 1; }
+  /// Of the totals of its chunks.
+  [[nodiscard]] Scan above() const { return {fold, axis, is_float(dtype) ? DType::Float32 : dtype, true}; }
+  [[nodiscard]] std::vector<DType> dtypes() const {
+    return is_partial && is_scaled() ? std::vector{dtype, DType::Int32} : std::vector{dtype};
   }
-  const std::int64_t span = is_chunked ? chunk : length;
-  const auto function = [fold, axis, options, dtype, is_chunked, span](Invocation& in, const Block& block) {
-    const auto initial = [&](const Index& at) {
-      return is_chunked ? in.read(1, with_coord(at, axis, at[axis] / chunk)) : identity_of(fold, dtype);
+
+  /// Folds each element's `span` terms from `start(at)` on, if `counts(at, position)`, into `totals`.
+  template <class Start, class Counts>
+  void fold_span(Invocation& in, const Block& block, std::int64_t span, Values& totals, const Start& start,
+                 const Counts& counts) const {
+    const std::size_t count = block.elements.size();
+    // Two terms a step make whole texels.
+    in.loop({0, span, 2}, totals, [&](const Coord& offset) {
+      for (std::size_t i = 0; i < count; ++i) {
+        const Index& at = block.elements[i];
+        for (const Coord& position : {start(at) + offset, start(at) + offset + 1}) {
+          const Value exists = position < in.input_shape(0)[axis] && counts(at, position);
+          const Index from = with_coord(at, axis, position);
+          const Value term = select(exists, in.read(0, from), fold == Fold::Sum ? 0 : 1);
+          if (!is_scaled()) {
+            totals[i] = fold_values(fold, totals[i], term);
+            continue;
+          }
+          const Value exponent = is_partial ? select(exists, in.read(1, from), 0) : 0;
+          const ScaledProduct product =
+              ScaledProduct{totals[i], totals[count + i]} * ScaledProduct{term, exponent};
+          totals[i] = product.fraction;
+          totals[count + i] = product.exponent;
+        }
+      }
+    });
+  }
+
+  [[nodiscard]] Values identities(const Block& block) const {
+    Values totals(block.elements.size(), identity_of(fold, dtype));
+    totals.resize(width() * block.elements.size(), 0);
+    return totals;
+  }
+
+  [[nodiscard]] Tensors chunk_totals(const Tensors& x) const {
+    const auto function = [*this](Invocation& in, const Block& block) {
+      Values totals = identities(block);
+      fold_span(
+          in, block, chunk, totals, [&](const Index& at) { return at[axis] * chunk; },
+          [](const Index&, const Coord&) { return true; });
+      return totals;
     };
-    const int own = options.exclusive ? 0 : 1;
-    glsl::Values sums = fold_each(
-        in, block, {0, span, 2}, initial, [&](const Index& at, const Coord& offset, const Value& total) {
-          const Coord start = is_chunked ? at[axis] / chunk * chunk : Coord(0);
-          return fold_pair(in, fold, at, axis, start + offset, total, [&](const Coord& position) {
+    const Shape& shape = x[0].shape();
+    return graph::apply(glsl::block_kernel(name_of(fold), {.reads = chunk, .keeps_float32 = true}, function),
+                        x, with_size(shape, axis, ceil_div(shape[axis], chunk)), above().dtypes());
+  }
+
+  [[nodiscard]] Tensors running_totals(Tensors inputs, const CumsumOptions& options) const {
+    const Shape shape = inputs[0].shape();
+    const bool is_chunked = shape[axis] > longest_single_chunk;
+    if (is_chunked) {
+      const Tensors before =
+          above().running_totals(chunk_totals(inputs), {.exclusive = true, .reverse = options.reverse});
+      inputs.insert(inputs.end(), before.begin(), before.end());
+    }
+    const std::int64_t span = is_chunked ? chunk : shape[axis];
+    const auto function = [*this, options, is_chunked, span](Invocation& in, const Block& block) {
+      const std::size_t count = block.elements.size();
+      Values totals = identities(block);
+      for (std::size_t i = 0; is_chunked && i < totals.size(); ++i) {
+        const Index& at = block.elements[i % count];
+        totals[i] = in.read(in.input_count() - width() + static_cast<int>(i / count),
+                            with_coord(at, axis, at[axis] / chunk));
+      }
+      const int own = options.exclusive ? 0 : 1;
+      fold_span(
+          in, block, span, totals,
+          [&](const Index& at) { return is_chunked ? at[axis] / chunk * chunk : Coord(0); },
+          [&](const Index& at, const Coord& position) {
             return options.reverse ? at[axis] < position + own : position < at[axis] + own;
           });
-        });
-    for (Value& sum : sums) sum = narrow(sum, dtype);
-    return sums;
-  };
-  const auto reads = static_cast<double>(span);
-  return graph::apply(
-      glsl::block_kernel(name_of(fold), {.reads = reads, .keeps_float32 = is_partial}, function), inputs,
-      x.shape(), dtype);
-}
+      if (is_partial && is_scaled()) return totals;
+      Values results;
+      for (std::size_t i = 0; i < count; ++i)
+        results.push_back(
+            narrow(is_scaled() ? ScaledProduct{totals[i], totals[count + i]}.value() : totals[i], dtype));
+      return results;
+    };
+    const auto reads = static_cast<double>(span);
+    return graph::apply(
+        glsl::block_kernel(name_of(fold), {.reads = reads, .keeps_float32 = is_partial}, function), inputs,
+        shape, dtypes());
+  }
+};
 
 struct RunningTotal {
   Fold fold;
@@ -101,7 +143,7 @@ struct RunningTotal {
   [[nodiscard]] Lowered lower(const Lowering& op) const {
     const DType accumulator =
         fold == Fold::Sum ? accumulator_dtype(op[0].dtype(), op.shape()[axis]) : op.dtype();
-    return cast(running_totals(op[0], fold, axis, options, accumulator, false), op.dtype());
+    return cast(Scan{fold, axis, accumulator}.running_totals(op.inputs, options)[0], op.dtype());
   }
   [[nodiscard]] Placement place(const Signature& op, int input) const {
     return across(op, input, AxisSet().set(axis));

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "glsl/work_group.hpp"
+#include "ops/reduce/scaled_product.hpp"
 #include "ops/support/schedules.hpp"
 
 namespace tessera::ops {
@@ -25,16 +26,18 @@ struct ReductionStage {
   DType dtype = DType::Float32;  ///< Of the values.
   Shape chunk;
   bool is_last = false;
+
+  [[nodiscard]] bool is_scaled() const { return reduction.fold == Fold::Product && is_float(dtype); }
 };
 
-/// A value and, for positions and sums of exponentials, the second number that goes with it.
+/// A value and, for positions, scaled products and sums of exponentials, the second number that goes with it.
 using Partial = std::array<Value, 2>;
 
 constexpr float largest_float = std::numeric_limits<float>::max();
 
 Partial empty_partial(const ReductionStage& stage) {
   if (stage.sums_exponentials) return {-largest_float, 0.0F};
-  return {identity_of(stage.reduction.fold, stage.dtype), -1};
+  return {identity_of(stage.reduction.fold, stage.dtype), stage.is_scaled() ? 0 : -1};
 }
 
 void fold_partials(const ReductionStage& stage, std::span<Value> total, std::span<const Partial> partials) {
@@ -49,9 +52,13 @@ void fold_partials(const ReductionStage& stage, std::span<Value> total, std::spa
     for (const Partial& partial : partials) total[1] = total[1] + partial[1] * exp(partial[0] - shift);
     return;
   }
-  for (const auto& [value, position] : partials) {
+  for (const auto& [value, second] : partials) {
     if (reduction.gives_position) {
-      keep_better(reduction.fold, reduction.prefers_last, total.first<2>(), value, position);
+      keep_better(reduction.fold, reduction.prefers_last, total.first<2>(), value, second);
+    } else if (stage.is_scaled()) {
+      const ScaledProduct product = ScaledProduct{total[0], total[1]} * ScaledProduct{value, second};
+      total[0] = product.fraction;
+      total[1] = product.exponent;
     } else {
       total[0] = fold_values(reduction.fold, total[0], value);
     }
@@ -77,7 +84,7 @@ class StageWriter {
         in_(in),
         block_(block),
         step_(steps_for(stage.chunk)),
-        width_(stage.reduction.gives_position || stage.sums_exponentials ? 2 : 1) {}
+        width_(stage.reduction.gives_position || stage.sums_exponentials || stage.is_scaled() ? 2 : 1) {}
 
   Values write() {
     const Partial empty = empty_partial(stage_);
@@ -92,6 +99,11 @@ class StageWriter {
       }
     });
     Values results;
+    if (stage_.is_last && stage_.is_scaled()) {
+      for (std::size_t i = 0; i < totals_.size(); i += width_)
+        results.push_back(ScaledProduct{totals_[i], totals_[i + 1]}.value());
+      return results;
+    }
     for (std::size_t part = stage_.is_last && stage_.reduction.gives_position ? 1 : 0; part < width_;
          ++part) {
       for (std::size_t i = part; i < totals_.size(); i += width_) results.push_back(totals_[i]);
@@ -142,7 +154,7 @@ class StageWriter {
     auto output = element.begin();
     Index from;
     Value exists = true;
-    Value second = 1.0F;
+    Value second = stage_.is_scaled() ? Value(0) : Value(1.0F);
     for (int axis = 0; axis < shape.rank(); ++axis) {
       const bool is_dropped = reduction.axes[axis] && stage_.is_last && !reduction.keep_dims;
       from.push_back((is_dropped ? Coord() : *output++) * stage_.chunk[axis] + within[axis]);
@@ -271,9 +283,9 @@ struct FoldAxes {
   [[nodiscard]] Lowered lower(const Lowering& op) const {
     const DType value_dtype = reduction.gives_position ? op[0].dtype() : dtype;
     std::vector<DType> partials{is_float(value_dtype) ? DType::Float32 : value_dtype};
-    if (reduction.gives_position) partials.push_back(DType::Int32);
-    return run_stages(op.device, name, op[0], {.reduction = reduction, .dtype = value_dtype}, partials,
-                      {dtype});
+    const ReductionStage stage{.reduction = reduction, .dtype = value_dtype};
+    if (reduction.gives_position || stage.is_scaled()) partials.push_back(DType::Int32);
+    return run_stages(op.device, name, op[0], stage, partials, {dtype});
   }
   [[nodiscard]] Placement place(const Signature& op, int /*input*/) const {
     return reduced_placement(op[0].shape(), reduction);
