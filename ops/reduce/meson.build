@@ -1,6 +1,8 @@
 core_sources += files(
   'cumsum.cpp',
   'fold.cpp',
+  'group_sort.cpp',
+  'merge_sort.cpp',
   'reduce.cpp',
   'softmax.cpp',
   'sort.cpp',

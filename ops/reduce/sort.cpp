@@ -1,6 +1,7 @@
 #include <tessera/ops/reduce.hpp>
 #include <tessera/ops/sorting.hpp>
 
+#include "ops/reduce/top_k.hpp"
 #include "ops/support/element_loop.hpp"
 #include "ops/support/entries.hpp"
 #include "ops/support/placements.hpp"
@@ -11,9 +12,9 @@ using namespace ops;
 
 namespace {
 
-Selection in_order(std::string_view op, const Tensor& x, const SortOptions& options) {
+int sorted_axis(std::string_view op, const Tensor& x, const SortOptions& options) {
   require_real(op, x);
-  return top_k(x, x.shape()[normalize_axis(op, options.axis, x.shape())], {options.axis, options.descending});
+  return normalize_axis(op, options.axis, x.shape());
 }
 
 struct SearchSorted {
@@ -54,9 +55,12 @@ unstable::OpEntry sort_entry(std::string_view name, std::string_view summary) {
 
 }  // namespace
 
-Tensor sort(const Tensor& x, const SortOptions& options) { return in_order("sort", x, options).values; }
+Tensor sort(const Tensor& x, const SortOptions& options) {
+  return sorted_values(x, sorted_axis("sort", x, options), options.descending);
+}
 Tensor argsort(const Tensor& x, const SortOptions& options) {
-  return in_order("argsort", x, options).indices;
+  const int axis = sorted_axis("argsort", x, options);
+  return top_k(x, x.shape()[axis], {axis, options.descending}).indices;
 }
 
 Tensor searchsorted(const Tensor& sorted, const Tensor& values, const SearchOptions& options) {

@@ -1,134 +1,99 @@
-// A merge sort, which drops all but the best k of each run as it goes.
+// Values are sorted as integer keys, which makes NaN an ordinary value and a comparison one instruction.
 
-#include <algorithm>
+#include "ops/reduce/top_k.hpp"
 
 #include <tessera/ops/reduce.hpp>
 
-#include "ops/support/element_loop.hpp"
+#include "ops/reduce/merge_sort.hpp"
 #include "ops/support/entries.hpp"
+#include "ops/support/float_bits.hpp"
 #include "ops/support/placements.hpp"
 #include "ops/support/remap.hpp"
+#include "ops/support/scalar_math.hpp"
 
 namespace tessera {
 
-using glsl::Coord;
 using glsl::Index;
 using glsl::Value;
 using namespace ops;
 
 namespace {
 
-/// One pass, which merges each pair of sorted runs. The last run may be short, or missing.
-struct Merge {
-  int axis = 0;
-  bool largest = true;
-  std::int64_t run = 1;
-  std::int64_t merged = 2;  ///< How much of a pair is kept.
-};
-
-/// The two runs that an output element comes from.
-class RunPair {
- public:
-  RunPair(glsl::Invocation& in, const Merge& merge, const Index& at)
-      : in_(in),
-        merge_(merge),
-        at_(at),
-        start_(at[merge.axis] / merge.merged * (2 * merge.run)),
-        place_(at[merge.axis] % merge.merged) {}
-
-  /// Whether element `left` of the first run comes before the output element.
-  [[nodiscard]] Value has_passed(const Coord& left) const {
-    return left < place_ && prefers_left(left, place_ - left - 1);
-  }
-
-  /// Where the output element is, once `left` elements of the first run have come before it.
-  [[nodiscard]] Index source(const Coord& left) const {
-    const Coord right = place_ - left;
-    return index(choose(prefers_left(left, right), left, right + merge_.run));
-  }
-
- private:
-  [[nodiscard]] Index index(const Coord& offset) const {
-    return with_coord(at_, merge_.axis, start_ + offset);
-  }
-
-  /// A tie goes to the first run, which keeps the sort stable.
-  [[nodiscard]] Value prefers_left(const Coord& left, const Coord& right) const {
-    const Coord rest = in_.input_shape(0)[merge_.axis] - start_;
-    const Value a = in_.read(0, index(left));
-    const Value b = in_.read(0, index(right + merge_.run));
-    const Value has_left = left < merge_.run && left < rest;
-    const Value has_right = right < merge_.run && right + merge_.run < rest;
-    return has_left && !(has_right && (merge_.largest ? math::exceeds(b, a) : math::exceeds(a, b)));
-  }
-
-  glsl::Invocation& in_;
-  const Merge& merge_;
-  const Index& at_;
-  Coord start_;
-  Coord place_;
-};
-
-/// `runs` is the values and, after the first pass, their indices. So is the result.
-std::vector<Tensor> merge_runs(const std::vector<Tensor>& runs, const Merge& merge) {
-  const auto function = [merge](glsl::Invocation& in, const glsl::Block& block) {
-    const std::vector<Coord> passed = count_each(
-        in, block, merge.run,
-        [&](const Index& at, const Coord& left) { return RunPair(in, merge, at).has_passed(left); });
-    const std::size_t count = block.elements.size();
-    glsl::Values results(2 * count);
-    for (std::size_t i = 0; i < count; ++i) {
-      const Index source = RunPair(in, merge, block.elements[i]).source(passed[i]);
-      results[i] = in.read(0, source);
-      results[count + i] = in.input_count() > 1 ? in.read(1, source) : to_value(source[merge.axis]);
-    }
-    return results;
-  };
-  const Tensor& values = runs.front();
-  const std::int64_t length = values.shape()[merge.axis];
-  const std::int64_t kept =
-      length / (2 * merge.run) * merge.merged + std::min(length % (2 * merge.run), merge.merged);
-  const double reads = 2 * search_steps(merge.run) + 3;
-  return graph::apply(
-      glsl::block_kernel("top_k", {.reads = reads, .keeps_float32 = true, .keeps_range = true}, function),
-      runs, with_size(values.shape(), merge.axis, kept), {values.dtype(), DType::Int32});
-}
+/// Makes a float's bits rise with its value. It is its own inverse.
+Value flip_negative(const Value& bits) { return math::bitwise_xor(bits, select(bits < 0, INT32_MAX, 0)); }
 
 struct TopK {
   static constexpr std::string_view name = "top_k";
-  int axis;
-  std::int64_t k;
+  KeySort sort;
   bool largest;
 
   [[nodiscard]] Types infer(const Tensors& inputs) const {
     const Tensor& x = inputs[0];
     require_real(name, x);
-    require(k >= 0 && k <= x.shape()[axis], "top_k: k is {}, but axis {} of the input {} has {} elements", k,
-            axis, x.shape(), x.shape()[axis]);
-    const Shape shape = with_size(x.shape(), axis, k);
-    return {{shape, x.dtype()}, {shape, DType::Int32}};
+    require(sort.k >= 0 && sort.k <= x.shape()[sort.axis],
+            "top_k: k is {}, but axis {} of the input {} has {} elements", sort.k, sort.axis, x.shape(),
+            x.shape()[sort.axis]);
+    Types results;
+    for (const DType dtype : sort.dtypes(x))
+      results.push_back({with_size(x.shape(), sort.axis, sort.k), dtype});
+    return results;
   }
   [[nodiscard]] Lowered lower(const Lowering& op) const {
-    Tensors runs = op.inputs;
-    for (std::int64_t run = 1;; run = std::min(2 * run, k)) {
-      const bool is_last = runs.front().shape()[axis] <= 2 * run;
-      runs = merge_runs(runs, {axis, largest, run, std::min(2 * run, k)});
-      if (is_last) return runs;
-    }
+    Tensors parts = merge_sort(op.device, keys_of(op[0]), sort);
+    parts[0] = sort.has_indices ? values_at(op[0], parts[1]) : values_of(parts[0], op.dtype());
+    return parts;
   }
   [[nodiscard]] Placement place(const Signature& op, int input) const {
-    Placement placement = across(op, input, AxisSet().set(axis));
-    placement.axes[axis].exact = false;
+    Placement placement = across(op, input, AxisSet().set(sort.axis));
+    placement.axes[sort.axis].exact = false;
     return placement;
+  }
+
+  /// NaN has the greatest key. Where indices would show their order, the two zeros tie.
+  [[nodiscard]] Tensor keys_of(const Tensor& x) const {
+    const DType dtype = x.dtype() == DType::Int64 ? DType::Int64 : DType::Int32;
+    const auto map = [*this, dtype](glsl::Invocation& in, const Index& at) {
+      Value key = in.read(0, at);
+      if (key.type() == glsl::Type::Float) {
+        key = select(is_nan(key), INT32_MAX, flip_negative(bits_of(key)));
+        if (sort.has_indices) key = select(equal(key, -1), 0, key);
+      }
+      key = convert(key, glsl::type_of(dtype));
+      return largest ? math::bitwise_xor(key, -1) : key;
+    };
+    return graph::apply(glsl::map_kernel(name, {.elementwise = true, .keeps_range = true}, map), {x},
+                        x.shape(), dtype);
+  }
+
+  [[nodiscard]] Tensor values_of(const Tensor& keys, DType dtype) const {
+    const auto map = [*this, dtype](glsl::Invocation& in, const Index& at) {
+      const Value key = largest ? math::bitwise_xor(in.read(0, at), -1) : in.read(0, at);
+      return is_float(dtype) ? from_bits(flip_negative(key)) : key;
+    };
+    return graph::apply(
+        glsl::map_kernel(name, {.elementwise = true, .keeps_float32 = true, .keeps_range = true}, map),
+        {keys}, keys.shape(), dtype);
+  }
+
+  [[nodiscard]] Tensor values_at(const Tensor& x, const Tensor& indices) const {
+    const auto map = [axis = sort.axis](glsl::Invocation& in, const Index& at) {
+      return in.read(0, with_coord(at, axis, to_coord(in.read(1, at), {0, in.input_shape(0)[axis] - 1})));
+    };
+    return graph::apply(glsl::map_kernel(name, {.keeps_float32 = true, .keeps_range = true}, map),
+                        {x, indices}, indices.shape(), x.dtype());
   }
 };
 
 }  // namespace
 
 Selection top_k(const Tensor& x, std::int64_t k, const TopKOptions& options) {
-  const Tensors best =
-      graph::make_all(TopK{normalize_axis("top_k", options.axis, x.shape()), k, options.largest}, {x});
+  const KeySort sort{.axis = normalize_axis("top_k", options.axis, x.shape()), .k = k, .has_indices = true};
+  const Tensors best = graph::make_all(TopK{sort, options.largest}, {x});
   return {best[0], best[1]};
+}
+
+Tensor ops::sorted_values(const Tensor& x, int axis, bool descending) {
+  return graph::make(TopK{{.axis = axis, .k = x.shape()[axis], .has_indices = false}, descending}, {x});
 }
 
 OpEntries ops::top_k_entries() {

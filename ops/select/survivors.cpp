@@ -9,7 +9,8 @@
 #include <tessera/ops/elementwise.hpp>
 #include <tessera/ops/reduce.hpp>
 
-#include "ops/select/boxes.hpp"
+#include "ops/select/group_survivors.hpp"
+#include "ops/select/overlap_bits.hpp"
 #include "ops/support/element_loop.hpp"
 #include "ops/support/schedules.hpp"
 
@@ -24,14 +25,8 @@ using glsl::Values;
 
 namespace {
 
-constexpr std::int64_t word_bits = 32;
 /// The walk keeps a chunk's bits in registers.
 constexpr std::int64_t most_words = 16;
-
-Value bit_at(const Coord& place) {
-  return narrow(math::left_shift(1, to_value(place % word_bits)), DType::Int32);
-}
-Value has_any(const Value& word, const Value& bits) { return !equal(math::bitwise_and(word, bits), 0); }
 
 /// The kernels of one turn.
 struct Chunk {
@@ -52,18 +47,6 @@ struct Chunk {
     return clamp(clamp(to_coord(in.read(Used, {group}), glsl::any_int), 0, count) - first(in), 0, size());
   }
 
-  static Value overlap(Invocation& in, const Coord& group, const Coord& a, const Coord& b) {
-    const auto box = [&](const Coord& which) {
-      const auto number = [&](int i) { return in.read(Boxes, {group, which, i}); };
-      return BoxCorners{number(0), number(1), number(2), number(3)};
-    };
-    const auto class_of = [&](const Coord& which) {
-      return in.read(Classes, glsl::broadcast_index({group, which}, in.input_shape(Classes)));
-    };
-    const Value iou = intersection_over_union(box(a), box(b));
-    return equal(class_of(a), class_of(b)) && iou > 0.0F && iou > in.read(Iou, {});
-  }
-
   /// [groups, 1 + size, words]. Row 0 has the boxes that are alive, and row 1 + i the later ones that box i
   /// overlaps.
   [[nodiscard]] Values find_overlaps(Invocation& in, const Block& block) const {
@@ -78,7 +61,7 @@ struct Chunk {
           const Coord own = first(in) + max(at[1], 1) - 1;
           const Coord other = first(in) + at[2] * word_bits + bit;
           const Value holds = select(at[1] < 1, in.read(Alive, {at[0], other}),
-                                     own < other && overlap(in, at[0], own, other));
+                                     own < other && boxes_overlap(in, Boxes, at[0], own, other));
           return select(other < count && holds, math::bitwise_or(word, bit_at(bit)), word);
         });
   }
@@ -127,11 +110,11 @@ struct Chunk {
     };
     Value has_work = false;
     for (const Index& at : block.elements) has_work = has_work || is_open(at);
-    Values alive =
-        fold_each(in, block, {0, choose(has_work, size(), 0)}, is_open,
-                  [&](const Index& at, const Coord& box, const Value& lives) {
-                    return lives && !(survives(at[0], box) && overlap(in, at[0], first(in) + box, at[1]));
-                  });
+    Values alive = fold_each(
+        in, block, {0, choose(has_work, size(), 0)}, is_open,
+        [&](const Index& at, const Coord& box, const Value& lives) {
+          return lives && !(survives(at[0], box) && boxes_overlap(in, Boxes, at[0], first(in) + box, at[1]));
+        });
     for (std::size_t i = 0; i < alive.size(); ++i) {
       const Index& at = block.elements[i];
       const Coord place = at[1] - first(in);
@@ -142,13 +125,11 @@ struct Chunk {
   }
 };
 
-}  // namespace
-
-Tensor survivors_of(std::string_view op, const RankedBoxes& ranked, const Tensor& iou, std::int64_t most) {
+Tensor survivors_in_turns(std::string_view op, const RankedBoxes& ranked, const Tensor& iou,
+                          const Tensor& used, std::int64_t most) {
   const Engine engine = iou.engine();
   const Shape shape = ranked.candidates.shape();
   const Chunk chunk{std::min(most_words, ceil_div(shape[1], word_bits)), shape[1]};
-  const Tensor used = max(where(ranked.candidates, arange(engine, 1, shape[1] + 1), 0), {1});
   const auto kernel = [&](std::int64_t steps, unsigned coordinate_inputs, const auto& function) {
     const auto reads = static_cast<double>(steps);
     return glsl::block_kernel(
@@ -175,6 +156,27 @@ Tensor survivors_of(std::string_view op, const RankedBoxes& ranked, const Tensor
   return iterate(engine, ceil_div(shape[1], chunk.size()),
                  {ranked.candidates, full(engine, {shape[0], chunk.words}, most)}, turn)
       .carried[0];
+}
+
+/// Its inputs are the members of `RankedBoxes`, the limit of overlap, and where each group's candidates end.
+struct Survivors {
+  std::string_view name;
+  std::int64_t most;
+
+  static TensorType infer(const Tensors& inputs) { return {inputs[1].shape(), DType::Boolean}; }
+  [[nodiscard]] Lowered lower(const Lowering& op) const {
+    const RankedBoxes ranked{op[0], op[1], op[2]};
+    const Tensor at_once = survivors_in_groups(name, op.device, ranked, op[3], op[4], most);
+    return at_once ? at_once : survivors_in_turns(name, ranked, op[3], op[4], most);
+  }
+};
+
+}  // namespace
+
+Tensor survivors_of(std::string_view op, const RankedBoxes& ranked, const Tensor& iou, std::int64_t most) {
+  const Tensor used =
+      max(where(ranked.candidates, arange(iou.engine(), 1, ranked.candidates.shape()[1] + 1), 0), {1});
+  return graph::make(Survivors{op, most}, {ranked.boxes, ranked.candidates, ranked.classes, iou, used});
 }
 
 }  // namespace tessera::ops

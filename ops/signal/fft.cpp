@@ -8,7 +8,8 @@
 
 #include <tessera/ops/signal.hpp>
 
-#include "ops/signal/phasor.hpp"
+#include "ops/signal/group_fft.hpp"
+#include "ops/signal/radices.hpp"
 #include "ops/support/entries.hpp"
 #include "ops/support/placements.hpp"
 #include "ops/support/remap.hpp"
@@ -26,27 +27,10 @@ using namespace ops;
 
 namespace {
 
-constexpr std::int64_t usual_radix = 16;
-/// Up to here, a longer sum is cheaper than another pass.
-constexpr std::int64_t largest_last_radix = 32;
-/// Rounding errors grow with the length of a sum.
-constexpr std::int64_t largest_prime_radix = 61;
-
-/// One for each pass. None if a prime factor is too large.
+/// One for each pass. Rounding errors grow with the length of a sum, but one of 32 is cheaper than another
+/// pass.
 std::vector<std::int64_t> radices_of(std::int64_t length) {
-  std::vector<std::int64_t> radices;
-  while (length > largest_last_radix) {
-    // The largest usual factor, or else the least prime one.
-    std::int64_t radix = 1;
-    for (std::int64_t factor = 2; factor <= (radix == 1 ? largest_prime_radix : usual_radix); ++factor) {
-      if (length % factor == 0) radix = factor;
-    }
-    if (radix == 1) return {};
-    radices.push_back(radix);
-    length /= radix;
-  }
-  if (length > 1 || radices.empty()) radices.push_back(length);
-  return radices;
+  return factors_of(length, {.usual = 16, .largest_prime = 61, .largest_last = 32});
 }
 
 /// The length itself if passes can take it. Else that of its convolution: at most 16 times a power of two.
@@ -54,31 +38,6 @@ std::int64_t working_length(std::int64_t length) {
   if (!radices_of(length).empty()) return length;
   return round_up(2 * length - 1, power_of_two_below(2 * length - 1) / 8);
 }
-
-/// The signals that a kernel reads: so many elements along an axis, with zeros where the tensor ends sooner.
-struct SignalView {
-  int axis;
-  std::int64_t length;
-  bool is_mirrored = false;  ///< The tensor has the first half of a real signal's spectrum.
-
-  /// The parts are the kernel's inputs from `first` on.
-  [[nodiscard]] Phasor read(Invocation& in, int first, const Index& at, const Coord& position) const {
-    const Coord source = is_mirrored ? min(position, length - position) : position;
-    const Index index = with_coord(at, axis, source);
-    Phasor value{in.read(first, index), in.input_count() > first + 1 ? in.read(first + 1, index) : 0.0F};
-    if (is_mirrored) {
-      const Value has_phase = source >= 1 && source * 2 < length;
-      value.imaginary = select(has_phase, select(position * 2 < length, 1, -1) * value.imaginary, 0.0F);
-    }
-    return value.zero_unless(position < length && source < in.input_shape(first)[axis]);
-  }
-};
-
-/// What is wanted of a result: so many elements along the axis, in so many parts.
-struct KeptPart {
-  std::int64_t size;
-  int parts = 2;
-};
 
 /// `function` is a block kernel that gives a Phasor for each element.
 template <class Function>
@@ -140,7 +99,11 @@ struct RadixPass {
 
 /// The transform, divided by the length to this power. Each pass takes its share of that, which keeps values
 /// in range on a device that has only half floats.
-Tensors run_passes(Tensors x, SignalView view, bool inverse, double power, const KeptPart& kept) {
+Tensors run_passes(const DeviceProfile& device, Tensors x, SignalView view, bool inverse, double power,
+                   const KeptPart& kept) {
+  if (Tensors parts = transform_in_groups(device, x, view, inverse, std::pow(view.length, -power), kept);
+      !parts.empty())
+    return parts;
   std::int64_t done = 1;
   for (const std::int64_t radix : radices_of(view.length)) {
     const KeptPart result = done * radix == view.length ? kept : KeptPart{view.length};
@@ -185,13 +148,14 @@ Tensors modulate(const Tensors& x, const SignalView& view, Tensors factors, bool
 
 /// Since 2jk = j^2 + k^2 - (k - j)^2, a transform is a convolution with a chirp, between two products with
 /// its conjugate.
-Tensors run_bluestein(Tensors x, const SignalView& view, bool inverse, const KeptPart& kept) {
+Tensors run_bluestein(const DeviceProfile& device, Tensors x, const SignalView& view, bool inverse,
+                      const KeptPart& kept) {
   const std::int64_t size = working_length(view.length);
   const SignalView padded{view.axis, size};
   const Tensors filter = chirp(x[0].engine(), view.length, size, inverse);
-  const Tensors response = run_passes(filter, {0, size}, false, 0.5, {size});
-  x = run_passes(modulate(x, view, filter, true, 1, {size}), padded, false, 0.5, {size});
-  x = run_passes(modulate(x, padded, response, false, 1, {size}), padded, true, 0.5, {kept.size});
+  const Tensors response = run_passes(device, filter, {0, size}, false, 0.5, {size});
+  x = run_passes(device, modulate(x, view, filter, true, 1, {size}), padded, false, 0.5, {size});
+  x = run_passes(device, modulate(x, padded, response, false, 1, {size}), padded, true, 0.5, {kept.size});
   const double scale = std::sqrt(size) / static_cast<double>(inverse ? view.length : 1);
   return modulate(x, padded, filter, true, scale, kept);
 }
@@ -209,8 +173,8 @@ struct Fourier {
     return Types(kept.parts, {with_size(shape, view.axis, kept.size), DType::Float32});
   }
   [[nodiscard]] Lowered lower(const Lowering& op) const {
-    if (radices_of(view.length).empty()) return run_bluestein(op.inputs, view, inverse, kept);
-    return run_passes(op.inputs, view, inverse, inverse ? 1 : 0, kept);
+    if (radices_of(view.length).empty()) return run_bluestein(op.device, op.inputs, view, inverse, kept);
+    return run_passes(op.device, op.inputs, view, inverse, inverse ? 1 : 0, kept);
   }
   [[nodiscard]] Placement place(const Signature& op, int input) const {
     Placement placement = across(op, input, AxisSet().set(view.axis));

@@ -1,4 +1,5 @@
 core_sources += files(
   'fft.cpp',
+  'group_fft.cpp',
   'stft.cpp',
 )

@@ -29,6 +29,7 @@ struct Phasor {
     return {select(kept, real, 0.0F), select(kept, imaginary, 0.0F)};
   }
   Phasor operator+(const Phasor& other) const { return {real + other.real, imaginary + other.imaginary}; }
+  Phasor operator-(const Phasor& other) const { return {real - other.real, imaginary - other.imaginary}; }
   Phasor operator*(const Phasor& other) const {
     return {real * other.real - imaginary * other.imaginary, real * other.imaginary + imaginary * other.real};
   }

@@ -30,23 +30,32 @@ inline int search_steps(std::int64_t size) {
   return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(size)));
 }
 
-/// For each element `at`: for how many positions below `size` `holds(at, position)`, by binary search. Those
-/// positions come first.
+/// So many binary searches in one loop. Search `i` tells for how many positions below `size` `holds(i,
+/// position)`. Those positions come first.
+template <class Predicate>
+std::vector<glsl::Coord> count_each(glsl::Invocation& in, std::size_t searches, std::int64_t size,
+                                    const Predicate& holds) {
+  const int steps = search_steps(size);
+  glsl::Values found(searches, 0);
+  in.loop({0, steps}, found, [&](const glsl::Coord& step) {
+    for (std::size_t i = 0; i < searches; ++i) {
+      const glsl::Value more = found[i] + math::left_shift(1, to_value(steps - 1 - step));
+      const glsl::Coord position = to_coord(more, {1, (std::int64_t{1} << steps) - 1}) - 1;
+      found[i] = select(position < size && holds(i, position), more, found[i]);
+    }
+  });
+  std::vector<glsl::Coord> counts;
+  for (const glsl::Value& count : found) counts.push_back(to_coord(count, {0, size}));
+  return counts;
+}
+
+/// One for each element `at`, by `holds(at, position)`.
 template <class Predicate>
 std::vector<glsl::Coord> count_each(glsl::Invocation& in, const glsl::Block& block, std::int64_t size,
                                     const Predicate& holds) {
-  const int steps = search_steps(size);
-  const auto step = [&](const glsl::Index& at, const glsl::Coord& i, const glsl::Value& count) {
-    const glsl::Value more = count + math::left_shift(1, to_value(steps - 1 - i));
-    const glsl::Coord position = to_coord(more, {1, (std::int64_t{1} << steps) - 1}) - 1;
-    return select(position < size && holds(at, position), more, count);
-  };
-  std::vector<glsl::Coord> counts;
-  for (const glsl::Value& count :
-       fold_each(in, block, {0, steps}, [](const glsl::Index&) { return 0; }, step)) {
-    counts.push_back(to_coord(count, {0, size}));
-  }
-  return counts;
+  return count_each(in, block.elements.size(), size, [&](std::size_t i, const glsl::Coord& position) {
+    return holds(block.elements[i], position);
+  });
 }
 
 }  // namespace tessera::ops

@@ -1,5 +1,6 @@
-// The kernels whose work groups cooperate: tiled products, attention and norms in one pass. A result that is
-// wanted lies in 2x2 texels, and one that is read again in fours along an axis, so cases come in both kinds.
+// The kernels whose work groups cooperate: tiled products, attention, norms, sorts and transforms. A result
+// that is wanted lies in 2x2 texels, and one that is read again in fours along an axis, so cases come in both
+// kinds.
 
 #include <algorithm>
 
@@ -8,6 +9,7 @@
 
 #include "tests/ops/cases.hpp"
 #include "tests/ops/reference/layers.hpp"
+#include "tests/ops/reference/signal.hpp"
 #include "tests/support/support.hpp"
 #include "tests/support/values.hpp"
 
@@ -133,6 +135,39 @@ TEST_CASE("norms in one pass", "[groups]") {
       });
 }
 
+TEST_CASE("sorts in work groups are stable, and put NaN last", "[groups]") {
+  SKIP_UNLESS(has_work_groups(), "the device class has no such kernels");
+  check_family(
+      "one-pass",
+      {
+          {OP(top_k(a, 77).indices), Exact, {integers({5, 77})}},
+          {OP(flip(top_k(a, 8, {.axis = 0, .largest = false}).indices, {1})), Exact, {integers({8, 67})}},
+          {OP(top_k(where(greater(a, 2), not_a_number, a), 250, {.largest = false}).indices),
+           Exact,
+           {floats({257})}},
+          {OP(top_k(a, 7, {.axis = 1}).indices), Exact, {integers({2, 8195, 3}, 0, 999)}},
+          {OP(top_k(a, 4100).values), Exact, {typed(Int64, {4100})}, true},
+      });
+}
+
+TEST_CASE("merges that go on from one search", "[groups]") {
+  SKIP_UNLESS(shared_engine().device().limits.compute, "needs compute shaders");
+  // Without work groups, every length of run is a shader of its own.
+  const std::int64_t length = has_work_groups() ? 12301 : 37;
+  check_family("serial", {{OP(top_k(a, 32, {.axis = 0}).indices), Exact, {integers({length, 3}, 0, 99)}}});
+}
+
+TEST_CASE("transforms in one pass", "[groups]") {
+  SKIP_UNLESS(has_work_groups(), "the device class has no such kernels");
+  check_family("one-pass",
+               {
+                   {OP(fft(a, {.axes = {0, 1}})), Summed, {typed(Complex64, {35, 128})}},
+                   {OP(ifft(a, {.axes = {0}, .lengths = {2048}})), Summed, {typed(Complex64, {2001, 3})}},
+                   {OP(rfft(a, {.lengths = {2 * 3 * 13}})), Summed, {floats({9, 80})}},
+                   {OP(flip(irfft(a, {.axes = {1}}), {0})), Summed, {typed(Complex64, {2, 201, 3})}},
+               });
+}
+
 TEST_CASE("a transformer's layer takes seven passes", "[groups]") {
   SKIP_UNLESS(has_work_groups(), "the device class has no such kernels");
   const Engine engine = shared_engine();
@@ -166,6 +201,20 @@ TEST_CASE("half arithmetic is near, and only where it is asked for", "[groups]")
   CHECK_FALSE(difference(in_halves.read_array(), want, {.relative = 1e-5}).empty());
   // The whole sum in halves would be off by a tenth.
   CHECK(difference(in_halves.read_array(), want, {.relative = 2e-3}).empty());
+}
+
+TEST_CASE("half arithmetic takes operands that the same pass computes", "[groups]") {
+  SKIP_UNLESS(has_work_groups(), "the device class has no such kernels");
+  std::mt19937 random(1);
+  const reference::Tensor a = random_values(random, {1, 300, 96}, Float32, -1, 1, false);
+  const reference::Tensor b = random_values(random, {96, 128}, Float32, -1, 1, false);
+  const Engine engine = shared_engine();
+  const Tensor x = engine.tensor(to_array(a));
+  const Tensor y = engine.tensor(to_array(b));
+  const unstable::NumericsScope scope(engine, {.arithmetic = Precision::Float16});
+  const Tolerance halves{.absolute = 2e-2, .relative = 5e-3};
+  CHECK(difference(matmul(x * x, y).read_array(), reference::matmul(a * a, b), halves).empty());
+  CHECK(difference(attention(x * x, x, x).read_array(), reference::attention(a * a, a, a), halves).empty());
 }
 
 }  // namespace

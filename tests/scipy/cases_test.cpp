@@ -132,7 +132,7 @@ TEST_CASE("detection agrees with NumPy") {
       {"convert_boxes", "box_iou", "select_detections", "non_max_suppression", "draw_boxes", "draw_points"});
 }
 TEST_CASE("sorting and counting agree with NumPy") {
-  check_ops({"sort", "argsort", "searchsorted", "bincount", "histogram", "cumprod", "roll",
+  check_ops({"sort", "argsort", "searchsorted", "bincount", "histogram", "cumprod", "prod", "roll",
              "scatter_elements", "scatter_nd"});
 }
 TEST_CASE("complex ops agree with NumPy") { check_ops({"exp", "sum", "mean", "cumsum", "matmul"}); }

@@ -393,6 +393,18 @@ def sorting_and_counting():
     case("argsort", x[1:], "descending", ints(np.argsort(-x[1:], kind="stable")), 0)
     wide = rng.integers(-(2**40), 2**40, 1001)
     case("sort", wide, "descending", np.sort(wide)[::-1], 0, "gpu")
+    long = exact(rng.integers(-999, 999, (2, 9001)))
+    long[0, ::7] = np.nan
+    case("sort", long, "", np.sort(long), 0, "gpu")
+    case("argsort", exact([0, -0.0, -1, 0, -0.0, 1]), "", ints([2, 0, 1, 3, 4, 5]), 0)
+    case("sort", ints([[7], [-(2**31)]]), "", ints([[7], [-(2**31)]]), 0)
+    # Parts of these products overflow, though the whole does not.
+    case("cumprod", exact(np.arange(1000)), "0", np.zeros(1000), 0, "gpu")
+    case("prod", exact(np.arange(1000)), "", np.zeros(()), 0, "gpu")
+    swings = np.ones(2000)
+    swings[:9], swings[1600:1611] = 2.0**-13, -(2.0**12)
+    case("prod", swings, "", np.prod(swings), 0, "gpu")
+    case("cumprod", swings, "0", np.cumprod(swings), 0, "gpu")
     case("sort", np.zeros((2, 0)), "", np.zeros((2, 0)), 0, "idle")
     for side, flag in (("left", ""), ("right", ",right")):
         case(

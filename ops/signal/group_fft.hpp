@@ -1,0 +1,13 @@
+#pragma once
+
+#include "ops/signal/signal_view.hpp"
+#include "ops/support/arguments.hpp"
+
+namespace tessera::ops {
+
+/// The transform of the parts `x`, times `scale`, in one pass. Gives nothing if the device has no work
+/// groups, or if the length is too long for one or has a large prime factor.
+Tensors transform_in_groups(const DeviceProfile& device, const Tensors& x, const SignalView& view,
+                            bool inverse, double scale, const KeptPart& kept);
+
+}  // namespace tessera::ops
