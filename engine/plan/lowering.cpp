@@ -77,11 +77,19 @@ class Lowerer {
     return lowered_.vertex_of.at(root.get());
   }
 
+  /// What stands for an op is stored and computed as the op would be. But floats on the way from integers to
+  /// integers, as between the two passes of a blur, must not be rounded to halves.
+  [[nodiscard]] unstable::Numerics numerics_within(const Node& node) const {
+    const graph::Tensors& inputs = node.operation->inputs;
+    const bool is_exact = is_integer(node.dtype) && !inputs.empty() && is_integer(inputs.front().dtype());
+    if (!is_exact || !device_.limits.float32_targets) return node.numerics;
+    return {.precision = Precision::Float32, .arithmetic = Precision::Float32};
+  }
+
   void enter(const NodePtr& node, const std::string* name, bool may_rewrite) {
     if (has_vertex(*node)) return;
     if (!node->operation) return add_leaf(node);
-    // What stands for an op is stored and computed as the op would be.
-    const unstable::NumericsScope scope(node->owner, node->numerics);
+    const unstable::NumericsScope scope(node->owner, numerics_within(*node));
     Visit visit{node, node->name.empty() ? name : &node->name};
     if (auto storage = node->viewed_storage()) {
       // Its source has got a texture since the op was called.

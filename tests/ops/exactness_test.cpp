@@ -61,6 +61,17 @@ void main() { exact = floatBitsToUint(min(top, -x)) == 0x7f7fffffu && floatBitsT
   CHECK(floats_of(kernel({masked})[0]) == Floats{1, 0, 0, 1, 1, 0});
 }
 
+TEST_CASE("integer pictures are filtered in float32 at any precision", "[exact]") {
+  SKIP_UNLESS(best_precision() == Precision::Float32, "needs float32 targets");
+  const Engine engine = shared_engine({.precision = Precision::Float16});
+  const int level = GENERATE(3001, 100'000);
+  const Tensor x = engine.tensor({16, 16, 1}, std::vector<int>(256, level));
+  for (const Tensor& y :
+       {box_blur(x, 1), box_blur(x, 9), gaussian_blur(x, 2.0F),
+        resize(x, {.axes = {0, 1}, .sizes = {5, 5}, .interpolation = Interpolation::Lanczos})})
+    CHECK(y.read<int>() == std::vector<int>(y.shape().elements(), level));
+}
+
 TEST_CASE("a small epsilon guards its division at float16 precision", "[exact]") {
   const Engine engine = shared_engine({.precision = Precision::Float16});
   const Tensor x = engine.input({3, 200});
