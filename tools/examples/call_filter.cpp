@@ -52,7 +52,13 @@ Plan compile_filter(const Engine& engine, const models::Network& network, const 
                         {.updates = {{last_mask, mask}, {memory, full(engine, {}, 0.5F)}}});
 }
 
-bool read_plane(Array& plane) { return std::fread(plane.bytes.data(), plane.bytes.size(), 1, stdin) == 1; }
+bool read_frame(Array& y, Array& uv) {
+  std::size_t count = 0;
+  for (Array* plane : {&y, &uv}) count += std::fread(plane->bytes.data(), 1, plane->bytes.size(), stdin);
+  if (count > 0 && count < y.bytes.size() + uv.bytes.size())
+    throw std::runtime_error("the last frame is cut short");
+  return count > 0;
+}
 
 void write_planes(const std::vector<Readback>& planes) {
   for (const Readback& plane : planes) {
@@ -80,7 +86,7 @@ int main(int argc, char** argv) try {
 
   // Each frame is written while the GPU works on the next.
   std::vector<Readback> last;
-  while (read_plane(y) && read_plane(uv)) {
+  while (read_frame(y, uv)) {
     const std::vector<Tensor> planes = plan.run({engine.tensor(y), engine.tensor(uv)});
     write_planes(std::exchange(last, {planes[0].read_async(), planes[1].read_async()}));
   }
