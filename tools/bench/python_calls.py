@@ -1,14 +1,11 @@
-"""The time of a call from Python, in microseconds. It includes the call's own time in C++."""
 
-import timeit
 
-import tessera  # type: ignore
-
-engine = tessera.Engine()
-x = engine.input([256])
-plan = engine.compile([x], [x * 2])
-values = engine.tensor([1.0] * 256).eval()
-print(engine.renderer)
-for call in "x * 2", "x.sum(0, keepdims=True)", "tessera.gelu(x)", "x[3:]", "plan.run(values)":
+def measure(call: str, note: str = "") -> None:
     seconds = min(timeit.repeat(call, number=2000, repeat=7, globals=globals())) / 2000
-    print(f"{call:24} {seconds * 1e6:.2f}")
+    print(f"{call + note:28} {seconds * 1e6:.2f}")
+
+
+for call in "x * 2", "x.sum(0, keepdims=True)", "tessera.gelu(x)", "x[3:]", "plan.run(values)":
+    measure(call)
+with engine.pinned():
+    measure("plan.run(values)", ", pinned")
