@@ -1,7 +1,10 @@
 #pragma once
 
-// Descriptions of GL objects that the host owns. They are plain values, for any thread, and keep nothing
-// alive. A call that takes one borrows the object until it returns, and the host goes on owning it.
+/// @file
+/// Descriptions of your own textures, framebuffers and buffers.
+///
+/// They are plain values: any thread can use them, and they keep nothing alive. You still own the GL object.
+/// A call that takes a view only borrows the object until it returns.
 
 #include <array>
 #include <cstddef>
@@ -27,10 +30,10 @@ enum class PixelFormat {
   Rg32F,
   Rgb32F,
   Rgba32F,
-  R16,  ///< This and the next three are normalised: their values are floats in 0..1.
-  Rg16,
-  Rgba16,
-  Rgb10A2,
+  R16,      ///< Normalised: its values are floats in 0..1.
+  Rg16,     ///< Normalised.
+  Rgba16,   ///< Normalised.
+  Rgb10A2,  ///< Normalised.
   R11FG11FB10F,
   Depth,  ///< Any format with depth, with or without stencil. It can only be read.
 };
@@ -41,7 +44,7 @@ enum class Origin {
   BottomLeft,  ///< As GL renders, and as a window shows.
 };
 
-/// In GL's own coordinates, as `glViewport` takes them, whatever the origin.
+/// A rectangle in GL's own coordinates, as `glViewport` takes it. The view's `Origin` does not affect it.
 struct Rect {
   int x = 0;
   int y = 0;
@@ -49,7 +52,7 @@ struct Rect {
   int height = 0;
 };
 
-/// Level 0 of a texture. It is an error if the texture has another size or format.
+/// Describes level 0 of your texture. Using it is an error if the texture has another size or format.
 struct TextureView {
   std::uint32_t name = 0;
   int width = 0;
@@ -58,16 +61,19 @@ struct TextureView {
   Origin origin = Origin::TopLeft;
   /// The part that is read or written; by default the whole. A rectangle that is read must lie inside.
   std::optional<Rect> rect;
-  /// GL_TEXTURE_2D; GL_TEXTURE_RECTANGLE on desktop GL; or, only to be read, GL_TEXTURE_EXTERNAL_OES. GL
-  /// cannot tell the size or format of an external texture, so that is sampled at the view's.
+  /// GL_TEXTURE_2D, GL_TEXTURE_RECTANGLE on desktop GL, or GL_TEXTURE_EXTERNAL_OES.
+  ///
+  /// An external texture can only be read. GL cannot report its size or format, so it is sampled at those of
+  /// the view.
   std::uint32_t target = 0x0DE1;
-  /// Of an external texture: a column-major matrix from (s, t, 0, 1) in the view, whose corners are 0 and 1,
-  /// to where that is sampled. Android's `SurfaceTexture` gives one, for the origin `BottomLeft`.
+  /// For an external texture: a column-major matrix that maps (s, t, 0, 1) in the view to the place that is
+  /// sampled. The view's corners are at 0 and 1. Android's `SurfaceTexture` gives such a matrix; use it with
+  /// the origin `BottomLeft`.
   std::optional<std::array<float, 16>> transform;
 };
 
-/// A framebuffer, written through its draw buffer 0. The name 0 is the window. The size is that of the
-/// whole buffer, and is checked where GL can tell it.
+/// Describes your framebuffer, which is written through its draw buffer 0. The name 0 is the window. Give the
+/// size of the whole buffer, which is checked wherever GL can report it.
 struct FramebufferView {
   std::uint32_t name = 0;
   int width = 0;
@@ -81,10 +87,11 @@ struct FramebufferView {
 /// Where a picture is drawn. It is scaled to fill the rectangle.
 using Target = std::variant<TextureView, FramebufferView>;
 
-/// Leaves a drawing out of one run. So does any window of no pixels, as a minimised one is.
+/// A target that leaves its drawing out of one run. A window with no pixels, such as a minimised one, has the
+/// same effect.
 inline constexpr FramebufferView no_target;
 
-/// A buffer object, from a byte on.
+/// A place in your buffer object.
 struct BufferView {
   std::uint32_t name = 0;
   std::size_t offset_bytes = 0;

@@ -1,6 +1,9 @@
 #pragma once
 
-// Every op. <tessera/ops/operand.hpp> gives the rules of ownership, thread and blocking that they share.
+/// @file
+/// Includes the engine and every op.
+///
+/// @see operand.hpp for the rules that all ops share.
 
 #include <tessera/engine.hpp>
 #include <tessera/ops/attention.hpp>

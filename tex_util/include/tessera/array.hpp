@@ -1,5 +1,8 @@
 #pragma once
 
+/// @file
+/// Arrays in host memory.
+
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -26,13 +29,14 @@ struct TESSERA_API Array {
     array.validate();
     return array;
   }
+  /// An array that is filled with zeros.
   static Array zeros(const Shape& shape, DType dtype);
 
   /// Throws unless `bytes` has the length that the shape and dtype call for.
   void validate() const;
 
-  /// The elements as `T`, which is their own type or one that widens it: float for float16, a wider integer,
-  /// uint8_t for bool, or double for any real dtype. Anything else throws.
+  /// Returns the elements as `T`. That is their own type, or a wider one: float for float16, a wider integer,
+  /// uint8_t for bool, or double for any real dtype. Any other type throws.
   template <class T>
   [[nodiscard]] std::vector<T> values() const {
     // std::vector<bool> has no bytes to write into.

@@ -1,6 +1,7 @@
 #pragma once
 
-// The types of elements. The functions here have no state, so any thread can call them.
+/// @file
+/// The types of elements. The functions here have no state, so any thread can call them.
 
 #include <cstddef>
 #include <cstdint>
@@ -10,6 +11,7 @@
 
 namespace tessera {
 
+/// The type of a tensor's elements.
 enum class DType {
   Float32,
   Float16,  ///< Storage only: arithmetic runs in float32. On the host, 16 bits as IEEE 754 lays them out.
@@ -24,14 +26,16 @@ enum class DType {
 TESSERA_API std::string_view to_string(DType dtype);
 /// Bytes of one element on the host.
 TESSERA_API std::size_t element_bytes(DType dtype);
-/// Bool and complex64 are neither floats nor integers.
+/// True for float32 and float16, but not for complex64.
 constexpr bool is_float(DType dtype) { return dtype == DType::Float32 || dtype == DType::Float16; }
+/// True for int32, int64 and uint8, but not for bool.
 constexpr bool is_integer(DType dtype) {
   return dtype == DType::Int32 || dtype == DType::Int64 || dtype == DType::UInt8;
 }
 
-/// The float16 nearest to `value`: ties go to even, and overflow to Inf.
+/// The bits of the float16 nearest to `value`. Ties go to even, and an overflow gives Inf.
 TESSERA_API std::uint16_t to_float16_bits(float value);
+/// The value of the float16 that has these bits.
 TESSERA_API float from_float16_bits(std::uint16_t bits);
 
 /// The dtype whose host elements are `T`: float, int32_t, int64_t, uint8_t, bool or std::complex<float>.

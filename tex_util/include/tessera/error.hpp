@@ -1,5 +1,8 @@
 #pragma once
 
+/// @file
+/// The exception that Tessera throws, and its codes.
+
 #include <stdexcept>
 #include <string>
 
@@ -25,8 +28,10 @@ enum class ErrorCode {
   DiskFull = 14,        ///< There is no room for a file.
 };
 
-/// The one exception type, apart from `std::bad_alloc`. A plain value. Its message is for people, and may be
-/// worded differently in another release. The engine stays usable afterwards, except after `ContextLost`.
+/// The only exception that Tessera throws, apart from `std::bad_alloc`. A plain value.
+///
+/// Test `code()`, since the message is for people and may change in another release. The engine stays usable
+/// after any error but `ContextLost`.
 class TESSERA_API Error : public std::runtime_error {
  public:
   Error(ErrorCode code, const std::string& message);

@@ -1,5 +1,8 @@
 #pragma once
 
+/// @file
+/// The shapes of tensors, and their limits.
+
 #include <array>
 #include <cstdint>
 #include <initializer_list>
@@ -10,11 +13,13 @@
 
 namespace tessera {
 
+/// The most axes that a tensor can have.
 inline constexpr int max_rank = 8;
-/// Shaders index with 32-bit integers.
+/// The most elements that a tensor can have, since shaders index with 32-bit integers.
 inline constexpr std::int64_t max_elements = (std::int64_t{1} << 31) - 1;
 
-/// One size per axis, outermost first. A plain value for any thread; more than `max_rank` entries throw.
+/// One size for each axis, outermost first. A plain value for any thread. Giving it more than `max_rank`
+/// sizes throws.
 class TESSERA_API Shape {
  public:
   /// The shape of a scalar.
@@ -25,7 +30,8 @@ class TESSERA_API Shape {
   static Shape filled(int rank, std::int64_t size);
 
   [[nodiscard]] int rank() const { return static_cast<int>(rank_); }
-  /// The product of the sizes. Throws if one is negative, or all but the zeros multiply past `max_elements`.
+  /// The product of the sizes. Throws if a size is negative, or if the product of the sizes other than 0
+  /// passes `max_elements`.
   [[nodiscard]] std::int64_t elements() const;
 
   /// A negative axis counts from the end. An axis out of range throws.
@@ -44,7 +50,7 @@ class TESSERA_API Shape {
   std::int64_t rank_ = 0;
 };
 
-/// "[2, 3]".
+/// Formats a shape, as in "[2, 3]".
 TESSERA_API std::string to_string(const Shape& shape);
 
 }  // namespace tessera

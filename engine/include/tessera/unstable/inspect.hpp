@@ -1,6 +1,7 @@
 #pragma once
 
-// What a plan does and where tensors lie, for profilers, debuggers and tests. May change in any release.
+/// @file
+/// What a plan does and where tensors lie, for profilers, debuggers and tests. May change in any release.
 
 #include <cstddef>
 #include <cstdint>
@@ -13,6 +14,7 @@
 
 namespace tessera::unstable {
 
+/// Describes one pass of a plan.
 struct PassInfo {
   /// The name of the tensor that it writes or, if that has none, of its op.
   std::string name;
@@ -29,23 +31,26 @@ struct PassInfo {
   std::vector<std::string> variants;         ///< All that it could use on this engine.
   std::string tuning_key;                    ///< Names its kernel and shapes, for `force_variant`.
   std::vector<TextureSize> output_textures;  ///< In which its outputs lie.
-  double work = 0;          ///< Operations of any kind, as `EngineOptions::pass_budget` counts them.
-  std::int64_t slices = 1;  ///< Its draws or dispatches. A drawing's are for a target of its own size.
-  double slice_work = 0;    ///< Of the largest.
-  std::int64_t turns = 1;   ///< Of the counted loops around it. The figures above are for one.
+  double work = 0;  ///< Operations of any kind, as `EngineOptions::pass_budget` counts them.
+  /// Its draws or dispatches. For a drawing, this assumes a target of the drawing's own size.
+  std::int64_t slices = 1;
+  double slice_work = 0;  ///< The work of the largest slice.
+  /// How often the counted loops around it repeat it. The figures above are for one turn.
+  std::int64_t turns = 1;
 };
 
+/// The texture memory that a plan takes.
 struct PlanMemory {
   std::uint64_t constant_bytes = 0;  ///< Weights.
   std::uint64_t working_bytes = 0;   ///< The textures of inputs, temporaries, state and outputs.
   std::uint64_t live_bytes = 0;      ///< The largest set of those tensors that is needed at one time.
 };
 
-/// An engine that builds ops and deferred plans for a device that is not there, and refuses to run them. The
-/// device's vendor and renderer give its class and quirks, and its limits count as they stand.
+/// Makes an engine for a device that is not there. It builds ops and deferred plans, but refuses to run them.
+/// The vendor and renderer in `device` give its class and quirks, and its limits are taken as given.
 TESSERA_API Engine engine_without_context(const DeviceInfo& device, const EngineOptions& options = {});
 
-/// The names of the driver faults and oddities that the engine answers.
+/// The names of the driver faults that the engine works around on this device.
 TESSERA_API std::vector<std::string> quirks(const Engine& engine);
 
 /// The passes of one step, in order. Makes no GL call, so a deferred plan stays uncompiled.
@@ -57,9 +62,9 @@ TESSERA_API Engine engine_of(const Plan& plan);
 TESSERA_API std::vector<double> profile(const Plan& plan, const std::vector<Argument>& arguments,
                                         const std::vector<Target>& targets = {});
 
-/// Runs one step, and returns the outputs of each pass in the textures that it wrote: those of its
-/// last turn, and none if it had none. With
-/// `milliseconds` it also times the passes, as `profile` does.
+/// Runs one step, and returns the outputs of each pass, in the textures that the pass wrote. A pass in a loop
+/// gives those of its last turn, or none if it never ran. With `milliseconds`, it also times the passes, as
+/// `profile` does.
 TESSERA_API std::vector<std::vector<Tensor>> capture(const Plan& plan, const std::vector<Argument>& arguments,
                                                      const std::vector<Target>& targets = {},
                                                      std::vector<double>* milliseconds = nullptr);
@@ -70,7 +75,7 @@ struct PhysicalTexture {
   TextureLayout layout;
 };
 
-/// The texture of a tensor that has one, as it lies. Valid while the tensor lives.
+/// The tensor's texture with its actual layout, if it has one. Valid while the tensor lives.
 TESSERA_API std::optional<PhysicalTexture> physical_texture(const Tensor& tensor);
 /// Evaluates a tensor and reads the texels of `physical_texture(tensor)->layout`, padding included. Blocks.
 TESSERA_API std::vector<std::byte> read_texels(const Tensor& tensor);

@@ -1,6 +1,7 @@
 #pragma once
 
-// Precision for a part of a plan. May change in any release.
+/// @file
+/// Precision for a part of a plan. May change in any release.
 
 #include <memory>
 #include <optional>
@@ -13,14 +14,14 @@ class Owner;
 
 namespace tessera::unstable {
 
-/// What is set takes the place of the option of that name in `EngineOptions`.
+/// Each field that is set overrides the field of that name in `EngineOptions`.
 struct Numerics {
   std::optional<Precision> precision;
   std::optional<Precision> arithmetic;
   bool operator==(const Numerics&) const = default;
 };
 
-/// Tensors that are made while this lives are stored and computed so, whenever that happens.
+/// Tensors that are made while this object lives use its `Numerics`, even if they are evaluated later.
 class TESSERA_API NumericsScope {
  public:
   /// Throws `Unsupported` if the device cannot store that precision.

@@ -1,7 +1,8 @@
 #pragma once
 
-// How ops move a picture, so that its rows, columns and channels can be followed to a result, and what is
-// found there can be traced back. May change in any release.
+/// @file
+/// How ops move a picture. Tools use this to follow rows, columns and channels to a result, and to trace what
+/// is found there, such as a box, back to the input. May change in any release.
 
 #include <cstdint>
 #include <optional>
@@ -22,15 +23,15 @@ struct TESSERA_API Placement {
     int from = nowhere;
     double scale = 1;
     double offset = 0;
-    /// Otherwise it holds only for the size and the direction of elements, as in a picture that is tiled.
+    /// If false, the mapping only gives the size and the direction of elements, as in a tiled picture.
     bool exact = true;
     /// Its elements lie between the input's, or each covers several.
     bool resampled = false;
     /// The factor of `scale` that was not asked for, but comes from rounding a size.
     double rounding = 1;
 
-    /// Why a part of this axis cannot be computed from a part of the input, in words that follow an op's
-    /// name. The fields below only hold if this is empty.
+    /// Why a part of this axis cannot be computed from a part of the input, such as "reads the whole image".
+    /// The fields below are only valid if this is empty.
     std::string_view obstacle;
     /// Element j depends on the input from `j * scale - before` up to `(j + 1) * scale + after`.
     double before = 0;
@@ -48,23 +49,23 @@ struct TESSERA_API Placement {
 
   std::vector<Axis> axes;  ///< One for each of the result's.
 
-  /// Of this step and the next together.
+  /// Combines this placement with that of the next step.
   [[nodiscard]] Placement then(const Placement& next) const;
   /// The result's axis that runs along this one of the input.
   [[nodiscard]] std::optional<int> axis_from(int input_axis) const;
 };
 
-/// Of a result whose elements stay where they are, or are broadcast.
+/// The placement of a result whose elements stay where they are, or are broadcast.
 TESSERA_API Placement unmoved(const Shape& input, const Shape& result);
-/// Of a result of the same rank that shows all of the input.
+/// The placement of a result of the same rank that shows all of the input.
 TESSERA_API Placement stretched(const Shape& input, const Shape& result);
-/// Of work that does not tell. Axes are taken to keep their order and the size of their elements.
+/// A placement for work that gives none. It assumes that axes keep their order and their scale.
 TESSERA_API Placement guessed(const Shape& input, const Shape& result);
-/// The same, with no axis exact, and an obstacle on each.
+/// Marks every axis of a placement as not exact, and puts an obstacle on each.
 TESSERA_API Placement inexact(Placement placement);
 
-/// Follows `input` through the pending ops that lead to each of `results`. There is no placement for one that
-/// does not depend on it. Makes no GL call.
+/// Follows `input` through the pending ops that lead to each of `results`. A result that does not depend on
+/// `input` gets no placement. Makes no GL call.
 TESSERA_API std::vector<std::optional<Placement>> trace(const Tensor& input,
                                                         const std::vector<Tensor>& results);
 

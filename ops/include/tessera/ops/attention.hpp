@@ -1,7 +1,9 @@
 #pragma once
 
-// The layers of transformers. They compute in float32, and integers give float32.
-// <tessera/ops/operand.hpp> gives the rules of ownership, thread and blocking.
+/// @file
+/// The layers of transformers. They compute in float32, and integers give float32.
+///
+/// @see operand.hpp for the rules that all ops share.
 
 #include <cstdint>
 #include <optional>
@@ -11,32 +13,32 @@
 namespace tessera {
 
 struct AttentionOptions {
-  /// Bools that broadcast to the scores, [..., L, S], or none. False hides a key from a query.
+  /// Optional bools that broadcast to the scores, [..., L, S]. False hides a key from a query.
   Tensor mask;
-  /// Numbers that broadcast to the scores and are added to them, or none. -Inf hides a key.
+  /// Optional numbers that broadcast to the scores and are added to them. -Inf hides a key.
   Tensor bias;
-  /// Hides from query i the keys after number `i + past`.
+  /// Query i sees only the keys up to number `i + past`.
   bool causal = false;
   std::int64_t past = 0;       ///< How many keys are older than the first query.
   std::optional<float> scale;  ///< Multiplies the products; by default `1 / sqrt(D)`.
-  /// Unless it is 0, a score s, with its bias, becomes `softcap * tanh(s / softcap)`. What is hidden stays
-  /// so.
+  /// If this is not 0, each score s becomes `softcap * tanh(s / softcap)`, after its bias is added. Hidden
+  /// keys stay hidden.
   float softcap = 0;
 };
 
-/// For each of `queries` [..., L, D], the mean of `values` [..., S, E], weighted by the softmax of its scores
-/// against `keys` [..., S, D]. Gives [..., L, E], with zeros for a query that sees no key.
+/// Scaled dot-product attention. `queries` is [..., L, D], `keys` is [..., S, D] and `values` is [..., S, E].
+/// The result is [..., L, E], with zeros for a query that sees no key.
 ///
-/// Along a leading axis, keys and values may have any size that divides that of the queries. Neighbouring
-/// queries then share them: of 8 heads of queries and 2 of keys, heads 0 to 3 take the first.
+/// Along a leading axis, the size of keys and values may be any divisor of that of the queries. Neighbouring
+/// queries then share them. With 8 heads of queries and 2 of keys, heads 0 to 3 use the first.
 TESSERA_API Tensor attention(const Tensor& queries, const Tensor& keys, const Tensor& values,
                              const AttentionOptions& options = {});
-/// The scores that it takes the softmax of, [..., L, S], with -Inf for hidden keys.
+/// The scores that `attention` takes the softmax of, as [..., L, S]. Hidden keys score -Inf.
 TESSERA_API Tensor attention_scores(const Tensor& queries, const Tensor& keys,
                                     const AttentionOptions& options = {});
 
 struct RotaryOptions {
-  /// Pair i is the elements 2i and 2i + 1, and not i and P + i.
+  /// Pair i is the elements 2i and 2i + 1. Otherwise it is the elements i and P + i.
   bool interleaved = false;
 };
 /// Rotates P pairs of elements along the last axis of `x`: (a, b) becomes (a cos - b sin, a sin + b cos).

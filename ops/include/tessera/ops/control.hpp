@@ -1,9 +1,15 @@
 #pragma once
 
-// Loops and branches inside one plan. A body is called once, at once, on tensors that only stand for values,
-// so neither a plan nor its programs grow with the turns. What a body computes without those tensors is
-// computed once, before the loop. These always run on the GPU, and take no complex64.
-// <tessera/ops/operand.hpp> gives the rules of ownership, thread and blocking.
+/// @file
+/// Loops and branches inside one plan.
+///
+/// Your body function is called once, during the op's call, with placeholder tensors. So a plan and its
+/// programs do not grow with the number of turns. Whatever a body computes without those placeholders is
+/// computed once, before the loop.
+///
+/// These ops always run on the GPU, and do not take complex64.
+///
+/// @see operand.hpp for the rules that all ops share.
 
 #include <cstdint>
 #include <functional>
@@ -13,30 +19,34 @@
 
 namespace tessera {
 
+/// What a loop's body returns, and what the whole loop returns.
 struct LoopValues {
-  /// Go from turn to turn, and keep their shapes and dtypes.
+  /// The values that go from turn to turn. They must keep their shapes and dtypes.
   std::vector<Tensor> carried;
-  /// One turn's, from a body. From a loop, those of all turns along a new first axis.
+  /// Values to collect. A body gives those of one turn, and the loop stacks them along a new first axis.
   std::vector<Tensor> stacked;
 };
 
-/// `turn` is an int32 of rank 0, from 0 on.
+/// One turn of a loop. `turn` is an int32 of rank 0 that counts from 0.
 using LoopBody = std::function<LoopValues(const Tensor& turn, const std::vector<Tensor>& carried)>;
 
-/// Takes `turns` turns, and never waits for the GPU.
+/// Repeats `body` a fixed number of times. It never waits for the GPU.
 TESSERA_API LoopValues iterate(const Engine& engine, std::int64_t turns, const std::vector<Tensor>& initial,
                                const LoopBody& body);
 
-/// Goes on while the first carried value, a bool of rank 0, is true. Running it waits for that value before
-/// each turn, and throws `LimitExceeded` if it is still true after `max_turns`. A stack has room for that
-/// many, and holds zeros after the last.
+/// Repeats `body` while the first carried value, a bool of rank 0, is true.
+///
+/// When it runs, it waits for that value before each turn. It throws `LimitExceeded` if the value is still
+/// true after `max_turns`. Stacked results have room for `max_turns`, and hold zeros after the last turn.
 TESSERA_API LoopValues iterate_while(std::int64_t max_turns, const std::vector<Tensor>& initial,
                                      const LoopBody& body);
 
 using BranchBody = std::function<std::vector<Tensor>(const std::vector<Tensor>& operands)>;
 
-/// Runs one of two bodies, which give the same shapes and dtypes. Running it waits for `condition`, a tensor
-/// of one element. Where both are cheap, `where` is faster, and does not wait.
+/// Runs one of two bodies, which must give the same shapes and dtypes.
+///
+/// When it runs, it waits for `condition`, a tensor of one element. If both bodies are cheap, `where` is
+/// faster and does not wait.
 TESSERA_API std::vector<Tensor> branch(const Tensor& condition, const std::vector<Tensor>& operands,
                                        const BranchBody& if_true, const BranchBody& if_false);
 

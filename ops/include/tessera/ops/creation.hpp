@@ -1,7 +1,9 @@
 #pragma once
 
-// Tensors that follow from a rule. Large ones are computed where they are used, and never uploaded.
-// <tessera/ops/operand.hpp> gives the rules of ownership, thread and blocking.
+/// @file
+/// Tensors that follow from a rule. Large ones are computed where they are used, and never uploaded.
+///
+/// @see operand.hpp for the rules that all ops share.
 
 #include <cstdint>
 #include <optional>
@@ -11,7 +13,8 @@
 
 namespace tessera {
 
-/// Without a dtype, the value's kind decides: bool, int32 (int64 if it needs that) or float32.
+/// A tensor that is filled with one value. Without a dtype, the value decides: a bool gives bool, an integer
+/// int32 (or int64 if it needs that), and a real number float32.
 TESSERA_API Tensor full(const Engine& engine, const Shape& shape, Number value,
                         std::optional<DType> dtype = {});
 TESSERA_API Tensor zeros(const Engine& engine, const Shape& shape, DType dtype = DType::Float32);
@@ -27,6 +30,7 @@ struct EyeOptions {
   std::int64_t diagonal = 0;  ///< Positive is above the main one.
   DType dtype = DType::Float32;
 };
+/// A matrix with ones on a diagonal, and zeros elsewhere.
 TESSERA_API Tensor eye(const Engine& engine, std::int64_t rows, std::int64_t columns,
                        const EyeOptions& options = {});
 

@@ -1,7 +1,9 @@
 #pragma once
 
-// Tensors as pictures in the host's framebuffers and textures.
-// <tessera/ops/operand.hpp> gives the rules of ownership, thread and blocking.
+/// @file
+/// Draws tensors as pictures into your framebuffers and textures.
+///
+/// @see operand.hpp for the rules that all ops share.
 
 #include <tessera/ops/image.hpp>
 #include <tessera/plan.hpp>
@@ -19,23 +21,26 @@ struct DrawOptions {
   Filter filter = Filter::Nearest;
   /// The colours are linear light, and are written with the sRGB encoding.
   bool linear_light = false;
-  /// The format of the targets that a plan will get, or any of the same kind: 8-bit, sRGB, wider normalised,
-  /// or float. A 16F format rounds to float16 whatever the target. `draw` takes it from its target instead.
+  /// The format of the targets that the plan will get. Any format of the same kind will do; the kinds are
+  /// 8-bit, sRGB, wider normalised, and float. A 16F format rounds to float16, whatever the target. `draw`
+  /// ignores this, and takes the format from its target.
   PixelFormat format = PixelFormat::Rgba8;
-  /// Lays the picture, whose alpha is straight, over what the target holds. That is taken to be opaque or
-  /// premultiplied. An sRGB target is blended in linear light.
+  /// Lays the picture over what the target holds. The picture has straight alpha, and the target is taken to
+  /// be opaque or premultiplied. An sRGB target is blended in linear light.
   bool blend = false;
   ImageLayout layout = ImageLayout::Auto;
 };
 
-/// A plan output that draws one picture, of 1 (grey), 2 (red and green), 3 or 4 channels. Floats span
-/// 0..1 and integers 0..255. For a normalised target values clamp and NaN is 0, and at 8 bits halves round
-/// up; a float target gets them unclamped, at the engine's precision. The target gives the rectangle and
-/// which way is up.
+/// Makes a plan output that draws a picture. The target of each run gives the rectangle, and which way is up.
+///
+/// The picture has 1 channel (grey), 2 (red and green), 3 or 4. Floats span 0..1, and integers 0..255.
+///
+/// For a normalised target, values are clamped and NaN becomes 0. At 8 bits, ties round up. A float target
+/// gets the values unclamped, at the engine's precision.
 TESSERA_API Drawing drawing(const Tensor& x, const DrawOptions& options = {});
 
-/// Draws the same at once. A refused draw changes nothing. Calls
-/// GL, and blocks while any new shader compiles, but does not wait for the GPU.
+/// Draws a picture now, without a plan, by the rules of `drawing`. If it throws, the target is unchanged.
+/// Calls GL, and blocks while any new shader compiles, but does not wait for the GPU.
 TESSERA_API void draw(const Tensor& x, const Target& target, const DrawOptions& options = {});
 
 }  // namespace tessera

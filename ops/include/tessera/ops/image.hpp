@@ -1,7 +1,10 @@
 #pragma once
 
-// Between pictures and the tensors that models take and give. All of these fuse with the work around them.
-// <tessera/ops/operand.hpp> gives the rules of ownership, thread and blocking.
+/// @file
+/// Converts between pictures and the tensors that models take and give. These ops all fuse with the work
+/// around them.
+///
+/// @see operand.hpp for the rules that all ops share.
 
 #include <vector>
 
@@ -30,15 +33,17 @@ enum class ChannelOrder {
   Rbg,
 };
 
-/// pixel = (tensor - bias) * scale, where pixels span 0..255. Each is one value for all channels, or one for
-/// each of red, green, blue and alpha, whatever the tensor's order. What is left out, such as a fourth value,
-/// takes the default: a bias of 0, and a scale of 255, or of 1 for an integer tensor.
+/// How a tensor's values map to pixels in 0..255: `pixel = (tensor - bias) * scale`.
+///
+/// Each list has one value for all channels, or values for red, green, blue and alpha. They are always in
+/// that order, whatever the tensor's own. A value that is left out takes the default: a bias of 0, and a
+/// scale of 255, or of 1 for an integer tensor.
 struct PixelScale {
   std::vector<float> scale;
   std::vector<float> bias;
 };
 
-/// For tensor = (pixel / 255 - mean) / deviation, as models are commonly trained.
+/// The `PixelScale` for `tensor = (pixel / 255 - mean) / deviation`, which is how many models are trained.
 TESSERA_API PixelScale normalised(const std::vector<float>& mean, const std::vector<float>& deviation);
 
 /// How a tensor stands for a picture. With the same options, `from_image` and `to_image` are inverses.
@@ -50,17 +55,22 @@ struct ImageOptions {
   bool linear_light = false;
   /// The picture's stored colours are multiplied by its alpha. The tensor's never are.
   bool premultiplied = false;
-  /// Off, `to_image` gives float32 where 0..1 spans the bytes, neither clamped nor rounded.
+  /// If false, `to_image` gives float32 in place of bytes. 0..1 then spans black to white, and values are
+  /// neither clamped nor rounded.
   bool quantise = true;
 };
 
-/// The RGBA picture in `x`, as uint8 [H, W, 4], whose texture is an ordinary RGBA8 one. A batch axis must
-/// have size 1. Values clamp, NaN is 0 and halves round up. Without an alpha channel, alpha is 255.
+/// Converts a tensor to an RGBA picture, as uint8 [H, W, 4]. Its texture is an ordinary RGBA8 one.
+///
+/// Values are clamped, NaN becomes 0, and ties round up. If `x` has no alpha channel, alpha is 255. A batch
+/// axis must have size 1.
 TESSERA_API Tensor to_image(const Tensor& x, const ImageOptions& options = {});
 
-/// A float32 tensor from the stored values of a picture, [H, W] or [H, W, C] with C up to 4, as
-/// `Engine::image_input`, `Engine::snapshot` and decoded files give them: integers in 0..255 or floats in
-/// 0..1. One channel is grey, and two are red and green.
+/// Converts a picture's stored values to a float32 tensor, by default in 0..1.
+///
+/// `picture` is as `Engine::image_input`, `Engine::snapshot` and decoded files give it: [H, W] or [H, W, C],
+/// with integers in 0..255 or floats in 0..1. It has up to 4 channels. One channel is grey, and two are red
+/// and green.
 TESSERA_API Tensor from_image(const Tensor& picture, const ImageOptions& options = {});
 
 enum class YuvMatrix { Bt601, Bt709, Bt2020 };
@@ -89,13 +99,14 @@ enum class ChromaSiting {
 struct YuvOptions {
   YuvMatrix matrix = YuvMatrix::Bt709;
   YuvRange range = YuvRange::Limited;
-  /// How `from_yuv` enlarges chroma along an axis on which it is centred. Along others it interpolates.
+  /// How `from_yuv` enlarges chroma along an axis on which it is centred. Along any other axis, it always
+  /// interpolates.
   Filter chroma_filter = Filter::Nearest;
   ChromaSiting siting = ChromaSiting::Centre;
-  int bits = 8;  ///< Of a sample, from 8 to 16.
+  int bits = 8;  ///< Bits of a sample, from 8 to 16.
   /// Rows of 4:2:0 chroma belong to the two fields in turn. Each is repeated within its field.
   bool interlaced = false;
-  /// Off, RGB may leave 0..1, so that values outside its gamut survive the way there and back.
+  /// Keeps RGB within 0..1. Turn it off so that values outside the RGB gamut survive a round trip.
   bool clamp = true;
   /// Each sample lies in the top `bits` of a 16-bit word, as in P010. Planes hold those words.
   bool high_bits = false;
@@ -105,16 +116,21 @@ struct YuvOptions {
 /// The bytes of two pixels in a packed 4:2:2 frame.
 enum class YuyvOrder { Yuyv, Uyvy };
 
-/// The RGB picture in a frame's planes, as float32 [H, W, 3] in 0..1. The planes' shapes tell the format, and
-/// a plane of one channel may be [H, W]. They hold integers of `bits` bits, or floats where 0..1 spans those.
+/// Converts a frame's planes to RGB, as float32 [H, W, 3] in 0..1.
+///
+/// The format is recognised from the planes' shapes, and a plane of one channel may be [H, W]. Planes hold
+/// integers of `bits` bits, or floats in which 0..1 spans that range.
 TESSERA_API Tensor from_yuv(const std::vector<Tensor>& planes, const YuvOptions& options = {});
 
-/// The same from a packed 4:2:2 frame, as webcams give it: [H, W, 2] or [H, W/2, 4], with an even width.
+/// As `from_yuv`, for a packed 4:2:2 frame such as webcams give. That is [H, W, 2] or [H, W/2, 4], and its
+/// width must be even.
 TESSERA_API Tensor from_yuyv(const Tensor& packed, const YuvOptions& options = {},
                              YuyvOrder order = YuyvOrder::Yuyv);
 
-/// The planes of a picture as `draw` takes it: uint8, or int32 for more than 8 bits. Alpha is dropped.
-/// Centred chroma is the mean of its pixels, and other chroma is filtered so as to undo `from_yuv`.
+/// Converts a picture, as `draw` takes it, to YUV planes. They are uint8, or int32 for more than 8 bits.
+/// Alpha is dropped.
+///
+/// Centred chroma is the mean of its pixels. Other chroma is filtered so as to undo `from_yuv`.
 TESSERA_API std::vector<Tensor> to_yuv(const Tensor& x, YuvFormat format, const YuvOptions& options = {});
 
 }  // namespace tessera

@@ -1,7 +1,10 @@
 #pragma once
 
-// Linear algebra. Only `matmul` takes complex64. Dtypes are promoted, and floats accumulate in float32 at
-// every precision. <tessera/ops/operand.hpp> gives the rules of ownership, thread and blocking.
+/// @file
+/// Linear algebra. Dtypes are promoted, and floats accumulate in float32 at every storage precision. Only
+/// `matmul` takes complex64.
+///
+/// @see operand.hpp for the rules that all ops share.
 
 #include <string_view>
 #include <vector>

@@ -1,7 +1,9 @@
 #pragma once
 
-// Ops that rearrange elements. They take every dtype and keep every bit.
-// <tessera/ops/operand.hpp> gives the rules of ownership, thread and blocking.
+/// @file
+/// Ops that rearrange elements. They take every dtype and keep every bit.
+///
+/// @see operand.hpp for the rules that all ops share.
 
 #include <cstdint>
 #include <initializer_list>
@@ -12,9 +14,9 @@
 
 namespace tessera {
 
-/// One size may be -1, which stands for what is left.
+/// The same elements in another shape. One size may be -1, which stands for what is left.
 TESSERA_API Tensor reshape(const Tensor& x, const Shape& shape);
-/// Drops the axes listed, which must have size 1, or with `all_axes` every axis that has.
+/// Drops the listed axes, which must have size 1. With `all_axes`, it drops every axis of size 1.
 TESSERA_API Tensor squeeze(const Tensor& x, const AxesOrAll& axes = all_axes);
 /// Adds axes of size 1, at these positions in the result.
 TESSERA_API Tensor unsqueeze(const Tensor& x, const Axes& axes);
@@ -33,7 +35,8 @@ TESSERA_API Tensor roll(const Tensor& x, std::int64_t shift, int axis = -1);
 
 /// Repeats the whole tensor. There is one count for each axis.
 TESSERA_API Tensor tile(const Tensor& x, const Shape& repeats);
-/// The counts as a rank-1 integer tensor, which the host must be able to compute; see `Tensor::eval_on_host`.
+/// As the other `tile`, with the counts in an integer tensor of rank 1. The host must be able to compute
+/// them; see `Tensor::eval_on_host`.
 TESSERA_API Tensor tile(const Tensor& x, const Tensor& repeats);
 inline Tensor tile(const Tensor& x, std::initializer_list<std::int64_t> repeats) {
   return tile(x, Shape(repeats));
@@ -45,16 +48,18 @@ struct Slice {
   std::optional<std::int64_t> stop;
   std::int64_t step = 1;
 };
-/// One slice for each of the leading axes. The others stay whole.
+/// Slices the leading axes, with one `Slice` for each. The other axes stay whole.
 TESSERA_API Tensor slice(const Tensor& x, const std::vector<Slice>& slices);
+/// Slices one axis.
 TESSERA_API Tensor slice(const Tensor& x, int axis, const Slice& range);
 
-/// Joins any number of tensors along one of their axes, or along a new one. Dtypes are promoted.
+/// Joins any number of tensors along one of their axes. Dtypes are promoted.
 TESSERA_API Tensor concat(const std::vector<Tensor>& tensors, int axis = 0);
+/// Joins any number of tensors along a new axis. Dtypes are promoted.
 TESSERA_API Tensor stack(const std::vector<Tensor>& tensors, int axis = 0);
-/// Pieces of these sizes, which add up to the size of the axis.
+/// Cuts an axis into pieces of these sizes, which must add up to its size.
 TESSERA_API std::vector<Tensor> split(const Tensor& x, const std::vector<std::int64_t>& sizes, int axis = 0);
-/// `count` pieces of one size. Unlike a list of sizes, the count must divide the axis.
+/// Cuts an axis into `count` equal pieces. The count must divide its size.
 TESSERA_API std::vector<Tensor> split_evenly(const Tensor& x, std::int64_t count, int axis = 0);
 
 /// What lies past the ends of `a b c`.
@@ -68,7 +73,8 @@ struct PadOptions {
   PadMode mode = PadMode::Constant;
   Operand value = 0;  ///< A number or a tensor of one element. It is cast to the dtype of `x`.
 };
-/// One `Padding` for each axis, of any length. A negative amount crops, before anything is added.
+/// Adds elements at the ends of axes. Give one `Padding` for each axis. It can be of any length, and a
+/// negative one crops, before anything is added.
 TESSERA_API Tensor pad(const Tensor& x, const std::vector<Padding>& padding, const PadOptions& options = {});
 
 /// How the channel axis splits into a block's rows and columns, and the channels that remain.
@@ -80,12 +86,14 @@ struct BlockOptions {
   BlockOrder order = BlockOrder::BlockFirst;
   bool channels_last = false;
 };
-/// [N, C * block * block, H, W] to [N, C, H * block, W * block], and back.
+/// Moves channels into blocks of pixels: [N, C * block * block, H, W] becomes [N, C, H * block, W * block].
 TESSERA_API Tensor depth_to_space(const Tensor& x, std::int64_t block, const BlockOptions& options = {});
+/// The inverse of `depth_to_space`.
 TESSERA_API Tensor space_to_depth(const Tensor& x, std::int64_t block, const BlockOptions& options = {});
 
-/// Zeroes what is below, or above, a diagonal of the last two axes. Positive is above the main one.
+/// Zeroes what is below a diagonal of the last two axes. A positive diagonal is above the main one.
 TESSERA_API Tensor triu(const Tensor& x, std::int64_t diagonal = 0);
+/// Zeroes what is above a diagonal of the last two axes. A positive diagonal is above the main one.
 TESSERA_API Tensor tril(const Tensor& x, std::int64_t diagonal = 0);
 
 }  // namespace tessera

@@ -1,8 +1,12 @@
 #pragma once
 
-// Layers of networks. Inputs are [N, C, spatial...], or [N, spatial..., C] with `channels_last`, and results
-// are laid out as their input is. Convolution and pooling take one to three spatial axes.
-// <tessera/ops/operand.hpp> gives the rules of ownership, thread and blocking.
+/// @file
+/// Layers of networks: convolution, pooling and normalisation.
+///
+/// Inputs are [N, C, spatial...], or [N, spatial..., C] with `channels_last`. Results are laid out as their
+/// input is. Convolution and pooling take one to three spatial axes.
+///
+/// @see operand.hpp for the rules that all ops share.
 
 #include <cstdint>
 #include <vector>
@@ -49,9 +53,11 @@ struct DeformConvOptions {
   std::int64_t groups = 1;
   bool channels_last = false;  ///< Also of the offsets and the mask.
 };
-/// `conv`, but each tap of each window is moved by its own offset, and reads linearly between elements, with
-/// zeros around the input. `offsets` is [N, G * taps * spatial axes, result...], in elements, so (dy, dx) for
-/// a picture. Each of G runs of the input's channels has its own.
+/// As `conv`, but each tap of each window is moved by an offset of its own. Taps interpolate linearly between
+/// elements, and read zeros outside the input.
+///
+/// `offsets` is [N, G * taps * spatial axes, result...], counted in elements. For a picture each offset is
+/// (dy, dx). The input's channels form G groups, and each group has its own offsets.
 TESSERA_API Tensor deform_conv(const Tensor& x, const Tensor& weights, const Tensor& offsets,
                                const DeformConvOptions& options = {});
 
@@ -60,8 +66,11 @@ struct Col2ImOptions {
   std::vector<Padding> padding;  ///< What lands there is dropped. None if empty.
   SpatialSizes dilation;         ///< 1 if empty.
 };
-/// Lays the columns of `x`, [N, C * taps, windows], where `conv` would read its windows in an image
-/// [N, C, sizes...], and sums what overlaps. PyTorch calls it `fold`. Takes any number of spatial axes.
+/// Puts windows back together into an image [N, C, sizes...], and sums where they overlap. PyTorch calls this
+/// `fold`.
+///
+/// `x` is [N, C * taps, windows]. Each column goes where `conv` would read that window. There can be any
+/// number of spatial axes.
 TESSERA_API Tensor col2im(const Tensor& x, const Shape& sizes, const SpatialSizes& window,
                           const Col2ImOptions& options = {});
 
@@ -80,18 +89,23 @@ TESSERA_API Tensor max_pool(const Tensor& x, const SpatialSizes& window, const P
 /// `pow(sum(pow(abs(x), p)), 1 / p)` over each window, for a positive `p`.
 TESSERA_API Tensor lp_pool(const Tensor& x, const SpatialSizes& window, float p,
                            const PoolOptions& options = {});
-/// The indices are row-major positions in the whole of `x`. Of equal values the first wins.
+/// As `max_pool`, and also gives where each maximum lies, as a row-major position in the whole of `x`. Among
+/// equal values, the first wins.
 TESSERA_API Selection max_pool_with_indices(const Tensor& x, const SpatialSizes& window,
                                             const PoolOptions& options = {});
 
 struct GlobalPoolOptions {
   bool channels_last = false;
 };
-/// Over any number of spatial axes, which stay, with size 1.
+/// The mean over all spatial axes, of which there can be any number. They stay, with size 1.
 TESSERA_API Tensor global_average_pool(const Tensor& x, const GlobalPoolOptions& options = {});
+/// The maximum over all spatial axes, of which there can be any number. They stay, with size 1.
 TESSERA_API Tensor global_max_pool(const Tensor& x, const GlobalPoolOptions& options = {});
 
-// ---- Normalisation: `(x - mean) / sqrt(variance + epsilon) * scale + bias`, with statistics in float32.
+/// @name Normalisation
+/// Unless it says otherwise, each gives `(x - mean) / sqrt(variance + epsilon) * scale + bias`. Statistics
+/// are computed in float32.
+/// @{
 
 struct ChannelNormOptions {
   Tensor scale;  ///< [C], or none.
@@ -99,12 +113,12 @@ struct ChannelNormOptions {
   float epsilon = 1e-5f;
   bool channels_last = false;
 };
-/// With the statistics given, each [C].
+/// Normalises by the given statistics, each of shape [C].
 TESSERA_API Tensor batch_norm(const Tensor& x, const Tensor& mean, const Tensor& variance,
                               const ChannelNormOptions& options = {});
-/// With the statistics of each channel of each sample.
+/// Normalises each channel of each sample by its own statistics.
 TESSERA_API Tensor instance_norm(const Tensor& x, const ChannelNormOptions& options = {});
-/// With the statistics of each of `groups` runs of channels of each sample.
+/// Cuts each sample's channels into `groups` runs, and normalises each run by its own statistics.
 TESSERA_API Tensor group_norm(const Tensor& x, std::int64_t groups, const ChannelNormOptions& options = {});
 
 struct LayerNormOptions {
@@ -113,9 +127,9 @@ struct LayerNormOptions {
   Tensor bias;            ///< Broadcasts to `x`, or none.
   float epsilon = 1e-5f;
 };
-/// These two take a tensor of any shape.
+/// Normalises over `options.axes`. The tensor can have any shape.
 TESSERA_API Tensor layer_norm(const Tensor& x, const LayerNormOptions& options = {});
-/// `x / sqrt(mean(x * x) + epsilon) * scale + bias`.
+/// `x / sqrt(mean(x * x) + epsilon) * scale + bias`. The tensor can have any shape.
 TESSERA_API Tensor rms_norm(const Tensor& x, const LayerNormOptions& options = {});
 
 struct LocalResponseOptions {
@@ -128,5 +142,7 @@ struct LocalResponseOptions {
 /// `(size - 1) / 2` before the element's own.
 TESSERA_API Tensor local_response_norm(const Tensor& x, std::int64_t size,
                                        const LocalResponseOptions& options = {});
+
+/// @}
 
 }  // namespace tessera

@@ -1,10 +1,13 @@
 #pragma once
 
-// What all ops share: their rules, and the types of some arguments.
-//
-// An op checks its arguments and returns a new handle, which holds all that it needs of them. Its tensors
-// belong to one engine, and the call is a use of that engine, so it comes from one thread at a time. No op
-// but `draw` calls GL or blocks. Options and the types here are plain values.
+/// @file
+/// The rules that all ops share, and the types of some of their arguments.
+/// - An op checks its arguments and returns a new tensor, which holds all that it needs of them. The work
+///   runs later, when a result is needed.
+/// - The tensors of one call must belong to one engine. The call uses that engine, so make it from one thread
+///   at a time.
+/// - No op but `draw` calls GL or blocks.
+/// - Options, and the types in this header, are plain values.
 
 #include <concepts>
 #include <cstdint>
@@ -32,7 +35,7 @@ class Number {
 
   /// Boolean, Int64 or Float32, by the kind of number.
   [[nodiscard]] DType dtype() const { return dtype_; }
-  /// Of a bool or an integer.
+  /// The value of a bool or an integer.
   [[nodiscard]] std::int64_t integer() const { return integer_; }
   [[nodiscard]] double real() const { return real_; }
 
@@ -42,12 +45,15 @@ class Number {
   double real_ = 0;
 };
 
-/// A tensor or a number, so that the two mix: `x * 0.5f`, `2 - x`. A number's value is no part of a shader.
+/// A tensor or a number, so that ops take either: `x * 0.5f`, `2 - x`. Changing a number compiles no new
+/// shader.
 ///
-/// Tensors are promoted to the later of their dtypes in the order bool, uint8, int32, int64, float16,
-/// float32, complex64. Numbers are weakly typed and take the tensors' dtype, except that an integer makes
-/// bool int32, and a floating-point number makes bool and integers float32. An integer that does not fit is
-/// an error.
+/// Tensors of two dtypes are promoted to the later one in the order bool, uint8, int32, int64, float16,
+/// float32, complex64.
+///
+/// A number takes the dtype of the tensors, and it is an error if an integer does not fit that. There are two
+/// exceptions. An integer promotes bool to int32, and a floating-point number promotes bool and integers to
+/// float32.
 class Operand {
  public:
   // NOLINTBEGIN(google-explicit-constructor): ops take tensors and numbers alike.
@@ -59,8 +65,9 @@ class Operand {
   // NOLINTEND(google-explicit-constructor)
 
   [[nodiscard]] bool is_number() const { return is_number_; }
-  /// Only the one that `is_number` picks has a meaning.
+  /// Only meaningful if `is_number` is true.
   [[nodiscard]] const Number& number() const { return number_; }
+  /// Only meaningful if `is_number` is false.
   [[nodiscard]] const Tensor& tensor() const { return tensor_; }
 
  private:
@@ -95,8 +102,8 @@ class AxesOrAll {
   std::optional<Axes> list_;
 };
 
-/// Elements added at the two ends of an axis. One number is for both ends, so the list `{1, 2}` pads two axes
-/// evenly and `{{1, 2}}` pads one unevenly.
+/// How many elements are added at the two ends of an axis. A single number is for both ends. So the list
+/// `{1, 2}` pads two axes evenly, and `{{1, 2}}` pads one axis unevenly.
 struct Padding {
   // NOLINTNEXTLINE(google-explicit-constructor): lists of them are written as plain numbers.
   constexpr Padding(std::int64_t both = 0) : before(both), after(both) {}
@@ -106,7 +113,7 @@ struct Padding {
   std::int64_t after;
 };
 
-/// Elements that an op chose, and where it found them, as int32.
+/// The elements that an op chose, and their int32 indices.
 struct Selection {
   Tensor values;
   Tensor indices;

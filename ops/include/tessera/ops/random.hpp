@@ -1,8 +1,12 @@
 #pragma once
 
-// Noise that follows from a seed. An element depends only on the seed, the stream and its row-major position,
-// so a plan gives new numbers only if its seed is an input or a state that changes. Not for cryptography.
-// <tessera/ops/operand.hpp> gives the rules of ownership, thread and blocking.
+/// @file
+/// Random numbers that follow from a seed. They are not for cryptography.
+///
+/// An element depends only on the seed, the stream and its row-major position. So a plan gives the same
+/// numbers in every run, unless its seed is an input or a state that changes.
+///
+/// @see operand.hpp for the rules that all ops share.
 
 #include <cstdint>
 
@@ -12,7 +16,8 @@
 namespace tessera {
 
 struct RandomOptions {
-  /// An integer, or an integer tensor of one element. Only its value counts, which is no part of a shader.
+  /// An integer, or an integer tensor of one element. Equal values give equal numbers, and changing the seed
+  /// compiles no new shader.
   Operand seed = 0;
   std::int64_t stream = 0;  ///< Another stream gives independent numbers, as another seed does.
 };
@@ -20,8 +25,8 @@ struct RandomOptions {
 /// precision they stop at 1 - 2^-11, so that none is rounded to 1.
 TESSERA_API Tensor random_uniform(const Engine& engine, const Shape& shape,
                                   const RandomOptions& options = {});
-/// Float32 with mean 0 and variance 1, within 5.8 of the mean, and the same everywhere within 1e-5. They are
-/// independent of the uniform numbers of the same seed and stream.
+/// Normally distributed float32, with mean 0 and variance 1. Values lie within 5.8 of the mean, and agree
+/// within 1e-5 on every device. They are independent of the uniform numbers of the same seed and stream.
 TESSERA_API Tensor random_normal(const Engine& engine, const Shape& shape, const RandomOptions& options = {});
 
 }  // namespace tessera

@@ -1,8 +1,11 @@
 #pragma once
 
-// Ops that read between elements. Unless they give floats, results keep the input's dtype; integers round to
-// nearest.
-// <tessera/ops/operand.hpp> gives the rules of ownership, thread and blocking.
+/// @file
+/// Ops that read between elements: resizing, sampling, pooling regions and blurring.
+///
+/// Unless an op says that it gives floats, results keep the input's dtype, and integers round to nearest.
+///
+/// @see operand.hpp for the rules that all ops share.
 
 #include <cstdint>
 #include <functional>
@@ -15,7 +18,8 @@
 
 namespace tessera {
 
-/// Lanczos has three lobes. With `antialias` and `exclude_outside`, a resize is then as Pillow's.
+/// How values between elements are found. Lanczos has three lobes. With `antialias` and `exclude_outside`, a
+/// Lanczos resize matches Pillow's.
 enum class Interpolation { Nearest, Linear, Cubic, Lanczos };
 
 /// What lies past the ends of an axis that holds a b c.
@@ -48,10 +52,10 @@ enum class AspectPolicy {
 };
 
 struct ResizeOptions {
-  /// The axes that `sizes`, `scales` and `roi` speak of.
+  /// The axes that `sizes`, `scales` and `roi` refer to.
   AxesOrAll axes = all_axes;
-  std::vector<std::int64_t> sizes;  ///< Either these,
-  std::vector<float> scales;        ///< or these. The new size rounds down.
+  std::vector<std::int64_t> sizes;  ///< The new sizes. Give either these or `scales`.
+  std::vector<float> scales;        ///< Factors for the sizes. The new size rounds down.
   Interpolation interpolation = Interpolation::Linear;
   CoordinateMode coordinates = CoordinateMode::HalfPixel;
   NearestMode nearest = NearestMode::RoundPreferFloor;
@@ -70,7 +74,7 @@ struct ResizeOptions {
   std::optional<int> alpha_axis;  ///< Weighs colours by their alpha; see `mix_by_alpha`.
 };
 
-/// `resize(picture, {.axes = {0, 1}, .sizes = {720, 1280}})`.
+/// Resamples along any axes, as in `resize(picture, {.axes = {0, 1}, .sizes = {720, 1280}})`.
 TESSERA_API Tensor resize(const Tensor& x, const ResizeOptions& options);
 
 struct LetterboxOptions {
@@ -102,26 +106,32 @@ struct GridSampleOptions {
   std::optional<int> alpha_axis;  ///< Weighs colours by their alpha; see `mix_by_alpha`.
 };
 
-/// Samples `x`, [N, C, H, W], at the points of `grid`, [N, H', W', 2], and gives [N, C, H', W']; likewise
-/// with one or three spatial axes. A point is (x, y) or (x, y, z), where -1..1 spans the input. One picture
-/// serves any number of grids.
+/// Samples `x`, [N, C, H, W], at the points of `grid`, [N, H', W', 2], and gives [N, C, H', W']. One or three
+/// spatial axes work in the same way.
+///
+/// A point is (x, y) or (x, y, z), where -1..1 spans the input. If `x` is a batch of one, it serves any
+/// number of grids.
 TESSERA_API Tensor grid_sample(const Tensor& x, const Tensor& grid, const GridSampleOptions& options = {});
 
 struct AffineGridOptions {
   bool align_corners = false;  ///< As in `GridSampleOptions`.
 };
 
-/// The grid with which `grid_sample` warps pictures to the `sizes` {H, W}: each of `matrices`, [N, 2, 3],
-/// times the (x, y, 1) of each element gives floats [N, H, W, 2]. Likewise with one or three sizes. Along an
-/// axis of one element, that lies at 0.
+/// Makes the grid with which `grid_sample` applies affine `matrices`, [N, 2, 3].
+///
+/// For `sizes` of {H, W}, the result is floats [N, H, W, 2]: each matrix times the (x, y, 1) of each element.
+/// One or three sizes work in the same way. Along an axis of size 1, the coordinate is 0.
 TESSERA_API Tensor affine_grid(const Tensor& matrices, const Shape& sizes,
                                const AffineGridOptions& options = {});
 
-// ---- Regions of interest. `x` is [N, C, H, W] and `boxes` [R, 4], as (x1, y1, x2, y2). Each box is cut into
-// bins, which give floats [R, C, height, width].
-//
-// A bin is NaN if its box has a corner that is NaN or past 500,000, or if it has too many pixels of the
-// picture to visit. Along each side it may have 120, or those of a box twice the picture's size up to 15,990.
+/// @name Regions of interest
+/// `x` is [N, C, H, W], and `boxes` is [R, 4], as (x1, y1, x2, y2). Each box is cut into bins, and the result
+/// is floats [R, C, height, width].
+///
+/// A bin is NaN if a corner of its box is NaN or past 500,000. It is also NaN if it covers too many of the
+/// picture's pixels. A side of a bin can always have 120 pixels. It can have up to 15,990, as long as the box
+/// is at most twice the picture's size.
+/// @{
 
 /// What a bin makes of its bilinear samples.
 enum class RoiPooling {
@@ -132,9 +142,12 @@ enum class RoiPooling {
 struct RoiAlignOptions {
   std::int64_t height = 1;
   std::int64_t width = 1;
-  Tensor pictures;  ///< [R] indices along the batch, as `gather` takes them. None if there is one picture.
+  /// Which picture of the batch each box belongs to: [R] indices, as `gather` takes them. Leave it empty if
+  /// there is one picture.
+  Tensor pictures;
   float scale = 1;  ///< From the units of the boxes to pixels.
-  /// Along each side of a bin. 0 is one for each pixel, rounded up; 1 is a plain bilinear crop and resize.
+  /// Samples along each side of a bin. 0 takes one for each pixel, rounded up. 1 gives a plain bilinear crop
+  /// and resize.
   std::int64_t samples = 0;
   /// Pixel i spans i to i + 1. Otherwise its centre is at i, and a box is at least one pixel large.
   bool aligned = true;
@@ -142,8 +155,10 @@ struct RoiAlignOptions {
   bool channels_last = false;
 };
 
-/// Pools evenly spaced samples. Up to a pixel from the centres of the outermost pixels they read the edge,
-/// and further out 0. A bin without samples is 0.
+/// Crops boxes and resizes them, by pooling evenly spaced samples. A bin without samples is 0.
+///
+/// A sample up to one pixel beyond the centres of the outermost pixels reads the edge. Further out it reads
+/// 0.
 TESSERA_API Tensor roi_align(const Tensor& x, const Tensor& boxes, const RoiAlignOptions& options);
 
 /// As in `RoiAlignOptions`.
@@ -158,35 +173,42 @@ struct RoiPoolOptions {
 /// The greatest pixel that each bin touches, or 0 if there is none. Corners are rounded to pixels, and both
 /// belong to the box.
 TESSERA_API Tensor roi_pool(const Tensor& x, const Tensor& boxes, const RoiPoolOptions& options);
+/// @}
 
 struct BlurOptions {
   ImageLayout layout = ImageLayout::Auto;
   /// Pixels on each side of the centre; by default 3 sigma, rounded up.
   std::optional<int> radius;
-  Edge edge = Edge::Clamp;        ///< The constant is 0.
+  Edge edge = Edge::Clamp;        ///< `Edge::Constant` reads 0.
   std::optional<int> alpha_axis;  ///< Weighs colours by their alpha; see `mix_by_alpha`.
 };
 
 /// Blurs along the height and the width, in a pass for each. `sigma` is in pixels; 0 changes nothing.
 TESSERA_API Tensor gaussian_blur(const Tensor& x, float sigma, const BlurOptions& options = {});
 
-// ---- Pictures with straight alpha. `alpha_axis` is the axis of their four channels, of which alpha is the
-// last. Without it, the ops above treat all channels alike, which is right for premultiplied colours.
+/// @name Pictures with straight alpha
+/// `alpha_axis` is the axis of a picture's four channels, of which alpha is the last. Without it, resampling
+/// treats all channels alike, which is right for premultiplied colours.
+/// @{
 
-/// `mix(x)`, but each colour counts by its alpha, so that those under transparent pixels leave no halo. `mix`
-/// takes means or maxima of pixels, as a pool does, and is applied twice. Alpha, the colours of pixels that
-/// stay transparent, and a result that has no four channels on that axis, are as `mix(x)` gives them.
+/// Returns `mix(x)`, with each colour weighted by its alpha. Colours under transparent pixels then leave no
+/// halo. `mix` must take means or maxima of pixels, as a pool does. It is called twice.
+///
+/// Alpha itself is as `mix(x)` gives it, and so are the colours of pixels that stay transparent. If the
+/// result does not have four channels on `alpha_axis`, all of it is.
 TESSERA_API Tensor mix_by_alpha(const Tensor& x, int alpha_axis,
                                 const std::function<Tensor(const Tensor&)>& mix);
 
 struct FillOptions {
   int alpha_axis = -1;  ///< The rows and the columns are the last two of the other axes.
-  /// Pixels that are further than this from any that shows stay as they are. By default none do.
+  /// Fills only pixels within this distance of a visible one. By default it fills all.
   std::optional<std::int64_t> reach;
 };
 
-/// Gives transparent pixels the colours of nearby ones that show, and changes nothing else. That prepares a
-/// picture for a model or a convolution, whose result cannot be divided by alpha.
+/// Gives transparent pixels the colours of nearby visible ones, and changes nothing else. Use it before a
+/// model or a convolution, whose result cannot be divided by alpha.
 TESSERA_API Tensor fill_transparent(const Tensor& x, const FillOptions& options = {});
+
+/// @}
 
 }  // namespace tessera

@@ -1,7 +1,9 @@
 #pragma once
 
-// Real tensors in order, and counted in bins. NaN sorts as the largest number.
-// <tessera/ops/operand.hpp> gives the rules of ownership, thread and blocking.
+/// @file
+/// Sorting, searching and counting in bins. NaN sorts as the largest number. These ops do not take complex64.
+///
+/// @see operand.hpp for the rules that all ops share.
 
 #include <cstdint>
 #include <optional>
@@ -14,6 +16,7 @@ struct SortOptions {
   int axis = -1;
   bool descending = false;
 };
+/// Sorts along an axis.
 TESSERA_API Tensor sort(const Tensor& x, const SortOptions& options = {});
 /// Where each element of the sorted tensor comes from, as int32. Equal ones keep their order.
 TESSERA_API Tensor argsort(const Tensor& x, const SortOptions& options = {});
@@ -21,12 +24,13 @@ TESSERA_API Tensor argsort(const Tensor& x, const SortOptions& options = {});
 struct SearchOptions {
   bool right = false;  ///< After equal elements, and not before them.
 };
-/// Where each of `values` would go in `sorted`, which has rank 1 and ascends, as int32.
+/// Where each of `values` would be inserted in `sorted`, as int32. `sorted` has rank 1, and ascends.
 TESSERA_API Tensor searchsorted(const Tensor& sorted, const Tensor& values,
                                 const SearchOptions& options = {});
 
 struct BincountOptions {
-  Tensor weights;  ///< Of the shape of the indices. Each bin then has the sum of its weights, in any order.
+  /// Optional, with the shape of the indices. Each bin then has the sum of its weights, added in any order.
+  Tensor weights;
 };
 /// How often each of 0 to `length` - 1 occurs among `indices`, as int32 [length]. Other values do not count.
 TESSERA_API Tensor bincount(const Tensor& indices, std::int64_t length, const BincountOptions& options = {});
@@ -38,7 +42,7 @@ struct HistogramOptions {
   Operand high = 1;
   std::optional<int> channel_axis;  ///< Gives [channels, bins], with a histogram for each channel.
 };
-/// Counts as int32 [bins].
+/// Counts values in even bins, as int32 [bins].
 TESSERA_API Tensor histogram(const Tensor& x, std::int64_t bins, const HistogramOptions& options = {});
 
 }  // namespace tessera

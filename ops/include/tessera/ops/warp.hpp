@@ -1,11 +1,15 @@
 #pragma once
 
-// Pictures moved by matrices and boxes that may be computed at run time. A point is (x, y), and the centre of
-// the top left pixel is (0, 0), as in OpenCV. Results keep the picture's dtype and layout.
-//
-// N matrices or boxes give a batch of N results, on a new first axis if the picture has none. They all read
-// one picture, or each its own of a batch of N. Where a matrix has no inverse, or holds NaN, the result is
-// `fill`. <tessera/ops/operand.hpp> gives the rules of ownership, thread and blocking.
+/// @file
+/// Moves pictures by matrices and boxes, which a plan may compute at run time.
+///
+/// A point is (x, y), and the centre of the top left pixel is (0, 0), as in OpenCV. Results keep the
+/// picture's dtype and layout. If a matrix has no inverse, or holds NaN, the result is `fill`.
+///
+/// N matrices or boxes give a batch of N results. If the picture has no batch axis, the result gets a new
+/// first one. Either all N read one picture, or each reads its own from a batch of N.
+///
+/// @see operand.hpp for the rules that all ops share.
 
 #include <cstdint>
 #include <optional>
@@ -15,21 +19,20 @@
 namespace tessera {
 
 struct WarpOptions {
-  /// Of the result. By default the picture's own.
-  std::optional<std::int64_t> height;
-  std::optional<std::int64_t> width;
+  std::optional<std::int64_t> height;  ///< Of the result. By default the picture's own.
+  std::optional<std::int64_t> width;   ///< Of the result. By default the picture's own.
   ImageLayout layout = ImageLayout::Auto;
   Interpolation interpolation = Interpolation::Linear;
   Edge edge = Edge::Constant;
-  float fill = 0;  ///< That constant, in the tensor's own range.
-  /// A matrix takes the result's points to the picture's, and not the picture's to the result's.
+  float fill = 0;  ///< The value for `Edge::Constant`, in the tensor's own range.
+  /// Matrices map the result's points to the picture's. By default they map the picture's to the result's.
   bool inverse = false;
   std::optional<int> alpha_axis;  ///< Weighs colours by their alpha; see `mix_by_alpha`.
 };
 
-/// `matrices` is [2, 3] or [N, 2, 3],
+/// Moves a picture by affine `matrices`, [2, 3] or [N, 2, 3].
 TESSERA_API Tensor warp_affine(const Tensor& x, const Tensor& matrices, const WarpOptions& options = {});
-/// and here [3, 3] or [N, 3, 3].
+/// Moves a picture by perspective `matrices`, [3, 3] or [N, 3, 3].
 TESSERA_API Tensor warp_perspective(const Tensor& x, const Tensor& matrices, const WarpOptions& options = {});
 
 /// Turns a picture anticlockwise about its centre. `degrees` is a number, or a tensor of rank 0 or 1.
@@ -39,9 +42,10 @@ TESSERA_API Tensor rotate(const Tensor& x, const Operand& degrees, const WarpOpt
 /// i to i + 1. There is one sample for each pixel of the result; `roi_align` averages more.
 TESSERA_API Tensor crop_and_resize(const Tensor& x, const Tensor& boxes, const WarpOptions& options);
 
-/// The rotation, scale and shift that bring the points `from` nearest to the points `to`, by least squares,
-/// as float32 matrices [..., 2, 3] for `warp_affine`. Both are [..., K, 2], and their leading axes broadcast.
-/// If all of `from` coincide, the scale is 0.
+/// Finds the rotation, scale and shift that bring the points `from` nearest to the points `to`, by least
+/// squares. The result is float32 matrices [..., 2, 3], for `warp_affine`.
+///
+/// Both inputs are [..., K, 2], and their leading axes broadcast. If all of `from` coincide, the scale is 0.
 TESSERA_API Tensor fit_similarity(const Tensor& from, const Tensor& to);
 
 }  // namespace tessera

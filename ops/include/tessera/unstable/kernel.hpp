@@ -1,6 +1,7 @@
 #pragma once
 
-// What the tools ask about a user's kernel. Any thread; never blocks. May change in any release.
+/// @file
+/// What the tools ask about a custom kernel. Any thread; never blocks. May change in any release.
 
 #include <cstddef>
 
@@ -10,8 +11,8 @@ namespace tessera::unstable {
 
 inline constexpr std::size_t max_kernel_bytes = std::size_t{1} << 20;
 
-/// Whether each result follows from the inputs' elements at its own position, whatever that position and the
-/// sizes are.
+/// Whether each result depends only on the inputs' elements at its own position, and not on that position or
+/// on any size.
 TESSERA_API bool is_pointwise(const CustomKernel& kernel);
 
 }  // namespace tessera::unstable

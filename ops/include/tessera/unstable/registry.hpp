@@ -1,6 +1,7 @@
 #pragma once
 
-// Every op by name, with its parameters as data, for callers that are not C++. May change in any release.
+/// @file
+/// Every op by name, with its parameters as data, for callers that are not C++. May change in any release.
 
 #include <cstdint>
 #include <map>
@@ -33,21 +34,21 @@ struct Parameter {
 
   std::string_view name;
   Kind kind = Kind::Integer;
-  Use use = Use::Required;  ///< The first two come in order.
+  Use use = Use::Required;  ///< Required and optional parameters are given by position.
   bool is_list = false;
   std::vector<std::string_view> choices;
 
-  /// The same, taking any number of values. One that is required takes at least one.
+  /// A copy that takes any number of values. If it is required, it takes at least one.
   [[nodiscard]] Parameter list() const { return {name, kind, use, true, choices}; }
 };
 
-/// Arguments that could suit no input.
+/// Thrown for arguments that would be wrong for any input.
 class TESSERA_API ArgumentError : public Error {
  public:
   explicit ArgumentError(const std::string& message) : Error(ErrorCode::InvalidArgument, message) {}
 };
 
-/// The values of an op's parameters, by name. Each reader takes what to give if there is none.
+/// The values of an op's parameters, by name. A reader returns `otherwise` if the parameter was not given.
 class TESSERA_API OpArguments {
  public:
   /// A choice is its position among the parameter's.
@@ -94,13 +95,13 @@ struct TESSERA_API OpResults {
   std::vector<std::string> names;
 };
 
-/// What an op does to a picture's colours, which decides how hidden ones are kept from showing. Where it
-/// moves them is for `trace` to tell.
+/// What an op does to a picture's colours. This decides how the colours under transparent pixels are kept
+/// from showing. `trace` tells where the op moves them.
 enum class Effect {
   Computes,  ///< Maps each pixel, or is arithmetic that knows nothing of pictures.
   Moves,
   Blends,        ///< Takes means or maxima of pixels, so it can run through `mix_by_alpha`.
-  BlendsItself,  ///< The same, but it does so itself when given `alpha_axis`.
+  BlendsItself,  ///< As `Blends`, but it weighs by alpha itself when given `alpha_axis`.
   Filters,       ///< Mixes pixels in any other way, so hidden colours are replaced first.
 };
 
@@ -120,7 +121,7 @@ struct OpFamily {
 };
 
 TESSERA_API std::span<const OpFamily> op_families();
-/// By its name or its short one. Null if there is none.
+/// Finds an op by its name or its short name. Returns null if there is none.
 TESSERA_API const OpEntry* find_op(std::string_view name);
 
 }  // namespace tessera::unstable

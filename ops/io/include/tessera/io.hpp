@@ -1,9 +1,17 @@
 #pragma once
 
-// Arrays and images in files. Link tessera-io. These functions need no engine, run on any thread, and block
-// on the file system. They borrow their arguments for the call, and return plain values. A file that cannot
-// be read or written throws `Io`, one that is damaged `BadFormat`, and a lack of room `DiskFull`. A file that
-// is written appears whole or not at all; a device or a pipe is written in place.
+/// @file
+/// Reads and writes arrays and images. Link tessera-io.
+///
+/// These functions need no engine and run on any thread. They block on the file system, borrow their
+/// arguments for the call, and return plain values.
+///
+/// They throw `Io` if a file cannot be read or written, `BadFormat` if it is damaged, and `DiskFull` if there
+/// is no room. A file that is written appears whole or not at all. A device or a pipe is written in place.
+///
+/// Functions on images throw `Unsupported` in a build without the `images` feature. The first that needs
+/// libvips starts it. That affects the whole process: it blocks libvips's untrusted loaders, and turns off
+/// its cache and its warnings.
 
 #include <cstddef>
 #include <cstdint>
@@ -24,11 +32,16 @@ using Bytes = std::vector<std::byte>;
 
 /// Whether these bytes begin as an .npy file does.
 TESSERA_API bool is_npy(std::span<const std::byte> bytes);
-/// Reads versions 1 to 3, either byte order and either axis order. float64 and complex128 are rounded to
-/// single precision; int8, int16 and uint16 become int32; uint32 and uint64 become int64.
+/// Decodes an .npy file of version 1 to 3, in either byte order and either axis order.
+///
+/// float64 and complex128 are rounded to single precision. int8, int16 and uint16 become int32, and uint32
+/// and uint64 become int64.
 TESSERA_API Array decode_npy(std::span<const std::byte> bytes);
+/// The bytes of an .npy file that holds `array`.
 TESSERA_API Bytes encode_npy(const Array& array);
+/// Reads a file, as `decode_npy` does.
 TESSERA_API Array read_npy(const std::string& path);
+/// Writes an .npy file.
 TESSERA_API void write_npy(const std::string& path, const Array& array);
 
 /// What a file says about its picture. Any part may be empty.
@@ -36,12 +49,12 @@ struct Metadata {
   /// Pixels an inch, or 0 if that is not known.
   double x_dpi = 0;
   double y_dpi = 0;
-  /// An EXIF block, from its "II" or "MM". Decoding gathers the date, camera, author and copyright here,
-  /// wherever the file had them. Its resolution and orientation count for nothing.
+  /// An EXIF block, starting at its "II" or "MM". Decoding gathers the date, camera, author and copyright
+  /// here, wherever the file had them. Any resolution or orientation in the block is ignored.
   Bytes exif;
   Bytes xmp;
   Bytes iptc;
-  /// By PNG's keywords, such as "Copyright" and "Comment".
+  /// Texts by their PNG keywords, such as "Copyright" and "Comment".
   std::map<std::string, std::string> texts;
 };
 
@@ -54,32 +67,32 @@ struct Image {
   /// [H, W, C], row 0 at the top. C is 1 (grey), 3 (RGB) or 4 (RGB and straight alpha). uint8, or float32
   /// where 0..1 spans black to white.
   Array pixels;
-  /// Of a sample in the file: 8, 16, or 32 for floats. A format that lacks this depth gets its nearest.
+  /// Bits of one sample in the file: 8, 16, or 32 for floats. A format without this depth uses its nearest.
   int bits = 8;
   /// The ICC profile of the RGB values, or nothing.
   Bytes profile;
   Metadata metadata;
-  /// The EXR that this was decoded from, if any. While `pixels` are unchanged, an EXR that is encoded gets
-  /// all the values of that one: every channel, and the pixels outside its display window.
+  /// The EXR file that this was decoded from, if any. If you encode an EXR without changing `pixels`, it
+  /// keeps all of that file's values: every channel, and the pixels outside the display window.
   std::shared_ptr<const detail::ExrSource> exr_source;
-  /// The fourth channel is a band like the others, such as near infrared, as a TIFF can say. Only TIFF and
-  /// PNG can be written then, and only TIFF says so again.
+  /// The fourth channel is not alpha but an ordinary band, such as near infrared. A TIFF can say so. Such an
+  /// image can only be written as TIFF or PNG, and only TIFF keeps the flag.
   bool has_fourth_band = false;
 };
 
 struct DecodeOptions {
-  /// An image with more is refused from its header, with `LimitExceeded`.
+  /// An image with more pixels throws `LimitExceeded`, as soon as its header is read.
   std::int64_t max_pixels = 500'000'000;
-  /// Which page, frame or EXR part to read, from 0. Without it a file that has several is refused, with
-  /// `InvalidArgument`. Thumbnails, the levels of a pyramid, and depth and gain maps do not count.
+  /// Which page, frame or EXR part to read, from 0. Without it, a file that has several throws
+  /// `InvalidArgument`. Thumbnails, the levels of a pyramid, and depth and gain maps do not count as pages.
   std::optional<int> page;
 };
 
-/// How much of an image's `Metadata` is written, as far as the format has a place for it. The profile always
-/// is.
+/// How much of an image's `Metadata` is written, where the format has a place for it. The colour profile is
+/// always written.
 enum class KeptMetadata {
-  /// The resolution, and EXIF without GPS, the thumbnail and the maker's note. Those, like XMP and IPTC, can
-  /// show where a picture was taken or what was taken out of it.
+  /// The resolution and EXIF. It leaves out GPS, the thumbnail, the maker's note, XMP and IPTC, since they
+  /// can show where a picture was taken or what was removed from it.
   Usual,
   All,
   Nothing,
@@ -91,29 +104,28 @@ struct EncodeOptions {
   KeptMetadata metadata = KeptMetadata::Usual;
 };
 
-// The functions below throw `Unsupported` in a build without the `images` feature. The first that needs
-// libvips starts it, and for the whole process blocks its untrusted loaders and turns off its cache and
-// warnings.
-
 /// Whether the file begins as an image does. False if it cannot be read, and without the `images` feature.
 TESSERA_API bool is_image_file(const std::string& path);
-/// The contents tell the format. Applies the EXIF orientation, converts CMYK and palettes to RGB, and gives
-/// grey with alpha as RGBA. 8-bit files give uint8, and deeper ones float32. Premultiplied colours are
-/// divided by their alpha, unless that is 0. An EXR gives its display window. Data that the decoder finds
-/// missing is `BadFormat`.
+/// Decodes an image, whose format is recognised from its contents. 8-bit files give uint8, and deeper ones
+/// float32. Throws `BadFormat` if the decoder finds data missing.
+///
+/// The EXIF orientation is applied. CMYK and palettes become RGB, and grey with alpha becomes RGBA.
+/// Premultiplied colours are divided by their alpha, unless that is 0. An EXR gives its display window.
 TESSERA_API Image decode_image(std::span<const std::byte> bytes, const DecodeOptions& options = {});
-/// `format` is an extension without its dot, in any case: png, jpg, jpeg, webp, tif, tiff or exr. JPEG has no
-/// alpha, so there the image is laid over white. EXR is premultiplied. A side that is too long for the format
-/// is `LimitExceeded`.
+/// Encodes an image. `format` is png, jpg, jpeg, webp, tif, tiff or exr, in upper or lower case.
+///
+/// JPEG has no alpha, so there the image is laid over white. EXR is written premultiplied. Throws
+/// `LimitExceeded` if a side is too long for the format.
 TESSERA_API Bytes encode_image(const Image& image, std::string_view format,
                                const EncodeOptions& options = {});
+/// Reads a file, as `decode_image` does.
 TESSERA_API Image read_image(const std::string& path, const DecodeOptions& options = {});
-/// The extension of `path` picks the format.
+/// Writes a file, as `encode_image` does. The extension of `path` picks the format.
 TESSERA_API void write_image(const std::string& path, const Image& image, const EncodeOptions& options = {});
 
-/// `pixels` is as in `Image`, such as the values of `to_image`. The PNG has 8 bits a sample.
+/// Encodes a PNG of 8 bits a sample. `pixels` is as in `Image`; the values of `to_image` will do.
 TESSERA_API Bytes png_bytes(Array pixels);
-/// The same as "data:image/png;base64,...".
+/// As `png_bytes`, but returns the text "data:image/png;base64,...".
 TESSERA_API std::string data_url(Array pixels);
 
 }  // namespace tessera::io

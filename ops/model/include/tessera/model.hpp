@@ -1,9 +1,11 @@
 #pragma once
 
-// ONNX and TFLite models as ops. Link tessera-onnx, which reads both.
-//
-//   const models::Network net(engine, models::Model::load("net.onnx"));
-//   auto plan = engine.compile({frame}, {drawing(to_image(net(from_image(frame))))});
+/// @file
+/// Runs ONNX and TFLite models as ops. Link tessera-onnx, which reads both formats.
+///
+///     const models::Network net(engine, models::Model::load("net.onnx"));
+///     const auto x = from_image(frame, {.layout = ImageLayout::Nchw, .order = ChannelOrder::Rgb});
+///     const auto plan = engine.compile({frame}, {drawing(net(x))});
 
 #include <cstddef>
 #include <cstdint>
@@ -24,51 +26,57 @@ struct Graph;
 struct NetworkState;
 }  // namespace detail
 
-/// One axis of a model's input or output. This and `Port` are plain values.
+/// One axis of a model's input or output. A plain value.
 struct Dimension {
   std::optional<std::int64_t> size;  ///< None if it is free until the model is applied.
   std::string symbol;                ///< What the model calls a free axis, such as "batch". May be empty.
 };
 
-/// What the integers of a port stand for: `(q - zero_point) * scale`.
+/// How a port's integers stand for real numbers: q means `(q - zero_point) * scale`.
 struct PortQuantization {
   float scale = 1;
   int zero_point = 0;
-  int low = 0;  ///< The range of its type.
-  int high = 255;
+  int low = 0;     ///< The least value of the port's type.
+  int high = 255;  ///< The greatest.
 };
 
-/// An input or output, as the model declares it.
+/// An input or output, as the model declares it. A plain value.
 struct Port {
   std::string name;
-  /// Of the tensor that is given or returned: float32 for float64 and bfloat16, int32 for the narrower
-  /// integers but uint8, and int64 for uint32 and for the bits of uint64.
+  /// The dtype of the tensor that you give or get. Types that Tessera lacks are mapped:
+  /// - float64 and bfloat16 to float32;
+  /// - integers of under 32 bits, other than uint8, to int32;
+  /// - uint32 to int64, and uint64 to an int64 with the same bits.
   DType dtype = DType::Float32;
   std::optional<std::vector<Dimension>> shape;  ///< None if even the rank is free.
-  /// Its values, and not only its shape, decide shapes or other settings, so they must be known on the host.
+  /// The input's values decide shapes or other settings, so they must be known on the host.
   bool decides_shapes = false;
-  bool is_sequence = false;  ///< Of such tensors. This and the next need `Network::run_data`.
-  bool is_optional = false;
+  bool is_sequence = false;  ///< The port is a sequence of tensors. Use `Network::run_data`.
+  bool is_optional = false;  ///< The port may be empty. Use `Network::run_data`.
   std::optional<PortQuantization> quantization;  ///< Only TFLite declares one.
 };
 
-/// "image: float32 [batch, 3, 224, ?]".
+/// Describes a port, as in "image: float32 [batch, 3, 224, ?]".
 TESSERA_API std::string to_string(const Port& port);
 
-/// A checked and simplified graph with its weights in host memory. An immutable shared handle that belongs to
-/// no engine, so any thread can load and use one.
+/// A model that has been loaded, checked and simplified, with its weights in host memory. Put it in a
+/// `Network` to run it.
 ///
-/// Loading blocks. It throws `Io`, `BadFormat`, `LimitExceeded`, or one `Unsupported` that lists every gap.
+/// It is an immutable shared handle that belongs to no engine, so any thread can load and use one.
+///
+/// Loading blocks. It throws `Io`, `BadFormat`, `LimitExceeded`, or one `Unsupported` that lists all that
+/// Tessera lacks for this model.
 class TESSERA_API Model {
  public:
-  /// The contents tell the format. External weights must lie inside the model's folder.
+  /// Loads a file, whose format is recognised from its contents. External weights must lie inside the model's
+  /// folder.
   static Model load(const std::string& path);
-  /// From the bytes of a file, which are copied. External weights need the `folder` that they lie in.
+  /// Loads a model from a copy of its file's bytes. If it has external weights, give their `folder`.
   static Model parse(std::span<const std::byte> bytes, const std::string& folder = {});
 
-  /// Without the weights that older exporters also list as inputs. Both lists are valid while this handle
-  /// lives.
+  /// The inputs, without the weights that older exporters also list there. Valid while this handle lives.
   [[nodiscard]] const std::vector<Port>& inputs() const;
+  /// The outputs. Valid while this handle lives.
   [[nodiscard]] const std::vector<Port>& outputs() const;
 
  private:
@@ -85,27 +93,30 @@ struct NetworkOptions {
   bool any_size = false;
   /// A loop that would take more turns throws `LimitExceeded`. Scan and the recurrent layers have no limit.
   std::int64_t max_turns = 10'000;
-  /// For this model's weights and tensors, in the place of the engine's options of these names. So one model
-  /// can run in halves inside a plan that is otherwise float32, or the reverse.
+  /// Overrides `EngineOptions::precision` for this model's weights and tensors. One model can then be stored
+  /// as float16 inside a plan that is otherwise float32, or the reverse.
   std::optional<Precision> precision;
+  /// Overrides `EngineOptions::arithmetic` for this model.
   std::optional<Precision> arithmetic;
 };
 
 /// An output whose length along one axis may depend on data, as that of a detector's boxes does.
 struct CountedOutput {
-  Tensor values;  ///< With room for the most that there can be, and zeros from `count` on.
-  Tensor count;   ///< int32 of rank 0. No tensor if all the values count.
-  int axis = 0;
+  Tensor values;  ///< Has room for the most entries that there can be. Those from `count` on are 0.
+  Tensor count;   ///< int32 of rank 0. An empty handle if all the values are valid.
+  int axis = 0;   ///< The axis that `count` applies to.
 };
 
-/// A tensor or a sequence of them. No tensor stands for an optional that is empty.
+/// A tensor or a sequence of tensors. An empty `Tensor` handle stands for an optional with no value.
 using Datum = std::variant<Tensor, std::vector<Tensor>>;
 
-/// A model on one engine. Its weights are uploaded once, and shared by every application and plan.
+/// A model on one engine. Its weights are uploaded once, and shared by every call and plan.
 ///
-/// A shared handle that keeps its model and its engine, and so has the thread rules of `Engine`, also when it
-/// is dropped. Inputs and outputs are in the order of `Model::inputs` and `Model::outputs`. An input may have
-/// either float dtype where the model takes one, and likewise int32 or int64.
+/// Inputs and outputs are in the order of `Model::inputs` and `Model::outputs`. A float input takes float32
+/// or float16, and likewise int32 and int64 stand in for each other.
+///
+/// A `Network` is a shared handle that keeps its model and its engine alive. So it has the thread rules of
+/// `Engine`, even when it is dropped.
 class TESSERA_API Network {
  public:
   /// Makes no GL call: weights are uploaded on first use.
@@ -114,26 +125,33 @@ class TESSERA_API Network {
   /// Valid while this handle lives.
   [[nodiscard]] const Model& model() const;
 
-  /// Applies the model as one more op: shapes are fixed and checked now, the results are pending, and no GL
-  /// call is made. An output that is never used costs nothing. Throws `Unsupported`, and names the node, if a
-  /// shape depends on data.
+  /// Applies the model as one more op, so that it can be part of your plan.
+  ///
+  /// Shapes are fixed and checked now. The results are pending, and no GL call is made. An output that is
+  /// never used costs nothing. If a shape depends on data, this throws `Unsupported` and names the node.
   [[nodiscard]] std::vector<Tensor> apply(const std::vector<Tensor>& inputs) const;
-  /// The same for a model with one input and one output.
+  /// As `apply`, for a model with one input and one output.
   [[nodiscard]] Tensor operator()(const Tensor& input) const;
-  /// The same for a model that was exported for a batch of 1, and inputs whose first axis has N. An input
-  /// whose first axis is as declared serves all. The model runs N times in a loop, so the plan does not grow.
-  /// Outputs get a first axis of N, in the place of their own if that has size 1. Any other model is just
-  /// applied.
+  /// As `apply`, but gives a batch of N to a model that was exported for a batch of 1. Any other model is
+  /// simply applied.
+  ///
+  /// The model runs N times in a loop, so the plan does not grow. An input whose first axis has the declared
+  /// size is shared by all N. Each output gets a first axis of N, which replaces its own first axis if that
+  /// has size 1.
   [[nodiscard]] std::vector<Tensor> apply_batch(const std::vector<Tensor>& inputs) const;
-  /// `apply` for a model with NonMaxSuppression, NonZero or the like. Their results keep a capacity and a
-  /// count through the nodes that follow, and nothing waits. It still throws for a node that needs the count.
+  /// As `apply`, for a model with NonMaxSuppression, NonZero or the like.
+  ///
+  /// The result of such a node has a fixed capacity and a count, which pass through the nodes that follow. So
+  /// nothing waits for the GPU. This still throws if a node needs the count on the host.
   [[nodiscard]] std::vector<CountedOutput> apply_counted(const std::vector<Tensor>& inputs) const;
 
-  /// Runs any model through a plan that it keeps for these shapes, and for these values of the inputs that
-  /// decide shapes. Calls GL. It blocks while a new plan compiles, and where a shape, a branch or a loop
-  /// depends on what the GPU computes. Results have their exact shapes.
+  /// Runs the model by itself, and returns results of their exact shapes. This works for every model.
+  ///
+  /// It keeps a plan for each set of input shapes, and for each set of values of the inputs that decide
+  /// shapes. Calls GL. It blocks while a new plan compiles, and wherever a shape, a branch or a loop depends
+  /// on what the GPU computes.
   [[nodiscard]] std::vector<Tensor> run(const std::vector<Tensor>& inputs) const;
-  /// The same for a model that takes or gives sequences or optionals.
+  /// As `run`, for a model that takes or gives sequences or optionals.
   [[nodiscard]] std::vector<Datum> run_data(const std::vector<Datum>& inputs) const;
 
  private:

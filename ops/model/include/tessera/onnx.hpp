@@ -1,6 +1,7 @@
 #pragma once
 
-// `onnx::Model`, `onnx::Network` and the rest are those of <tessera/model.hpp>.
+/// @file
+/// Offers the names of `<tessera/model.hpp>` as `onnx::Model`, `onnx::Network` and so on.
 
 #include <tessera/model.hpp>  // IWYU pragma: export
 

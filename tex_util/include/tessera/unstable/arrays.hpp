@@ -1,12 +1,14 @@
 #pragma once
 
-// May change in any release.
+/// @file
+/// Helpers for arrays in host memory. May change in any release.
 
 #include <tessera/array.hpp>
 
 namespace tessera::unstable {
 
-/// The first `length` positions along an axis, which counts from the front and has that many.
+/// Keeps the first `length` positions along an axis. The axis must not be negative, and must have at least
+/// that many positions.
 TESSERA_API Array trimmed(Array values, int axis, std::int64_t length);
 
 }  // namespace tessera::unstable

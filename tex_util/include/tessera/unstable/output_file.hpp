@@ -1,6 +1,7 @@
 #pragma once
 
-// How every file is written. Any thread; blocks on the file system. May change in any release.
+/// @file
+/// How every file is written. Any thread; blocks on the file system. May change in any release.
 
 #include <cstddef>
 #include <cstdint>
@@ -11,14 +12,17 @@
 
 namespace tessera::unstable {
 
-/// Whether a write waits for the disk. `Cached` is for files whose damage in a power cut is noticed, and
+/// Whether a write waits for the disk. Use `Cached` only where damage from a power cut would be noticed, and
 /// harmless.
 enum class Durability { OnDisk, Cached };
 
-/// A file that appears whole, at `commit`, or not at all. It grows under a hidden name in the same folder; if
-/// the process is killed, the next writer of the path takes that over. A device or a pipe is written in
-/// place. A link is followed, and a file that is replaced keeps its permissions. One that is write-protected
-/// is refused. Throws `DiskFull` when there is no room. On Windows, paths are UTF-8, and name plain files.
+/// A file that appears whole, at `commit`, or not at all.
+///
+/// It is written under a hidden name in the same folder. If the process is killed, the next writer of the
+/// path takes over that hidden file. A device or a pipe is written in place.
+///
+/// A link is followed. A file that is replaced keeps its permissions, and a write-protected one is refused.
+/// Throws `DiskFull` when there is no room. On Windows, paths are UTF-8 and must name plain files.
 class TESSERA_API OutputFile {
  public:
   /// Waits for any other writer of the same path.
@@ -28,7 +32,7 @@ class TESSERA_API OutputFile {
   ~OutputFile();
 
   void write(std::span<const std::byte> bytes);
-  /// Otherwise it is written in place.
+  /// False for a device or a pipe, which is written in place.
   [[nodiscard]] bool can_seek() const { return !hidden_path_.empty(); }
   /// The next write starts so many bytes into the file.
   void seek(std::int64_t offset);

@@ -1,6 +1,7 @@
 #pragma once
 
-// Where each element of a tensor lies in its texture. Like all of <tessera/unstable/>, this may change.
+/// @file
+/// Where each element of a tensor lies in its texture. May change in any release.
 
 #include <cstddef>
 #include <cstdint>
@@ -49,11 +50,13 @@ struct TexelAddress {
   int channel = 0;
 };
 
-/// The texels of a tensor form a grid with the tensor's rank. They lie in row-major order, from
-/// `first_texel`, in rows of `size.width` texels, and go on into the next layer after `size.height` rows.
+/// How a tensor lies in its texture.
 ///
-/// A fragment shader can write several texels only to several layers. With `planes`, neighbouring texels
-/// along an axis are therefore dealt out to layers, and the grid counts such groups.
+/// Its texels form a grid with the tensor's rank. They are stored in row-major order, starting at
+/// `first_texel`, in rows of `size.width` texels. After `size.height` rows they go on in the next layer.
+///
+/// A fragment shader can only write several texels if they are in different layers. So with `planes`,
+/// neighbouring texels along an axis go to different layers, and the grid counts groups of them.
 struct TESSERA_API TextureLayout {
   Shape shape;
   Packing packing;

@@ -1,7 +1,8 @@
 #pragma once
 
-// Whole files of bytes, as <tessera/io.hpp> reads and writes them, for the tools. Any thread; blocks on the
-// file system. May change in any release.
+/// @file
+/// Reads and writes whole files as `<tessera/io.hpp>` does, for the tools. Any thread; blocks on the file
+/// system. May change in any release.
 
 #include <cstddef>
 #include <cstdint>
@@ -12,12 +13,13 @@
 
 namespace tessera::unstable {
 
-/// All of a file, or of a pipe. One that goes on past `most_bytes` throws `LimitExceeded`.
+/// Reads all of a file or a pipe. Throws `LimitExceeded` if it is longer than `most_bytes`.
 TESSERA_API io::Bytes read_file(const std::string& path, std::size_t most_bytes = SIZE_MAX);
-/// The same for an array or an image. A large one whose header passes a limit is refused before it is read.
+/// Reads the file of an array or an image. A large file whose header passes a limit is refused before the
+/// rest is read.
 TESSERA_API io::Bytes read_input_file(const std::string& path, const io::DecodeOptions& options = {});
-/// "exr" for an EXR and "tif" for a TIFF of floats, by the header. Nothing for any other file, or on an
-/// error.
+/// Returns "exr" for an EXR and "tif" for a TIFF of floats, judging by the header. Returns an empty string
+/// for any other file, and on an error.
 TESSERA_API std::string float_format_of(const std::string& path, const io::DecodeOptions& options = {});
 
 }  // namespace tessera::unstable

@@ -1,6 +1,7 @@
 #pragma once
 
-// Every tensor of one step of a plan, from a live run or from a dump. May change in any release.
+/// @file
+/// Every tensor of one step of a plan, from a live run or from a dump. May change in any release.
 
 #include <cstddef>
 #include <functional>
@@ -23,7 +24,7 @@ struct Record {
   std::string glsl;
   Shape shape;
   std::string layout;            ///< For people to read; empty without a texture.
-  bool float16_storage = false;  ///< So 65504 may be an overflow that the driver clamped.
+  bool float16_storage = false;  ///< If true, 65504 may be an overflow that the driver clamped.
   std::size_t texture_bytes = 0;
   std::optional<double> milliseconds;
 };
@@ -56,7 +57,7 @@ struct Dump {
 
 /// Reads and checks a whole dump. Throws `BadFormat` if it is damaged, and `Unsupported` if it is too new.
 TESSERA_API Dump read_dump(const std::string& folder);
-/// The same, where `read` gives the contents of the file with this name.
+/// As `read_dump`, but gets the contents of each file by calling `read` with its name.
 TESSERA_API Dump decode_dump(const std::function<io::Bytes(const std::string& name)>& read);
 
 }  // namespace tessera::unstable

@@ -1,6 +1,7 @@
 #pragma once
 
-// What tools need to know of models' files. May change in any release.
+/// @file
+/// What tools need to know about models' files. May change in any release.
 
 #include <cstdint>
 #include <optional>
@@ -23,7 +24,7 @@ struct ModelSummary {
   std::int64_t weights = 0;  ///< Elements.
 };
 
-/// Reads no large weight. Blocks. Throws `Io` or `BadFormat`.
+/// Describes a model's file without reading its large weights. Blocks. Throws `Io` or `BadFormat`.
 TESSERA_API ModelSummary summarise_model(const std::string& path);
 
 /// The TFLite operators that can be loaded, sorted. Empty in a build that cannot read TFLite.
@@ -35,7 +36,8 @@ TESSERA_API std::vector<std::string> external_files(const models::Model& model);
 /// Reads a serialised TensorProto, such as the `input_0.pb` of a backend test. Blocks.
 TESSERA_API Array load_onnx_tensor(const std::string& path);
 
-/// The same for any port: its tensor, those of its sequence, or nothing for an empty optional.
+/// Reads a backend test's file for any port. Gives its tensor, the tensors of its sequence, or nothing for an
+/// empty optional.
 TESSERA_API std::optional<std::vector<Array>> load_onnx_datum(const std::string& path,
                                                               const models::Port& port);
 
@@ -53,14 +55,15 @@ struct AxisReach {
 
 struct ReceptiveField {
   /// Names the node that forbids patching and says why, as in "GlobalAveragePool 'pool1' reads the whole
-  /// image". The other fields then have their defaults, unless the only obstacle is a lost or gained border.
+  /// image". If it is set, the other fields have their defaults, unless the only obstacle is a border that is
+  /// lost or gained.
   std::string obstacle;
   AxisReach rows;
   AxisReach columns;
 };
 
-/// For a model with one input, applied to this shape, which has its rows and columns on these axes. Makes no
-/// GL call.
+/// Finds how far the output of a model with one input depends on its surroundings. `input` is the input's
+/// shape, with rows and columns on the given axes. Makes no GL call.
 TESSERA_API ReceptiveField receptive_field(const models::Network& network, const Shape& input, int row_axis,
                                            int column_axis, int output = 0);
 
