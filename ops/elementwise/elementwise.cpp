@@ -33,7 +33,7 @@ DType number_dtype(Domain domain, DType arguments, const Operand& operand) {
 template <std::size_t... Position>
 Value call_at(std::uintptr_t address, std::span<const Value> arguments) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr): it was this pointer.
-  return reinterpret_cast<Value (*)(Argument<decltype(Position)>...)>(address)(arguments[Position]...);
+  return reinterpret_cast<Value (*)(ValueFor<decltype(Position)>...)>(address)(arguments[Position]...);
 }
 
 }  // namespace

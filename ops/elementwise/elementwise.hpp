@@ -77,12 +77,12 @@ inline glsl::Value read_broadcast(glsl::Invocation& in, int input, const glsl::I
 Tensor apply_elementwise(const Elementwise& op, ScalarFunction function, std::span<const Operand> operands);
 
 template <class>
-using Argument = const glsl::Value&;
+using ValueFor = const glsl::Value&;
 
 /// `function` captures nothing, and takes a `const glsl::Value&` for each operand.
 template <class Function, class... Inputs>
 Tensor elementwise(const Elementwise& op, Function function, const Inputs&... operands) {
-  glsl::Value (*const pointer)(Argument<Inputs>...) = function;
+  glsl::Value (*const pointer)(ValueFor<Inputs>...) = function;
   return apply_elementwise(op, ScalarFunction(pointer), std::array{Operand(operands)...});
 }
 

@@ -19,7 +19,7 @@ static_assert(std::endian::native == std::endian::little);
 
 constexpr std::string_view magic = "\x93NUMPY";
 
-std::string_view as_text(std::span<const std::byte> bytes) {
+std::string_view characters_of(std::span<const std::byte> bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
@@ -196,10 +196,10 @@ void swap_byte_order(Bytes& bytes, const StoredType& type) {
 
 }  // namespace
 
-bool is_npy(std::span<const std::byte> bytes) { return as_text(bytes).starts_with(magic); }
+bool is_npy(std::span<const std::byte> bytes) { return characters_of(bytes).starts_with(magic); }
 
 Array decode_npy(std::span<const std::byte> bytes) {
-  if (as_text(bytes).starts_with("PK\3\4")) {
+  if (characters_of(bytes).starts_with("PK\3\4")) {
     fail(ErrorCode::BadFormat, "this is an .npz or zip archive; save one array with numpy.save");
   }
   if (!is_npy(bytes)) fail(ErrorCode::BadFormat, "this is not an .npy file");
@@ -210,7 +210,7 @@ Array decode_npy(std::span<const std::byte> bytes) {
   const auto length_bytes = take(bytes, version == 1 ? 2 : 4, "header");
   std::uint32_t length = 0;
   std::memcpy(&length, length_bytes.data(), length_bytes.size());
-  const Header header = HeaderParser(as_text(take(bytes, length, "header"))).parse();
+  const Header header = HeaderParser(characters_of(take(bytes, length, "header"))).parse();
 
   const StoredType& type = *header.type;
   const auto stored = take(bytes, static_cast<std::uint64_t>(header.shape.elements()) * type.bytes, "values");
