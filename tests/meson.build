@@ -44,6 +44,7 @@ if not is_windows
   subdir('limits')
   subdir('fuzz')
   subdir('structure')
+  subdir('manual')
 endif
 
 foreach program : test_programs
