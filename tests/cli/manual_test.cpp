@@ -92,6 +92,10 @@ TEST_CASE_METHOD(Manual, "the everyday jobs are one command each") {
     const auto first = all.begin() + (y * picture.shape[1] + x) * picture.shape[2];
     return std::vector(first, first + picture.shape[2]);
   };
+  CHECK((values("half.png").shape == Shape{128, 128, 3} && values("crop.png").shape == Shape{100, 160, 3}));
+  CHECK(pixel("turned.png", 30, 0) == pixel("photo.jpg", 255, 30));
+  CHECK((values("means.npy").shape == Shape{3} && values("thumbnails/a.jpg").shape == Shape{128, 128, 3}));
+
   // Her face, and the rocket behind her.
   CHECK(pixel("cut/a.png", 112, 60).at(3) > 250);
   CHECK(pixel("cut/a.png", 205, 50).at(3) < 5);
