@@ -47,7 +47,7 @@ class Invocation {
 struct Patch {
   Index first;
   Shape extent;
-  Values values;  ///< In row-major order.
+  Values values;  ///< In row-major order. Several outputs follow one another.
   Value is_wanted = true;
 };
 

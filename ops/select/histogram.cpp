@@ -6,6 +6,7 @@
 #include <tessera/ops/sorting.hpp>
 
 #include "engine/plan/profile.hpp"
+#include "ops/image/picture.hpp"
 #include "ops/support/arguments.hpp"
 #include "ops/support/entries.hpp"
 #include "ops/support/scalar_math.hpp"
@@ -95,7 +96,8 @@ Tensor histogram(const Tensor& x, std::int64_t bins, const HistogramOptions& opt
   require_real(op, x);
   require(bins > 0 && bins <= exact_count, "{}: there are {} bins, but must be from 1 to {}", op, bins,
           exact_count);
-  const auto& [low, high, channel_axis] = options;
+  const auto& [low, given_high, channel_axis] = options;
+  const Operand high = given_high.value_or(full_scale(x.dtype()));
   require(!low.is_number() || !high.is_number() || low.number().real() < high.number().real(),
           "{}: the range is {} to {}, but must ascend", op, low.number().real(), high.number().real());
   const int axis = channel_axis ? normalize_axis(op, *channel_axis, x.shape()) : -1;
@@ -117,12 +119,13 @@ OpEntries ops::histogram_entries() {
        {required(Integer, "length"), named(File, "weights")},
        [](First x, Rest a) -> OpResults { return bincount(x, a.integer("length"), {a.tensor("weights")}); }},
       {"histogram",
-       "Counts values in even bins, by default from 0 to 1",
+       "Counts values in even bins, by default from 0 to 1, or to 255 for integers",
        {required(Integer, "bins"), optional(Real, "low"), optional(Real, "high"),
         named(Integer, "channel_axis")},
        [](First x, Rest a) -> OpResults {
          return histogram(x, a.integer("bins"),
-                          {a.operand("low", 0), a.operand("high", 1), a.optional_integer("channel_axis")});
+                          {a.operand("low", 0), a.operand("high", full_scale(x.dtype())),
+                           a.optional_integer("channel_axis")});
        }},
   };
 }

@@ -429,6 +429,7 @@ def sorting_and_counting():
     x = pixels(31, 43, 3)
     want = [np.histogram(x[..., c], 51, (0, 255))[0] for c in range(3)]
     case("histogram", x, "51,0,255,channel_axis=2", ints(want), 0, "gpu")
+    case("histogram", x, "4", ints(np.histogram(x, 4, (0, 255))[0]), 0, "gpu")
     x = np.concatenate([floats(99, low=-0.5, high=1.5), [0, 1, 0.25, np.nan, np.inf]])
     case("histogram", x, "8", ints(np.histogram(x[:-2], 8, (0, 1))[0]), 0)
 

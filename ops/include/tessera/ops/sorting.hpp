@@ -39,7 +39,7 @@ struct HistogramOptions {
   /// The range that the bins divide evenly. The last bin includes `high`. Values outside, and NaN, do not
   /// count.
   Operand low = 0;
-  Operand high = 1;
+  std::optional<Operand> high;      ///< By default a picture's white: 255 for integers, and 1 for floats.
   std::optional<int> channel_axis;  ///< Gives [channels, bins], with a histogram for each channel.
 };
 /// Counts values in even bins, as int32 [bins].
