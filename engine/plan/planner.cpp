@@ -183,7 +183,8 @@ class Planner {
   int convert(int id, const TextureLayout& layout, bool is_temporary) {
     const Vertex& tensor = vertex(id);
     const int from = buffers_of(id).front();
-    Step step{.bindings = {{.buffer = from}}, .varies = tensor.varies, .loop = tensor.changes_in()};
+    Step step{
+        .bindings = {{.buffer = from, .vertex = id}}, .varies = tensor.varies, .loop = tensor.changes_in()};
     step.pass.sources = {{.dtype = tensor.dtype, .layout = steps_.buffers[from].layout}};
     step.pass.terms = {{.shape = tensor.shape, .dtype = tensor.dtype},
                        {copy_kernel().get(), 0, tensor.shape, tensor.dtype, {0}}};
@@ -224,7 +225,7 @@ class Planner {
     const Vertex& tensor = vertex(id);
     Source source{source_kind(tensor), tensor.dtype,
                   unplaced_layout(tensor.shape, Packing::single(), Encoding::Float32)};
-    Binding binding;
+    Binding binding{.vertex = id};
     if (source.kind == Source::Kind::Texture) {
       binding.buffer = buffer_for(id, preference);
       source.layout = steps_.buffers[*binding.buffer].layout;

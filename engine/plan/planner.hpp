@@ -39,6 +39,7 @@ struct Binding {
   std::vector<std::int32_t> words;
   std::optional<int> placeholder;  ///< Its vertex.
   std::optional<int> turn_of;
+  int vertex = 0;
 };
 
 struct StepDescription {
