@@ -49,6 +49,7 @@ CompiledPlan::CompiledPlan(Core& core, const std::vector<Tensor>& inputs,
   device.choices.shares_programs = options.shares_programs;
   lowered_ = lower_for(core, request, device);
   check_placeholders();
+  name_vertices();
   for (const NodePtr& state : states_) {
     const int initial = lowered_.vertex_of.at(state->placeholder->initial.get());
     require(!lowered_.graph.vertices[initial].varies,

@@ -48,6 +48,8 @@ class CompiledPlan {
   [[nodiscard]] const unstable::PlanMemory& memory() const { return plan_.memory; }
   /// A buffer's present contents.
   [[nodiscard]] NodePtr node_for(int buffer) const;
+  /// Fills in the `sources` and `results` of all passes. In plan_sources.cpp.
+  void describe_sources(std::vector<unstable::PassInfo>& passes) const;
 
  private:
   /// A real part of a result. An empty one has no place among the steps' results.
@@ -80,6 +82,8 @@ class CompiledPlan {
   void declare_states(const std::vector<StateUpdate>& updates, Request& request);
   /// Also finds their vertices.
   void check_placeholders();
+  /// Keeps what `describe_sources` needs of the graph.
+  void name_vertices();
   /// Of a real input or state, if the plan reads it.
   [[nodiscard]] std::optional<int> vertex_of(const Node& placeholder) const;
   /// Does the next piece of preparation. Returns false if the driver has to be waited for.
@@ -120,7 +124,9 @@ class CompiledPlan {
   NodePtr argument_fault_;
 
   std::unordered_map<const Node*, int> placeholder_vertices_;
-  LoweredGraph lowered_;  ///< Until it is prepared.
+  std::vector<std::string> vertex_names_;
+  std::unordered_map<int, unstable::PassSource> placeholder_sources_;  ///< By vertex.
+  LoweredGraph lowered_;                                               ///< Until it is prepared.
   ReplayPlan plan_;
   std::vector<StepPrograms> programs_;  ///< By step, as far as they have been requested.
   std::unique_ptr<PlanTextures> textures_;

@@ -43,6 +43,7 @@ PassInfo describe(const CompiledPlan& plan, std::size_t position) {
   const detail::Slices slices =
       step.drawing ? step.slices(info.shape[1], info.shape[0]) : step.slices(shader);
   info.work = step.work();
+  info.target = step.drawing;
   info.turns = turns_of(plan.steps(), step);
   info.slices = slices.count();
   info.slice_work = std::min(info.work, slices.work(slices[0]));
@@ -128,6 +129,7 @@ std::vector<PassInfo> passes(const Plan& plan) {
   infos.reserve(compiled.pass_count());
   for (std::size_t position = 0; position < compiled.pass_count(); ++position)
     infos.push_back(describe(compiled, position));
+  compiled.describe_sources(infos);
   return infos;
 }
 
@@ -150,19 +152,27 @@ std::vector<double> profile(const Plan& plan, const std::vector<Argument>& argum
 std::vector<std::vector<Tensor>> capture(const Plan& plan, const std::vector<Argument>& arguments,
                                          const std::vector<Target>& targets,
                                          std::vector<double>* milliseconds) {
+  Capture captured = capture_range(plan, arguments, 0, Access::compiled(plan).pass_count(), targets);
+  if (milliseconds != nullptr) *milliseconds = std::move(captured.milliseconds);
+  return std::move(captured.passes);
+}
+
+Capture capture_range(const Plan& plan, const std::vector<Argument>& arguments, std::size_t first,
+                      std::size_t count, const std::vector<Target>& targets) {
   CompiledPlan& compiled = Access::compiled(plan);
-  std::vector<std::vector<Tensor>> captured(compiled.pass_count());
+  Capture captured;
+  captured.passes.resize(compiled.pass_count());
   compiled.core().call([&](Gpu& gpu) {
     Stopwatch stopwatch(gpu);
-    compiled.run(arguments, targets, 1, [&](std::size_t done) {
-      if (milliseconds != nullptr) stopwatch.mark(done);
-      if (done == 0) return;
-      std::vector<Tensor>& outputs = captured[done - 1];
+    captured.results = compiled.run(arguments, targets, 1, [&](std::size_t done) {
+      stopwatch.mark(done);
+      if (done <= first || done - first > count) return;
+      std::vector<Tensor>& outputs = captured.passes[done - 1];
       outputs.clear();
       for (const int buffer : compiled.pass(done - 1).outputs)
         outputs.push_back(Access::tensor(compiled.node_for(buffer)));
     });
-    if (milliseconds != nullptr) *milliseconds = stopwatch.by_pass(compiled.pass_count());
+    captured.milliseconds = stopwatch.by_pass(compiled.pass_count());
   });
   return captured;
 }

@@ -10,6 +10,7 @@ core_sources += files(
   'one_off_run.cpp',
   'pipeline_state.cpp',
   'plan_run.cpp',
+  'plan_sources.cpp',
   'plan_textures.cpp',
   'readback.cpp',
   'rehearsal.cpp',

@@ -46,6 +46,10 @@ json encode_record(const Record& record) {
                 {"float16_storage", record.float16_storage},
                 {"texture_bytes", record.texture_bytes}};
   if (record.milliseconds) entry["milliseconds"] = *record.milliseconds;
+  for (const auto& [name, position] : record.sources) {
+    json& source = entry["sources"].emplace_back(json{{"name", name}});
+    if (position) source["tensor"] = *position;
+  }
   return entry;
 }
 
@@ -57,7 +61,7 @@ std::int64_t decode_count(const json& value, std::string_view what) {
   return value.get<std::int64_t>();
 }
 
-Record decode_record(const json& entry) {
+Record decode_record(const json& entry, std::size_t position) {
   const auto role_name = entry.at("role").get<std::string>();
   const auto* role = std::ranges::find(role_names, role_name);
   if (role == role_names.end()) fail(ErrorCode::BadFormat, "'{}' is no role of a tensor", role_name);
@@ -74,6 +78,15 @@ Record decode_record(const json& entry) {
   }
   static_cast<void>(record.shape.elements());  // Throws past the limit.
   if (entry.contains("milliseconds")) record.milliseconds = entry.at("milliseconds").get<double>();
+  if (!entry.contains("sources")) return record;
+  for (const json& source : entry.at("sources").get_ref<const json::array_t&>()) {
+    record.sources.push_back({source.at("name")});
+    if (!source.contains("tensor")) continue;
+    const auto earlier = static_cast<std::size_t>(decode_count(source.at("tensor"), "source"));
+    if (earlier >= position)
+      fail(ErrorCode::BadFormat, "tensor {} reads tensor {}, which is not before it", position, earlier);
+    record.sources.back().entry = earlier;
+  }
   return record;
 }
 
@@ -167,7 +180,7 @@ Dump unstable::decode_dump(const ReadFile& read) {
   from_file(index_name, [&] {
     dump.device = index.at("device");
     for (const json& entry : index.at("tensors").get_ref<const json::array_t&>()) {
-      dump.entries.push_back({decode_record(entry)});
+      dump.entries.push_back({decode_record(entry, dump.entries.size())});
       checksums.emplace_back();
       if (entry.contains("xxh64")) checksums.back() = entry.at("xxh64").get<std::string>();
     }

@@ -15,7 +15,7 @@ foreach name, version : image_libraries
   have_images = have_images and image_deps[-1].found()
 endforeach
 
-io_sources = files('dump.cpp', 'file.cpp', 'image.cpp', 'input_file.cpp', 'npy.cpp', 'recording.cpp')
+io_sources = files('dump.cpp', 'file.cpp', 'glsl_names.cpp', 'image.cpp', 'input_file.cpp', 'npy.cpp', 'recording.cpp')
 json_dep = dependency('nlohmann_json', include_type: 'system')
 io_dependencies = [tessera_dep, fmt_dep, xxhash_dep, json_dep]
 if have_images

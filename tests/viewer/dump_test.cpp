@@ -73,10 +73,55 @@ TEST_CASE("a dump holds the arguments and every pass, whatever they are called")
   CHECK(record.name == name);
   CHECK(record.ops == std::vector<std::string>{"multiply"});
   CHECK(record.glsl.starts_with("#version"));
+  CHECK(record.glsl.find(" in_x;") != std::string::npos);
+  CHECK(dump.entries[3].record.glsl.find(" in_s_quoted;") != std::string::npos);
+  REQUIRE(record.sources.size() == 2);
+  CHECK(record.sources[0].entry == 0);
+  CHECK(record.sources[1].entry == 1);
+  CHECK(dump.entries[3].record.sources.at(0).name == name);
+  CHECK(dump.entries[3].record.sources.at(0).entry == 2);
   CHECK(record.milliseconds >= 0.0);
   CHECK(values->values<float>() == std::vector<float>{1.5, 3, -4.5});
   CHECK(dump.entries[3].record.name == "not \uFFFD UTF-8");
   CHECK(dump.entries[3].values->values<std::int32_t>() == std::vector{1, 3, -4});
+}
+
+TEST_CASE("a pass tells which pass, argument or weight each of its samplers reads") {
+  const Engine engine = shared_engine();
+  const auto plan_with = [&](const std::string& first, const std::string& second) {
+    const Tensor x = engine.input({2, 3}, DType::Float32, "x");
+    const Tensor a = engine.tensor<float>({2, 3}, {1, 2, 3, 4, 5, 6}).named(first);
+    const Tensor b = engine.tensor<float>({2, 3}, {7, 8, 9, 10, 11, 12}).named(second);
+    return engine.compile({x}, {(x * a + b * -2).named("sum")});
+  };
+  // The names make one identifier, and hold what would end a comment or a line.
+  const Plan plan = plan_with("*/ w\n#error", "w.error");
+  const std::vector<unstable::PassInfo> passes = unstable::passes(plan);
+  REQUIRE(passes.size() == 1);
+  const std::vector<unstable::PassSource>& sources = passes.front().sources;
+  REQUIRE(sources.size() == 4);
+  CHECK(sources[0].kind == unstable::PassSource::Kind::Argument);
+  CHECK(sources[1].constant.read<float>() == std::vector<float>{1, 2, 3, 4, 5, 6});
+  CHECK(sources[2].name == "w.error");
+  CHECK(sources[2].constant.read<float>().front() == 7);
+  CHECK(sources[3].variable.empty());
+  CHECK(sources[3].constant.read<float>() == std::vector<float>{-2});
+
+  std::string glsl = unstable::record_step(plan, {engine.tensor(Array::zeros({2, 3}, DType::Float32))})
+                         .entries.back()
+                         .record.glsl;
+  for (const auto& [name, source] :
+       {std::pair<std::string, int>{"in_w_error_2", 2}, {"in_w_error", 1}, {"in_input_0", 0}}) {
+    CHECK(glsl.find(name) != std::string::npos);
+    for (std::size_t at = glsl.find(name); at != std::string::npos; at = glsl.find(name))
+      glsl.replace(at, name.size(), sources[source].variable);
+  }
+  CHECK(glsl == passes.front().glsl);
+
+  const Statistics before = engine.statistics();
+  CHECK(unstable::passes(plan_with("other", "names")).front().glsl == passes.front().glsl);
+  CHECK(engine.statistics().shaders_generated == before.shaders_generated);
+  CHECK(engine.statistics().programs_compiled == before.programs_compiled);
 }
 
 TEST_CASE("a dump is one step, and a refused one is none") {
@@ -124,6 +169,7 @@ TEST_CASE("damaged dumps are refused, with the file at fault") {
            {"\"version\": 1", "\"version\": 1.5"},
            {"\"tensors\"", "\"lost\""},
            {"\"input\"", "\"spectator\""},
+           {"\"role\"", R"("sources": [{"name": "itself", "tensor": 0}], "role")"},
            {"\"shape\": [", "\"shape\": [-1,"},
            {"\"shape\": [", "\"shape\": [1,1,1,1,1,1,1,"},
            {"\"ops\": []", "\"ops\": " + std::string(100000, '[') + std::string(100000, ']')}}) {

@@ -6,12 +6,27 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <tessera/engine.hpp>
 #include <tessera/unstable/texture_layout.hpp>
 
 namespace tessera::unstable {
+
+/// A tensor that a pass reads.
+struct PassSource {
+  enum class Kind { Pass, Argument, State, Constant };
+  Kind kind = Kind::Constant;
+  /// The position of the pass, of the plan's input or of the state. Constants that lie in one texture have
+  /// the same number, and those that arrive as uniforms have none.
+  std::optional<std::size_t> position;
+  std::size_t part = 0;  ///< Which of that pass's outputs it is, or 1 for the imaginary part of an input.
+  /// A constant that was computed from a weight has that weight's name. May be empty.
+  std::string name;
+  std::string variable;  ///< The sampler or image in the pass's GLSL, if it has one.
+  Tensor constant;       ///< The values of a constant. One that lies in a texture needs a prepared plan.
+};
 
 struct PassInfo {
   /// The name of the tensor that it writes or, if that has none, of its op.
@@ -33,6 +48,10 @@ struct PassInfo {
   std::int64_t slices = 1;  ///< Its draws or dispatches. A drawing's are for a target of its own size.
   double slice_work = 0;    ///< Of the largest.
   std::int64_t turns = 1;   ///< Of the counted loops around it. The figures above are for one.
+  std::vector<PassSource> sources;
+  /// The positions of the plan's tensor outputs that it writes, each with the one of its own `outputs`.
+  std::vector<std::pair<std::size_t, std::size_t>> results;
+  std::optional<std::size_t> target;  ///< The position of the one that it draws into.
 };
 
 struct PlanMemory {
@@ -63,6 +82,17 @@ TESSERA_API std::vector<double> profile(const Plan& plan, const std::vector<Argu
 TESSERA_API std::vector<std::vector<Tensor>> capture(const Plan& plan, const std::vector<Argument>& arguments,
                                                      const std::vector<Target>& targets = {},
                                                      std::vector<double>* milliseconds = nullptr);
+
+struct Capture {
+  std::vector<std::vector<Tensor>>
+      passes;  ///< As `capture` gives them, but empty for a pass that is not kept.
+  std::vector<double> milliseconds;
+  std::vector<Tensor> results;  ///< As `Plan::run` gives them.
+};
+
+/// `capture` for a plan whose passes do not all fit in memory. It keeps `count` of them, from `first` on.
+TESSERA_API Capture capture_range(const Plan& plan, const std::vector<Argument>& arguments, std::size_t first,
+                                  std::size_t count, const std::vector<Target>& targets = {});
 
 struct PhysicalTexture {
   std::uint32_t name = 0;
