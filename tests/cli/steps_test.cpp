@@ -3,9 +3,10 @@
 #include <tessera/unstable/inspect.hpp>
 
 #include "tests/cli/shell.hpp"
-#include "tools/cli/jobs.hpp"
+#include "tools/pipeline/input_lists.hpp"
 #include "tools/pipeline/op_arguments.hpp"
 #include "tools/pipeline/op_step.hpp"
+#include "tools/pipeline/pipeline.hpp"
 
 namespace tessera::testing {
 namespace {
@@ -188,8 +189,8 @@ TEST_CASE("sizes and lists are read as people write them") {
   for (const char* wrong : {"", "G", "0", "-1G", "1Q"}) CHECK_THROWS_AS(parse_bytes(wrong), UsageError);
 
   const std::vector<std::string> paths{"a b.png", "é.jpg", "c.png", "d.png"};
-  CHECK(cli::parse_list("\xEF\xBB\xBF\"a b.png\"\r\n\r\n  é.jpg \nc.png\rd.png", "list") == paths);
-  CHECK_THROWS_AS(cli::parse_list({"\xFF\xFEx\0", 4}, "list"), UsageError);
+  CHECK(pipeline::parse_list("\xEF\xBB\xBF\"a b.png\"\r\n\r\n  é.jpg \nc.png\rd.png", "list") == paths);
+  CHECK_THROWS_AS(pipeline::parse_list({"\xFF\xFEx\0", 4}, "list"), UsageError);
 }
 
 }  // namespace

@@ -7,7 +7,7 @@ fuzzers = {
   'npy': tessera_io_dep,
 }
 if have_tools
-  fuzzers += {'op_step': pipeline_dep, 'y4m': cli_dep}
+  fuzzers += {'op_step': pipeline_dep, 'y4m': pipeline_dep}
 endif
 if have_onnx and have_tools
   # The decoder is private.

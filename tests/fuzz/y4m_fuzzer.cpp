@@ -1,11 +1,11 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "tools/cli/y4m.hpp"
+#include "tools/pipeline/video/y4m.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  using tessera::cli::Y4mHeader;
+  using tessera::pipeline::Y4mHeader;
   Y4mHeader header;
   try {
     header = Y4mHeader::parse({reinterpret_cast<const char*>(data), size});

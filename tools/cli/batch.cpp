@@ -5,7 +5,6 @@
 
 #include "tools/cli/boxes.hpp"
 #include "tools/cli/conveyor.hpp"
-#include "tools/cli/detector.hpp"
 #include "tools/cli/file_results.hpp"
 #include "tools/cli/jobs.hpp"
 #include "tools/cli/patches.hpp"
@@ -13,8 +12,8 @@
 #include "tools/cli/progress.hpp"
 #include "tools/cli/receipts.hpp"
 #include "tools/cli/report.hpp"
-#include "tools/cli/stop.hpp"
 #include "tools/cli/video.hpp"
+#include "tools/pipeline/stop.hpp"
 
 namespace tessera::cli {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tools/cli/run_options.hpp"
-#include "tools/cli/stream.hpp"
+#include "tools/pipeline/stream.hpp"
 
 namespace tessera::cli {
 

@@ -1,64 +1,18 @@
 #include "tools/cli/boxes.hpp"
 
-#include <algorithm>
-#include <cmath>
-
-#include "tools/cli/detector.hpp"
 #include "tools/cli/json.hpp"
+#include "tools/pipeline/detector.hpp"
+#include "tools/pipeline/found_boxes.hpp"
 
 namespace tessera::cli {
-namespace {
 
-struct Box {
-  float score;
-  std::size_t label;
-  float left;
-  float top;
-  float right;
-  float bottom;
-
-  /// By score first.
-  auto operator<=>(const Box&) const = default;
-  [[nodiscard]] float area() const { return std::max(right - left, 0.0F) * std::max(bottom - top, 0.0F); }
-};
-
-float intersection_over_union(const Box& a, const Box& b) {
-  const float shared = Box{.left = std::max(a.left, b.left),
-                           .top = std::max(a.top, b.top),
-                           .right = std::min(a.right, b.right),
-                           .bottom = std::min(a.bottom, b.bottom)}
-                           .area();
-  return shared / (a.area() + b.area() - shared);
+std::vector<Value> outputs_to_write(const Pipeline& steps, const Graph& graph, const RunOptions& options) {
+  if (!options.draws_boxes()) return graph.outputs;
+  Value picture = graph.source;
+  picture.tensor =
+      with_boxes_drawn(picture.tensor, candidates_of(steps, graph, options.boxes), options.boxes);
+  return {picture};
 }
-
-std::vector<Box> candidates(const Array& score_array, const Array& box_array, const BoxOptions& options) {
-  const std::vector<float> scores = score_array.values<float>();
-  const std::vector<float> coordinates = box_array.values<float>();
-  const auto classes = static_cast<std::size_t>(score_array.shape[1]);
-  std::vector<Box> boxes;
-  for (std::size_t i = 0; i < scores.size(); ++i) {
-    if (!std::isfinite(scores[i]) || scores[i] < options.threshold) continue;
-    const float* corners = &coordinates[i / classes * 4];
-    const Box box{scores[i], i % classes, corners[0], corners[1], corners[2], corners[3]};
-    if (std::isfinite(box.area()) && box.area() > 0) boxes.push_back(box);
-  }
-  return boxes;
-}
-
-/// Classes do not suppress one another.
-std::vector<Box> suppress_overlaps(std::vector<Box> boxes, float most_overlap) {
-  std::sort(boxes.begin(), boxes.end(), std::greater());
-  std::vector<Box> kept;
-  for (const Box& box : boxes) {
-    const auto covers = [&](const Box& better) {
-      return better.label == box.label && intersection_over_union(better, box) > most_overlap;
-    };
-    if (std::ranges::none_of(kept, covers)) kept.push_back(box);
-  }
-  return kept;
-}
-
-}  // namespace
 
 std::vector<Result> detector_results(const Pipeline& steps, const Graph& graph, const BoxOptions& options) {
   const auto [scores, corners, placement] = candidates_of(steps, graph, options);
@@ -67,27 +21,16 @@ std::vector<Result> detector_results(const Pipeline& steps, const Graph& graph, 
 
 std::string boxes_line(const std::variant<std::string, std::int64_t>& subject,
                        const std::vector<Result>& results, Size image, const BoxOptions& options) {
-  const auto to_pixels = [&](float x, float y) {
-    const auto [row, column] = origin_of(results[1].placement, {y, x});
-    return std::pair(std::clamp(column, 0.0, static_cast<double>(image.width)),
-                     std::clamp(row, 0.0, static_cast<double>(image.height)));
-  };
   Json boxes = Json::array();
-  for (const Box& box :
-       suppress_overlaps(candidates(results[0].values, results[1].values, options), options.iou)) {
-    // A flip swaps the corners, and a box in the padding has nothing left.
-    const auto [x1, y1] = to_pixels(box.left, box.top);
-    const auto [x2, y2] = to_pixels(box.right, box.bottom);
-    if (x1 == x2 || y1 == y2) continue;
-    boxes.push_back({{"class", box.label},
+  for (const FoundBox& box :
+       find_boxes(results[0].values, results[1].values, results[1].placement, image, options)) {
+    boxes.push_back({{"class", box.class_index},
                      {"score", rounded(box.score, 4)},
-                     {"x1", rounded(std::min(x1, x2), 1)},
-                     {"y1", rounded(std::min(y1, y2), 1)},
-                     {"x2", rounded(std::max(x1, x2), 1)},
-                     {"y2", rounded(std::max(y1, y2), 1)}});
-    // The labels may leave out the background.
-    const std::size_t unnamed = results[0].values.shape[1] - options.labels.size();
-    if (!options.labels.empty()) boxes.back()["label"] = options.labels.at(box.label - unnamed);
+                     {"x1", rounded(box.left, 1)},
+                     {"y1", rounded(box.top, 1)},
+                     {"x2", rounded(box.right, 1)},
+                     {"y2", rounded(box.bottom, 1)}});
+    if (!options.labels.empty()) boxes.back()["label"] = box.label;
   }
   Json line{{"version", 1}};
   if (const std::string* input = std::get_if<std::string>(&subject)) line["input"] = *input;

@@ -1,6 +1,6 @@
 #pragma once
 
-// The boxes of `--boxes` as lines of JSON.
+// The boxes of `--boxes` as lines of JSON, or drawn.
 
 #include <cstdint>
 #include <string>
@@ -11,6 +11,9 @@
 #include "tools/cli/runner.hpp"
 
 namespace tessera::cli {
+
+/// The graph's outputs or, if the options ask for that, its picture with the boxes on it.
+std::vector<Value> outputs_to_write(const Pipeline& steps, const Graph& graph, const RunOptions& options);
 
 /// The scores and the boxes among the outputs of the steps' graph, as [N, classes] and [N, 4].
 std::vector<Result> detector_results(const Pipeline& steps, const Graph& graph, const BoxOptions& options);

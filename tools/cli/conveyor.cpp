@@ -8,9 +8,12 @@
 #include <thread>
 #include <vector>
 
-#include "tools/cli/stop.hpp"
+#include "tools/pipeline/stop.hpp"
 
 namespace tessera::cli {
+
+using namespace pipeline;
+
 namespace {
 
 /// An item on its way.

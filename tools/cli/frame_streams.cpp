@@ -1,4 +1,4 @@
-// Y4M and raw frames.
+// Writes Y4M and raw frames.
 
 #include <utility>
 
@@ -6,51 +6,6 @@
 
 namespace tessera::cli {
 namespace {
-
-constexpr std::size_t longest_line = 4096;
-
-class StreamReader : public FrameReader {
- public:
-  StreamReader(InputStream& input, const RunOptions& options) : input_(input) {
-    if (!options.raw_size) {
-      format_.header = Y4mHeader::parse(input.read_line(longest_line));
-      return;
-    }
-    if (input.starts_with(y4m_magic))
-      fail_usage("{} is Y4M, which has its own size; leave out --size", input.name());
-    format_ = {{.width = options.raw_size->width,
-                .height = options.raw_size->height,
-                .parameters = {"F25:1", "Ip", "A1:1", "C420jpeg", "XCOLORRANGE=LIMITED"}},
-               options.raw_channels};
-  }
-
-  [[nodiscard]] const FrameFormat& format() const override { return format_; }
-
-  std::optional<FrameTime> read(std::span<std::byte> frame) override {
-    const bool is_raw = format_.rgb_channels > 0;
-    if (!is_raw) {
-      const std::string line = input_.read_line(longest_line);
-      if (line.empty()) return {};
-      if (!line.starts_with("FRAME") || !line.ends_with('\n')) fail_at_frame("does not start with FRAME");
-    }
-    const std::size_t filled = input_.read(frame);
-    if (filled == 0 && is_raw) return {};
-    if (filled < frame.size()) {
-      fail_at_frame(fmt::format("is truncated: it has {} of {} bytes{}", filled, frame.size(),
-                                is_raw ? "; check --size and --pixel-format" : ""));
-    }
-    return FrameTime{frames_++};
-  }
-
- private:
-  [[noreturn]] void fail_at_frame(const std::string& fault) const {
-    throw Error(ErrorCode::BadFormat, fmt::format("{}: frame {} {}", input_.name(), frames_, fault));
-  }
-
-  InputStream& input_;
-  FrameFormat format_;
-  std::int64_t frames_ = 0;
-};
 
 class StreamWriter : public FrameWriter {
  public:
@@ -89,10 +44,6 @@ class StreamWriter : public FrameWriter {
 };
 
 }  // namespace
-
-std::unique_ptr<FrameReader> read_stream(InputStream& input, const RunOptions& options) {
-  return std::make_unique<StreamReader>(input, options);
-}
 
 std::unique_ptr<FrameWriter> write_stream(OutputStream& output, const std::string& format) {
   return std::make_unique<StreamWriter>(output, format == "rgb" ? 3 : format == "rgba" ? 4 : 0);

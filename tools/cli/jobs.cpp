@@ -3,32 +3,18 @@
 #include <xxhash.h>
 
 #include <algorithm>
-#include <array>
 #include <filesystem>
-#include <fstream>
 #include <set>
 
 #include <tessera/unstable/files.hpp>
 
-#include "tools/cli/stop.hpp"
-#include "tools/cli/stream.hpp"
-#include "tools/cli/video.hpp"
+#include "tools/pipeline/input_lists.hpp"
 #include "tools/pipeline/operand.hpp"
 
 namespace tessera::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// A file that is named as an input counts as one, so that it is reported if it is damaged.
-bool looks_like_input(const fs::directory_entry& entry) {
-  if (entry.exists() && !entry.is_regular_file()) return false;
-  const std::string path = entry.path();
-  if (is_one_of(extension_of(path), input_extensions)) return true;
-  std::array<char, 8> start{};
-  std::ifstream(path, std::ios::binary).read(start.data(), start.size());
-  return io::is_npy(std::as_bytes(std::span(start))) || io::is_image_file(path);
-}
 
 Job job_below(const std::string& root, const Job& job) {
   const std::string& path = job.input;
@@ -55,22 +41,6 @@ bool lies_among(const std::vector<Job>& jobs, const std::string& path) {
 }
 
 }  // namespace
-
-std::vector<std::string> parse_list(std::string_view text, const std::string& name) {
-  std::vector<std::string> paths;
-  for (const std::string& line : split(plain_text(text, name), '\n')) {
-    const bool quoted =
-        line.size() > 2 && (line.starts_with('"') || line.starts_with('\'')) && line.ends_with(line.front());
-    if (!line.empty()) paths.push_back(quoted ? line.substr(1, line.size() - 2) : line);
-  }
-  return paths;
-}
-
-std::vector<std::string> read_lines(const std::string& path) {
-  InputStream stream(path);
-  const io::Bytes bytes = stream.read_all();
-  return parse_list({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, stream.name());
-}
 
 JobList::JobList(const RunOptions& options, const Pipeline& steps) : options_(options), steps_(steps) {
   for (const std::string& path : options.inputs) add(path);
@@ -109,37 +79,11 @@ void JobList::add(const std::string& path) {
 }
 
 void JobList::add_folder(const std::string& folder) {
-  const std::size_t first = jobs_.size();
   const std::size_t relative_start = (fs::path(folder) / "").native().size();
-  const std::optional<Identity> output_folder = identity_of(options_.out);
-  if (identity_of(folder) == output_folder) reads_output_folder_ = true;
-  std::string stray;
-  std::int64_t strays = 0;
-  std::error_code error;
-  std::string path = folder;
-  for (fs::recursive_directory_iterator entry(folder, error), end; !error && entry != end;
-       entry.increment(error)) {
-    check_stop();
-    path = entry->path();
-    if (file_name(path).starts_with('.')) {
-      entry.disable_recursion_pending();
-    } else if (!entry->is_symlink() && entry->is_directory()) {
-      if (identity_of(path) == output_folder ||
-          std::ranges::count(steps_.folders(), identity_of(path), identity_of) > 0)
-        entry.disable_recursion_pending();
-    } else if (looks_like_input(*entry)) {
-      jobs_.push_back({path, relative_start});
-    } else if (strays++ == 0) {
-      stray = path;
-    }
-  }
-  if (error) throw Error(ErrorCode::Io, fmt::format("cannot read {}: {}", path, error.message()));
-  std::ranges::sort(std::span(jobs_).subspan(first), {}, &Job::input);
-  if (strays > 0) {
-    fmt::print(stderr, "passing over {}{}: not an image or .npy file{}\n", stray,
-               strays > 1 ? fmt::format(" and {} more", strays - 1) : "",
-               video_kind_of(stray) == VideoKind::None ? "" : "; a video is read when it is named or listed");
-  }
+  if (identity_of(folder) == identity_of(options_.out)) reads_output_folder_ = true;
+  std::vector<std::string> left_out = steps_.folders();
+  left_out.push_back(options_.out);
+  for (std::string& path : inputs_in(folder, left_out)) jobs_.push_back({std::move(path), relative_start});
 }
 
 void JobList::choose_destination(bool is_batch) {

@@ -23,11 +23,6 @@ struct Job {
   [[nodiscard]] std::string_view relative() const { return std::string_view(input).substr(relative_start); }
 };
 
-/// The paths or names in a list, as editors and shells on any system save it.
-std::vector<std::string> parse_list(std::string_view text, const std::string& name);
-/// The same from a file, or from stdin for "-".
-std::vector<std::string> read_lines(const std::string& path);
-
 class JobList {
  public:
   /// Finds the inputs, refuses outputs that would clash with them or with each other, and keeps this shard's.

@@ -3,8 +3,6 @@ if have_video
   movie_sources = files(
     'movie/container.cpp',
     'movie/encoder.cpp',
-    'movie/pixel_formats.cpp',
-    'movie/reader.cpp',
     'movie/tracks.cpp',
     'movie/writer.cpp',
   )
@@ -17,7 +15,6 @@ cli_lib = static_library(
     'batch.cpp',
     'boxes.cpp',
     'conveyor.cpp',
-    'detector.cpp',
     'file_results.cpp',
     'frame_streams.cpp',
     'jobs.cpp',
@@ -30,11 +27,7 @@ cli_lib = static_library(
     'run.cpp',
     'run_options.cpp',
     'runner.cpp',
-    'stop.cpp',
-    'stream.cpp',
     'video.cpp',
-    'y4m.cpp',
-    'y4m_frame.cpp',
   ),
   movie_sources,
   dependencies: [pipeline_dep, threads_dep, xxhash_dep, json_dep],

@@ -8,7 +8,7 @@
 
 #include "tools/cli/pixels.hpp"
 #include "tools/cli/run_options.hpp"
-#include "tools/cli/stop.hpp"
+#include "tools/pipeline/stop.hpp"
 
 namespace tessera::cli {
 namespace {

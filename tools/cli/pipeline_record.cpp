@@ -6,7 +6,7 @@
 #include <tessera/unstable/files.hpp>
 
 #include "tools/cli/json.hpp"
-#include "tools/cli/y4m.hpp"
+#include "tools/pipeline/video/y4m.hpp"
 
 namespace tessera::cli {
 namespace {
@@ -54,9 +54,9 @@ std::vector<std::string> describe_pipeline(const RunOptions& options, const Pipe
   // The size of patches changes no result, but with them a model never resizes its input.
   if (options.patch != no_patches) lines.emplace_back("--patch");
   if (!options.codec.empty()) lines.push_back("--codec " + json_text(options.codec));
-  if (options.input_matrix) {
-    lines.push_back(fmt::format("--matrix {},{}", matrix_name(*options.input_matrix),
-                                matrix_name(*options.output_matrix)));
+  if (options.video.input_matrix) {
+    lines.push_back(fmt::format("--matrix {},{}", matrix_name(*options.video.input_matrix),
+                                matrix_name(*options.video.output_matrix)));
   }
   if (const BoxOptions& boxes = options.boxes; !boxes.outputs.empty()) {
     if (!boxes.labels.empty()) lines.push_back("--labels " + json_text(boxes.labels));
@@ -65,7 +65,7 @@ std::vector<std::string> describe_pipeline(const RunOptions& options, const Pipe
     lines.push_back(
         fmt::format("--boxes {} --threshold {} --iou {} --box-format {} --box-size {}x{} --no-background {}",
                     json_text(join(boxes.outputs, ",")), boxes.threshold, boxes.iou,
-                    static_cast<int>(boxes.format.value_or(is_yolo ? BoxFormat::Cxcywh : BoxFormat::Xyxy)),
+                    static_cast<int>(boxes.format.value_or(is_yolo ? BoxOrder::Cxcywh : BoxOrder::Xyxy)),
                     span.width, span.height, !boxes.background));
   }
   return lines;

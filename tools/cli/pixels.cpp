@@ -4,13 +4,7 @@
 #include <cmath>
 #include <cstring>
 
-#include <tessera/ops.hpp>
-
 namespace tessera::cli {
-
-Tensor unit_range(const Tensor& picture) {
-  return is_float(picture.dtype()) ? cast(picture, DType::Float32) : from_image(picture);
-}
 
 void keep_channels(Array& pixels, int channels) {
   if (pixels.shape[2] <= channels) return;

@@ -4,9 +4,6 @@
 
 namespace tessera::cli {
 
-/// A picture as floats.
-Tensor unit_range(const Tensor& picture);
-
 /// Makes the transparent pixels of float [H, W, C] black.
 void clear_hidden_colours(Array& pixels);
 

@@ -16,7 +16,7 @@
 #include <vector>
 
 #include "tools/cli/jobs.hpp"
-#include "tools/cli/stream.hpp"
+#include "tools/pipeline/stream.hpp"
 
 namespace tessera::cli {
 

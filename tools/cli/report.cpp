@@ -13,7 +13,7 @@ bool holds_something_else(const std::string& path) {
   if (path == "-" || !std::filesystem::is_regular_file(path, missing)) return false;
   // Such as /dev/stderr, where that is a log which the shell opened.
   if (path.starts_with("/dev/std") || path.starts_with("/dev/fd/")) return false;
-  const std::string first = InputStream(path).read_line(1 << 16);
+  const std::string first = pipeline::InputStream(path).read_line(1 << 16);
   return !first.empty() &&
          !(first.starts_with(R"({"version":)") && first.find(R"(,"status":")") != std::string::npos);
 }

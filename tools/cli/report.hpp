@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "tools/cli/conveyor.hpp"
-#include "tools/cli/stream.hpp"
+#include "tools/pipeline/stream.hpp"
 
 namespace tessera::cli {
 
@@ -29,7 +29,7 @@ class Report {
 
  private:
   std::string renderer_;
-  std::optional<LogFile> file_;
+  std::optional<pipeline::LogFile> file_;
 };
 
 }  // namespace tessera::cli

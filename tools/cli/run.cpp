@@ -9,10 +9,10 @@
 #include "tools/cli/batch.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/jobs.hpp"
-#include "tools/cli/stop.hpp"
 #include "tools/cli/video.hpp"
-#include "tools/pipeline/operand.hpp"
+#include "tools/pipeline/input_lists.hpp"
 #include "tools/pipeline/recipe_file.hpp"
+#include "tools/pipeline/stop.hpp"
 
 namespace tessera::cli {
 namespace {
@@ -21,13 +21,6 @@ namespace {
 int default_jobs() {
   cpu_set_t cores;
   return (sched_getaffinity(0, sizeof cores, &cores) == 0 ? std::min(CPU_COUNT(&cores), 16) : 16) + 3;
-}
-
-Flag fraction_flag(std::string names, std::string help, float& target) {
-  return {std::move(names), "X", std::move(help), [&target](const std::string& text) {
-            target = static_cast<float>(parse_number(text));
-            if (!(target >= 0 && target <= 1)) fail_usage("{} is not between 0 and 1", text);
-          }};
 }
 
 FlagGroup file_flags(RunOptions& options) {
@@ -76,57 +69,20 @@ FlagGroup batch_flags(RunOptions& options) {
                         1, 1024)}};
 }
 
-FlagGroup video_flags(RunOptions& options) {
-  return {"Video",
-          {text_flag("--codec", "NAME", "FFmpeg's encoder or codec, such as hevc (h264, or vp9 for WebM)",
-                     options.codec),
-           {"--size", "WxH", "The input is raw frames of this size",
-            [&options](const std::string& text) { options.raw_size = parse_size(text); }},
-           {"--pixel-format", "rgb24|rgba", "Of raw frames (rgb24)",
-            [&options](const std::string& text) {
-              options.raw_channels = text == "rgb" ? 3 : 3 + parse_choice(text, "rgb24|rgba");
-            }},
-           {"--matrix", "IN[,OUT]", "bt601, bt709 or bt2020 (the tag; or bt709 above 1024x576, else bt601)",
-            [&options](const std::string& text) {
-              const std::vector<std::string> names = split(text, ',');
-              if (names.empty() || names.size() > 2) fail_usage("'{}' is not one matrix or two", text);
-              options.input_matrix = static_cast<YuvMatrix>(parse_choice(names.front(), matrix_names));
-              options.output_matrix = static_cast<YuvMatrix>(parse_choice(names.back(), matrix_names));
-            }}}};
-}
-
-FlagGroup box_flags(BoxOptions& boxes) {
-  return {"Detectors",
-          {{"--boxes", "SCORES,BOXES", "List or draw what these two outputs, or YOLO's one, found",
-            [&boxes](const std::string& text) {
-              boxes.outputs = split(text, ',');
-              if (boxes.outputs.empty() || boxes.outputs.size() > 2)
-                fail_usage("'{}' is not the names of two outputs, or of one", text);
-            }},
-           text_flag("--labels", "FILE", "The names of the classes, one on each line", boxes.labels_file),
-           fraction_flag("--threshold", "The least score of a box (0.5)", boxes.threshold),
-           fraction_flag("--iou", "Drop a box that overlaps a better one by more (0.5)", boxes.iou),
-           {"--box-format", "xyxy|yxyx|cxcywh", "The order of the model's coordinates (xyxy; YOLO: cxcywh)",
-            [&boxes](const std::string& text) {
-              boxes.format = static_cast<BoxFormat>(parse_choice(text, "xyxy|yxyx|cxcywh"));
-            }},
-           {"--box-size", "WxH", "What those coordinates call the whole image (1x1; YOLO: its pixels)",
-            [&boxes](const std::string& text) { boxes.span = parse_size(text); }},
-           {"--no-background", "", "Class 0 of several is an object, and not the background",
-            [&boxes](const std::string&) { boxes.background = false; }}}};
-}
-
-/// A first model may be given all its inputs by name. One of them then comes down the pipeline.
-void adopt_model_input(RunOptions& options) {
-  if (!options.inputs.empty() || !options.lists.empty() || options.recipe.steps.empty()) return;
-  std::vector<Assignment>& named = options.recipe.steps.front().model.inputs;
-  if (named.empty()) return;
-  options.inputs.push_back(located(named.front().value, named.front().folder));
-  named.erase(named.begin());
+FlagGroup video_file_flags(RunOptions& options) {
+  FlagGroup group = video_flags(options.video);
+  group.flags.insert(
+      group.flags.begin(),
+      text_flag("--codec", "NAME", "FFmpeg's encoder or codec, such as hevc (h264, or vp9 for WebM)",
+                options.codec));
+  return group;
 }
 
 void settle(RunOptions& options) {
-  adopt_model_input(options);
+  if (options.inputs.empty() && options.lists.empty()) {
+    if (const std::optional<std::string> input = take_model_input(options.recipe))
+      options.inputs.push_back(*input);
+  }
   if (options.patch != no_patches) {
     for (StepRequest& step : options.recipe.steps) step.model.keep_size = true;
   }
@@ -154,7 +110,8 @@ void settle(RunOptions& options) {
   }
   if (options.has_state() && options.recipe.repeat != 1) fail_usage("--state cannot be used with --repeat");
   options.protect(options.other_files());
-  if (!options.raw_size) options.refuse_flags({"--pixel-format"}, "is for raw frames, and needs --size");
+  if (!options.video.raw_size)
+    options.refuse_flags({"--pixel-format"}, "is for raw frames, and needs --size");
   const auto path_of = [](const std::string& output) { return output == "-" ? "/dev/stdout" : output; };
   if (options.report == options.out ||
       (!options.report.empty() && is_same_file(path_of(options.report), path_of(options.out))))
@@ -175,20 +132,22 @@ int run(RunOptions& options) {
   // A pipe can only be read once, so it counts whatever it holds.
   const bool reads_pipe = std::ranges::count(options.inputs, "-") > 0 ||
                           (is_alone && std::filesystem::is_fifo(options.inputs[0], unreadable));
-  if ((reads_pipe || options.raw_size) && !is_alone) fail_usage("stdin or raw frames must be the only input");
+  if ((reads_pipe || options.video.raw_size) && !is_alone)
+    fail_usage("stdin or raw frames must be the only input");
   if (reads_pipe && options.inputs[0] == "-") options.protect({"/dev/stdin"});
   handle_stop_signals();
   try {
     if (!is_alone) return run_batch(options, nullptr);
     const std::string& input = options.inputs[0];
-    if (!reads_pipe && !options.raw_size) {
+    if (!reads_pipe && !options.video.raw_size) {
       const VideoKind kind = video_kind_of(input);
       const bool is_one_video = kind != VideoKind::None && !wants_folder(options, kind == VideoKind::Movie);
       return is_one_video ? run_video(options, nullptr) : run_batch(options, nullptr);
     }
     InputStream stream(input);
     if (stream.peek(1).empty()) throw Error(ErrorCode::BadFormat, stream.name() + " is empty");
-    const bool is_video = options.raw_size || extension_of(input) == "y4m" || stream.starts_with(y4m_magic);
+    const bool is_video =
+        options.video.raw_size || extension_of(input) == "y4m" || stream.starts_with(y4m_magic);
     return is_video ? run_video(options, &stream) : run_batch(options, &stream);
   } catch (const Stopped&) {
     fmt::print(stderr, "tessera: interrupted\n");
@@ -202,7 +161,7 @@ Command run_command() {
   const auto options = std::make_shared<RunOptions>();
   options->jobs = default_jobs();
   std::vector<FlagGroup> groups = step_flags(options->recipe);
-  groups.insert(groups.end(), {file_flags(*options), batch_flags(*options), video_flags(*options),
+  groups.insert(groups.end(), {file_flags(*options), batch_flags(*options), video_file_flags(*options),
                                box_flags(options->boxes), engine_flags(options->engine)});
   for (FlagGroup& group : groups) note_uses(group, options->flags_used);
   add_recipe_flag(groups, options->recipe, OtherFlags::Refuse);

@@ -1,8 +1,5 @@
 #include "tools/cli/run_options.hpp"
 
-#include <algorithm>
-#include <cctype>
-
 namespace tessera::cli {
 
 void RunOptions::refuse_flags(std::initializer_list<const char*> flags, std::string_view reason) const {
@@ -20,18 +17,6 @@ std::vector<std::string> RunOptions::other_files() const {
 void RunOptions::protect(const std::vector<std::string>& files) const {
   refuse_overwriting(out, files);
   refuse_overwriting(report, files);
-}
-
-bool is_one_of(std::string_view format, std::string_view formats) {
-  return std::ranges::count(split(formats, '|'), format) > 0;
-}
-
-std::string extension_of(std::string_view path) {
-  const std::string name = file_name(path);
-  const std::size_t dot = name.rfind('.');
-  std::string extension = dot == std::string::npos ? "" : name.substr(dot + 1);
-  for (char& letter : extension) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return extension;
 }
 
 std::string format_of_out(const RunOptions& options) {

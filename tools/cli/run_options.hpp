@@ -8,26 +8,14 @@
 #include <tessera/io.hpp>
 #include <tessera/ops/image.hpp>
 
+#include "tools/pipeline/box_options.hpp"
 #include "tools/pipeline/engine_flags.hpp"
 #include "tools/pipeline/pipeline.hpp"
+#include "tools/pipeline/video/frame_reader.hpp"
 
 namespace tessera::cli {
 
 using namespace pipeline;
-
-enum class BoxFormat { Xyxy, Yxyx, Cxcywh };
-
-struct BoxOptions {
-  std::vector<std::string>
-      outputs;  ///< The names of the scores and the boxes, of YOLO's one output, or none.
-  float threshold = 0.5F;
-  float iou = 0.5F;
-  std::optional<BoxFormat> format;
-  std::optional<Size> span;  ///< What the coordinates call the whole image.
-  bool background = true;
-  std::string labels_file;
-  std::vector<std::string> labels;
-};
 
 inline constexpr std::int64_t no_patches = -1;
 inline constexpr std::int64_t automatic_patches = 0;
@@ -48,10 +36,7 @@ struct RunOptions {
   int depth = 0;  ///< Bits a sample, or 0 for those of the input.
   bool keep_extension = false;
 
-  std::optional<Size> raw_size;
-  int raw_channels = 3;
-  std::optional<YuvMatrix> input_matrix;
-  std::optional<YuvMatrix> output_matrix;
+  VideoOptions video;
   std::string codec;
 
   BoxOptions boxes;
@@ -81,15 +66,9 @@ struct RunOptions {
 };
 
 inline constexpr std::string_view file_formats = "png|jpg|jpeg|webp|tif|tiff|exr|npy|jsonl";
-/// Of the containers that are read.
-inline constexpr std::string_view movie_extensions =
-    "mp4|m4v|mov|mkv|webm|avi|ts|mts|m2ts|mpg|mpeg|vob|flv|3gp|mxf|wmv|ogv|dv";
 inline constexpr std::string_view movie_formats = "mp4|m4v|mov|mkv|webm|avi|ts";
 inline constexpr std::string_view video_formats = "y4m|rgb|rgba|mp4|m4v|mov|mkv|webm|avi|ts";
 
-bool is_one_of(std::string_view format, std::string_view formats);
-/// In lower case and without its dot, or nothing.
-std::string extension_of(std::string_view path);
 /// The format of an `-o` that is a file or stdout: by `--format` or its extension, or nothing.
 std::string format_of_out(const RunOptions& options);
 /// Throws `UsageError` if the extension of `out` stands for another format.

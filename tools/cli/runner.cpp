@@ -5,8 +5,8 @@
 
 #include <tessera/unstable/arrays.hpp>
 
-#include "tools/cli/stop.hpp"
 #include "tools/pipeline/engine_flags.hpp"
+#include "tools/pipeline/stop.hpp"
 
 namespace tessera::cli {
 namespace {

@@ -1,8 +1,6 @@
 #include "tools/cli/video.hpp"
 
 #include <atomic>
-#include <filesystem>
-#include <fstream>
 #include <mutex>
 #include <utility>
 
@@ -10,11 +8,11 @@
 
 #include "tools/cli/boxes.hpp"
 #include "tools/cli/conveyor.hpp"
-#include "tools/cli/detector.hpp"
 #include "tools/cli/pixels.hpp"
 #include "tools/cli/progress.hpp"
-#include "tools/cli/stop.hpp"
-#include "tools/cli/y4m_frame.hpp"
+#include "tools/pipeline/stop.hpp"
+#include "tools/pipeline/video/stored_frame.hpp"
+#include "tools/pipeline/video/y4m_frame.hpp"
 
 namespace tessera::cli {
 namespace {
@@ -46,19 +44,6 @@ class SpareMemory {
   std::vector<io::Bytes> spares_;
 };
 
-Tensor flipped(const Tensor& picture, const Turn& turn) {
-  const Tensor rows = turn.flips_rows ? flip(picture, {0}) : picture;
-  return turn.flips_columns ? flip(rows, {1}) : rows;
-}
-
-Tensor upright(const Tensor& stored, const Turn& turn) {
-  return flipped(turn.transposes ? transpose(stored, {1, 0, 2}) : stored, turn);
-}
-
-Tensor as_stored(const Tensor& picture, const Turn& turn) {
-  return turn.transposes ? transpose(flipped(picture, turn), {1, 0, 2}) : flipped(picture, turn);
-}
-
 class Video {
  public:
   Video(const RunOptions& options, const Pipeline& steps, const VideoJob& job, InputStream* piped,
@@ -71,14 +56,9 @@ class Video {
                 {[this](const Tensor& data, const Input&) { return Value{to_picture(data), true}; },
                  [this](const Graph& graph, const Input&) { return finish(graph); }}) {
     if (piped == nullptr && video_kind_of(job.input) == VideoKind::Y4m) piped = &file_.emplace(job.input);
-    reader_ = piped != nullptr ? read_stream(*piped, options) : read_movie(job.input, options);
+    reader_ = piped != nullptr ? read_stream(*piped, options.video) : read_movie(job.input, options.video);
     source_ = reader_->format();
-    const Y4mHeader& header = source_.header;
-    if (header.width * header.height > options.decode.max_pixels) {
-      throw Error(ErrorCode::LimitExceeded,
-                  fmt::format("the frames are {}x{}, past the limit of {} pixels", header.width,
-                              header.height, options.decode.max_pixels));
-    }
+    refuse_large_frames(source_, options.decode.max_pixels);
     for (const std::string& partner : job.partners) partners_.push_back(load_input(partner));
   }
 
@@ -105,7 +85,7 @@ class Video {
 
   void tell_assumed_matrix() {
     const Y4mHeader& header = writes_yuv() ? result_->header : source_.header;
-    if (options_.input_matrix || (source_.rgb_channels > 0 && job_.format != "y4m") ||
+    if (options_.video.input_matrix || (source_.rgb_channels > 0 && job_.format != "y4m") ||
         header.format.layout == YuvFormat::Grey)
       return;
     const std::string name = matrix_name(assumed_matrix(header));
@@ -118,11 +98,7 @@ class Video {
   }
 
   [[nodiscard]] Tensor to_picture(const Tensor& data) const {
-    const Tensor stored =
-        source_.rgb_channels > 0
-            ? from_image(data, {.order = source_.rgb_channels == 3 ? ChannelOrder::Rgb : ChannelOrder::Rgba})
-            : decode_frame(data, source_.header, colour_of(source_.header, options_.input_matrix));
-    return upright(stored, source_.turn);
+    return frame_picture(data, source_, colour_of(source_.header, options_.video.input_matrix));
   }
 
   /// For stored frames like `picture`.
@@ -134,8 +110,8 @@ class Video {
     }
     FrameFormat wanted{source_.header.after(picture, sides), source_.rgb_channels};
     // A result that players would take for what it is stays as untagged as its input.
-    const YuvMatrix matrix = options_.output_matrix.value_or(assumed_matrix(wanted.header));
-    if (source_.matrix || source_.rgb_channels > 0 || options_.output_matrix ||
+    const YuvMatrix matrix = options_.video.output_matrix.value_or(assumed_matrix(wanted.header));
+    if (source_.matrix || source_.rgb_channels > 0 || options_.video.output_matrix ||
         matrix != wanted.header.usual_matrix())
       wanted.matrix = matrix;
     return wanted;
@@ -157,7 +133,8 @@ class Video {
     }
     if (result_->rgb_channels > 0) return {{.channels = result_->rgb_channels, .tensor = to_image(picture)}};
     std::vector<Result> planes;
-    const YuvOptions colour = colour_of(header, result_->matrix ? result_->matrix : options_.output_matrix);
+    const YuvOptions colour =
+        colour_of(header, result_->matrix ? result_->matrix : options_.video.output_matrix);
     for (const Tensor& plane : encode_frame(picture, header, colour)) planes.push_back({.tensor = plane});
     return planes;
   }
@@ -249,14 +226,8 @@ class Video::Frame : public Item {
 };
 
 std::unique_ptr<Item> Video::read_frame() {
-  const Y4mHeader& header = source_.header;
-  const bool is_rgb = source_.rgb_channels > 0;
-  const Shape shape =
-      is_rgb ? Shape{header.height, header.width, source_.rgb_channels} : frame_texels(header);
-  const std::int64_t size = is_rgb ? shape.elements() : frame_bytes(header);
-  Array values = spare_memory_.take(shape);
-  const std::optional<FrameTime> time =
-      reader_->read(std::span(values.bytes).first(static_cast<std::size_t>(size)));
+  Array values = spare_memory_.take(stored_shape(source_));
+  const std::optional<FrameTime> time = reader_->read(std::span(values.bytes).first(stored_bytes(source_)));
   return time ? std::make_unique<Frame>(*this, std::move(values), *time) : nullptr;
 }
 
@@ -278,7 +249,7 @@ void Video::run() {
 }
 
 std::string output_format(const RunOptions& options) {
-  std::string own = options.raw_size ? (options.raw_channels == 3 ? "rgb" : "rgba") : "y4m";
+  std::string own = options.video.raw_size ? (options.video.raw_channels == 3 ? "rgb" : "rgba") : "y4m";
   std::string format = format_of_out(options);
   if (format == "same") {
     format = extension_of(options.inputs.front());
@@ -286,24 +257,12 @@ std::string output_format(const RunOptions& options) {
   }
   refuse_mislabelled(options.out, format);
   if (options.lists_boxes() || is_one_of(format, video_formats)) return format;
-  if ((format.empty() && !options.out.ends_with('/')) || (format == "raw" && options.raw_size)) return own;
+  if ((format.empty() && !options.out.ends_with('/')) || (format == "raw" && options.video.raw_size))
+    return own;
   fail_usage("video is written as {}, to one file or to stdout", join(split(video_formats, '|'), ", "));
 }
 
 }  // namespace
-
-VideoKind video_kind_of(const std::string& path) {
-  std::error_code unreadable;
-  if (is_one_of(extension_of(path), movie_extensions) && !std::filesystem::exists(path, unreadable))
-    return VideoKind::Movie;
-  if (path == "-" || !std::filesystem::is_regular_file(path, unreadable)) return VideoKind::None;
-  if (extension_of(path) == "y4m") return VideoKind::Y4m;
-  // A long list of pictures is not opened twice.
-  if (is_one_of(extension_of(path), input_extensions) || io::is_image_file(path)) return VideoKind::None;
-  std::string start(y4m_magic.size(), '\0');
-  std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
-  return start == y4m_magic ? VideoKind::Y4m : is_movie_file(path) ? VideoKind::Movie : VideoKind::None;
-}
 
 void convert_video(const RunOptions& options, const Pipeline& steps, const VideoJob& job, InputStream* piped,
                    Outcome& outcome) {

@@ -8,10 +8,6 @@
 
 namespace tessera::cli {
 
-enum class VideoKind { None, Y4m, Movie };
-/// Of a file. Reads its first bytes.
-VideoKind video_kind_of(const std::string& path);
-
 struct VideoJob {
   std::string input;
   std::vector<std::string> partners;

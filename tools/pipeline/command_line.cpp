@@ -16,7 +16,46 @@ bool parse_whole(std::string_view text, T& value) {
   return error == std::errc() && end == text.data() + text.size();
 }
 
+std::string shell_word(std::string_view word) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view("_-+=,.:/@%").find(static_cast<char>(letter)) != std::string_view::npos;
+  };
+  if (!word.empty() && std::ranges::all_of(word, is_plain)) return std::string(word);
+  std::string text = "'";
+  for (const char letter : word) text += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return text + "'";
+}
+
 }  // namespace
+
+void keep_uses(FlagGroup& group, std::vector<FlagUse>& uses) {
+  for (Flag& flag : group.flags) {
+    flag.apply = [&uses, plain = flag](const std::string& text) {
+      plain.apply(text);
+      uses.push_back(
+          {split(plain.names, ',').back(), plain.value.empty() ? std::nullopt : std::optional(text)});
+    };
+  }
+}
+
+std::string command_text(const std::vector<std::string>& words, const std::vector<FlagUse>& flags) {
+  std::vector<std::string> parts(words.size());
+  std::ranges::transform(words, parts.begin(), shell_word);
+  for (const auto& [name, value] : flags) {
+    // On its own, a value that starts with a dash could be taken for a flag.
+    parts.push_back(value ? name + (value->starts_with('-') ? "=" : " ") + shell_word(*value) : name);
+  }
+  return join(parts, " ");
+}
+
+std::string number_text(float number) { return number == 1.0F / 255 ? "1/255" : fmt::format("{}", number); }
+
+std::string numbers_text(const std::vector<float>& numbers) {
+  std::vector<std::string> parts(numbers.size());
+  std::ranges::transform(numbers, parts.begin(), number_text);
+  return join(parts, ",");
+}
 
 void note_uses(FlagGroup& group, std::set<std::string>& used) {
   for (Flag& flag : group.flags) {

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <functional>
 #include <limits>
+#include <optional>
 #include <set>
 #include <stdexcept>
 #include <string>
@@ -50,6 +51,20 @@ struct FlagGroup {
 /// Makes each of the group's flags add its names to `used`, which must outlive it, when it is used.
 void note_uses(FlagGroup& group, std::set<std::string>& used);
 
+/// A flag as it is written on a command line.
+struct FlagUse {
+  std::string name;
+  std::optional<std::string> value;
+};
+
+/// Makes each of the group's flags add its uses to `uses`, which must outlive it.
+void keep_uses(FlagGroup& group, std::vector<FlagUse>& uses);
+/// For a POSIX shell, with whatever needs it quoted.
+std::string command_text(const std::vector<std::string>& words, const std::vector<FlagUse>& flags);
+/// The fewest digits from which `parse_number` gives the same float.
+std::string number_text(float number);
+std::string numbers_text(const std::vector<float>& numbers);
+
 struct Command {
   std::string name;
   std::string summary;
@@ -85,7 +100,8 @@ Size parse_size(std::string text, Size least = {1, 1}, std::int64_t most = std::
 struct Assignment {
   std::string name;
   std::string value;
-  std::string folder;  ///< Where a relative path in the value starts, if a recipe gave it.
+  std::string folder;        ///< Where a relative path in the value starts, if a recipe gave it.
+  bool is_optional = false;  ///< Nobody typed it, so it is no mistake if nothing has the name.
 };
 /// "NAME=VALUE".
 Assignment parse_assignment(std::string_view text);

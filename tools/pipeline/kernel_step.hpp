@@ -25,6 +25,6 @@ void refuse_unused(const KernelSettings& settings, std::string_view who);
 /// The kernel's first input is the step's. The settings give its uniforms numbers and its other inputs files.
 /// It must take all its `own`, which come before the `shared` ones, and marks those that it takes of these.
 std::unique_ptr<Step> make_kernel_step(const Engine& engine, const std::string& path, KernelSettings own,
-                                       KernelSettings& shared);
+                                       KernelSettings& shared, bool is_live = false);
 
 }  // namespace tessera::pipeline

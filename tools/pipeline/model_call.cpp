@@ -5,6 +5,7 @@
 #include <tessera/ops.hpp>
 
 #include "tools/pipeline/colour.hpp"
+#include "tools/pipeline/made_up.hpp"
 #include "tools/pipeline/model_picture.hpp"
 #include "tools/pipeline/paths.hpp"
 
@@ -41,10 +42,10 @@ ModelCall::ModelCall(const Engine& engine, const std::string& path, const ModelO
       given_(network_.model().inputs().size()) {
   const std::vector<models::Port>& inputs = network_.model().inputs();
   const std::vector<models::Port>& outputs = network_.model().outputs();
-  for (const auto& [input, word, folder] : options.inputs) {
-    const std::size_t index = find_port(inputs, "--input", input);
-    if (given_[index]) fail_usage("--input {} is given twice", input);
-    given_[index].emplace(engine, located(word, folder));
+  for (const Assignment& input : options.inputs) {
+    const std::size_t index = find_port(inputs, "--input", input.name);
+    if (given_[index]) fail_usage("--input {} is given twice", input.name);
+    given_[index].emplace(engine, located(input.value, input.folder));
   }
   for (const Assignment& state : options.states) {
     const State ends{find_port(outputs, "--state", state.name), find_port(inputs, "--state", state.value)};
@@ -58,7 +59,11 @@ ModelCall::ModelCall(const Engine& engine, const std::string& path, const ModelO
   for (std::size_t i = 0; i < given_.size(); ++i) {
     if (given_[i] || std::ranges::count(states_, i, &State::input) > 0) continue;
     if (open.empty()) piped_ = i;
-    open.push_back(inputs[i].name);
+    if (open.empty() || !options.makes_up_inputs) {
+      open.push_back(inputs[i].name);
+    } else {
+      given_[i].emplace(Value{engine.tensor(made_up_values(inputs[i])).named(inputs[i].name)});
+    }
   }
   if (open.empty()) fail_usage("{} has no input left for INPUT", name_);
   if (open.size() > 1) {

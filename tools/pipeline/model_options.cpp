@@ -4,6 +4,8 @@
 
 #include <tessera/shape.hpp>
 
+#include "tools/pipeline/operand.hpp"
+
 namespace tessera::pipeline {
 namespace {
 
@@ -65,6 +67,29 @@ FlagGroup model_flags(const std::function<ModelOptions&()>& current, const std::
           {"--resize-back", "", "Resize an image-like output to the size of the picture",
            [current](Text) { current().resize_back = true; }},
       }};
+}
+
+std::vector<FlagUse> uses_for(const ModelOptions& options) {
+  const ModelOptions usual;
+  std::vector<FlagUse> uses;
+  if (options.scale) uses.push_back({"--scale", number_text(*options.scale)});
+  if (options.mean != usual.mean) uses.push_back({"--mean", numbers_text(options.mean)});
+  if (options.deviation != usual.deviation) uses.push_back({"--std", numbers_text(options.deviation)});
+  if (options.bgr) uses.push_back({"--bgr"});
+  if (options.keep_size) uses.push_back({"--keep-size"});
+  if (options.pad_to != usual.pad_to) uses.push_back({"--pad-to", std::to_string(options.pad_to)});
+  if (options.letterbox) uses.push_back({"--letterbox"});
+  if (options.precision)
+    uses.push_back({"--model-precision", options.precision == Precision::Float16 ? "f16" : "f32"});
+  for (const Assignment& input : options.inputs)
+    uses.push_back({"--input", input.name + "=" + located(input.value, input.folder)});
+  for (const Assignment& state : options.states) uses.push_back({"--state", state.name + "=" + state.value});
+  for (const std::string& output : options.outputs) uses.push_back({"--output", output});
+  if (options.channel) uses.push_back({"--channel", std::to_string(*options.channel)});
+  if (options.auto_range) uses.push_back({"--out-range", "auto"});
+  if (!options.out_range.empty()) uses.push_back({"--out-range", numbers_text(options.out_range)});
+  if (options.resize_back) uses.push_back({"--resize-back"});
+  return uses;
 }
 
 }  // namespace tessera::pipeline

@@ -37,6 +37,8 @@ struct ModelOptions {
   std::vector<float> out_range;
   bool auto_range = false;  ///< They are its least and its greatest.
   bool resize_back = false;
+  /// Inputs that nothing else gives get made-up values, but for the first.
+  bool makes_up_inputs = false;
 
   [[nodiscard]] bool normalises() const {
     return scale || mean != std::vector<float>{0} || deviation != std::vector<float>{1};
@@ -46,5 +48,7 @@ struct ModelOptions {
 /// The flags write into `current()`: the options of the last `--model` so far or, before the first, those
 /// that all models start from. Paths start at what `folder` then holds. It must outlive the flags.
 FlagGroup model_flags(const std::function<ModelOptions&()>& current, const std::string& folder);
+/// The flags that ask for these options.
+std::vector<FlagUse> uses_for(const ModelOptions& options);
 
 }  // namespace tessera::pipeline

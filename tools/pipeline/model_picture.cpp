@@ -129,7 +129,11 @@ Letterbox sized_for(const Value& input, const PicturePort& port, const ModelOpti
   return {picture, {.width = width, .height = height}};
 }
 
-Tensor to_model(const Tensor& picture, const PicturePort& port, const ModelOptions& options) {
+float usual_scale(const PicturePort& port, const ModelOptions& options) {
+  return is_float(port.dtype) || (port.quantization && options.normalises()) ? 1.0F / 255 : 1;
+}
+
+PixelScale pixel_scale(const PicturePort& port, const ModelOptions& options) {
   const auto channels = static_cast<std::size_t>(port.channels);
   for (const auto& [flag, list] : {std::pair{"--mean", &options.mean}, {"--std", &options.deviation}}) {
     if (list->size() != 1 && list->size() != channels) {
@@ -137,18 +141,24 @@ Tensor to_model(const Tensor& picture, const PicturePort& port, const ModelOptio
     }
   }
   const bool bgr = options.bgr && channels > 1;
-  const float scale = options.scale.value_or(
-      is_float(port.dtype) || (port.quantization && options.normalises()) ? 1.0F / 255 : 1);
-  ImageOptions image{.layout = port.layout};
-  if (bgr) image.order = channels == 4 ? ChannelOrder::Bgra : ChannelOrder::Bgr;
+  const float scale = options.scale.value_or(usual_scale(port, options));
+  PixelScale pixels;
   for (std::size_t colour = 0; colour < channels; ++colour) {
     const std::size_t channel = bgr && colour < 3 ? 2 - colour : colour;
     const float deviation = options.deviation[channel % options.deviation.size()];
-    image.pixels.scale.push_back(deviation / scale);
-    image.pixels.bias.push_back(-options.mean[channel % options.mean.size()] / deviation);
+    pixels.scale.push_back(deviation / scale);
+    pixels.bias.push_back(-options.mean[channel % options.mean.size()] / deviation);
   }
+  return pixels;
+}
 
-  Tensor values = from_image(picture, image);
+Tensor to_model(const Tensor& picture, const PicturePort& port, const ModelOptions& options,
+                const std::vector<Tensor>& live) {
+  ImageOptions image{.layout = port.layout};
+  if (options.bgr && port.channels > 1)
+    image.order = port.channels == 4 ? ChannelOrder::Bgra : ChannelOrder::Bgr;
+  if (live.empty()) image.pixels = pixel_scale(port, options);
+  Tensor values = from_image(live.empty() ? picture : picture / live[0] + live[1], image);
   if (is_float(port.dtype)) return values;
   if (const auto& quantization = port.quantization) {
     // Without a normalisation, the pixels span the integers' range, as such a model was calibrated for.

@@ -39,8 +39,15 @@ struct Feed {
   Shape original;  ///< Of the picture. Without its channels, it had no alpha.
 };
 
-/// What the model takes for a picture that has the port's size and number of channels.
-Tensor to_model(const Tensor& picture, const PicturePort& port, const ModelOptions& options);
+/// What `--scale` is when it is not given.
+float usual_scale(const PicturePort& port, const ModelOptions& options);
+/// The options' normalisation for each of the picture's channels, as `from_image` takes it.
+PixelScale pixel_scale(const PicturePort& port, const ModelOptions& options);
+
+/// What the model takes for a picture that has the port's size and number of channels. `live` is empty, or
+/// has the divisors and the biases that take the place of the options' normalisation.
+Tensor to_model(const Tensor& picture, const PicturePort& port, const ModelOptions& options,
+                const std::vector<Tensor>& live = {});
 
 /// An output as [H, W, C] if it is like an image, and otherwise as it is.
 Value from_model(const Tensor& output, const PicturePort& port, const Feed& fed, const ModelOptions& options);

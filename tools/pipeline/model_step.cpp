@@ -9,6 +9,7 @@
 
 #include "tools/pipeline/colour.hpp"
 #include "tools/pipeline/model_call.hpp"
+#include "tools/pipeline/model_controls.hpp"
 #include "tools/pipeline/model_picture.hpp"
 #include "tools/pipeline/paths.hpp"
 
@@ -27,8 +28,11 @@ double step_of(const unstable::AxisReach& reach) {
 
 class ModelStep : public Step {
  public:
-  ModelStep(const Engine& engine, std::string path, ModelOptions options)
-      : path_(std::move(path)), options_(std::move(options)), call_(engine, path_, options_) {
+  ModelStep(const Engine& engine, std::string path, ModelOptions options, bool is_live)
+      : path_(std::move(path)),
+        options_(std::move(options)),
+        call_(engine, path_, options_),
+        is_live_(is_live) {
     if (!options_.letterbox && options_.pad_to == 1) return;
     const PicturePort port = picture_port(call_.piped());
     const bool has_size = (port.height || port.width) && !options_.keep_size;
@@ -89,6 +93,14 @@ class ModelStep : public Step {
     return View{placement, fed.shape()[0], fed.shape()[1]};
   }
 
+  [[nodiscard]] std::shared_ptr<Controls> controls(const Value& input) const override {
+    if (!is_live_ || !input.picture) return {};
+    if (!controls_)
+      controls_ =
+          std::make_shared<ModelControls>(input.tensor.engine(), picture_port(call_.piped()), options_);
+    return controls_;
+  }
+
   [[nodiscard]] std::vector<std::string> sources() const override {
     std::vector<std::string> words = unstable::external_files(call_.network().model());
     words.insert(words.begin(), path_);
@@ -142,8 +154,9 @@ class ModelStep : public Step {
     if (input.has_fourth_band) original = {original[0], original[1]};
     const Letterbox framed = sized_for(input, port, options_);
     const Tensor& sized = framed.tensor;
+    const std::vector<Tensor> live = is_live_ ? controls(input)->inputs : std::vector<Tensor>();
     const auto run = [&](const Tensor& picture) {
-      const Tensor fed = to_model(with_channels(picture, port.channels), port, options_);
+      const Tensor fed = to_model(with_channels(picture, port.channels), port, options_, live);
       try {
         return pictures(call_(fed, input.has_values, scope), port, {fed.shape(), framed.content, original});
       } catch (const Error& error) {
@@ -272,13 +285,15 @@ class ModelStep : public Step {
   std::string path_;
   ModelOptions options_;
   ModelCall call_;
+  bool is_live_;
+  mutable std::shared_ptr<Controls> controls_;  ///< Made for the first picture, as no other input has any.
 };
 
 }  // namespace
 
 std::unique_ptr<Step> make_model_step(const Engine& engine, const std::string& path,
-                                      const ModelOptions& options) {
-  return std::make_unique<ModelStep>(engine, path, options);
+                                      const ModelOptions& options, bool is_live) {
+  return std::make_unique<ModelStep>(engine, path, options, is_live);
 }
 
 int print_model_info(const std::string& path) {

@@ -14,9 +14,11 @@ namespace {
 }  // namespace
 
 std::unique_ptr<Step> make_model_step(const Engine& /*engine*/, const std::string& path,
-                                      const ModelOptions& /*options*/) {
+                                      const ModelOptions& /*options*/, bool /*is_live*/) {
   fail_without_onnx(path);
 }
+
+Input made_up_input(const std::string& path, const ModelOptions& /*options*/) { fail_without_onnx(path); }
 
 Comparison run_backend_case(const Engine& /*engine*/, const std::string& folder,
                             const Tolerance& /*tolerance*/) {

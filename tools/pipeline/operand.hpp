@@ -22,6 +22,8 @@ class Source {
  public:
   /// Reads a file now.
   Source(const Engine& engine, std::string word);
+  /// Stands in for a file.
+  explicit Source(Value value) : file_(std::move(value)) {}
 
   [[nodiscard]] const std::string& word() const { return word_; }
   [[nodiscard]] bool is_file() const { return static_cast<bool>(file_.tensor); }

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <cctype>
 #include <filesystem>
 
 #include "tools/pipeline/command_line.hpp"
@@ -44,6 +45,18 @@ void refuse_overwriting(const std::string& output, const std::vector<std::string
       std::ranges::count(inputs, identity_of(output), identity_of) > 0) {
     fail_usage("{} is an input, and would be overwritten", output);
   }
+}
+
+bool is_one_of(std::string_view format, std::string_view formats) {
+  return std::ranges::count(split(formats, '|'), format) > 0;
+}
+
+std::string extension_of(std::string_view path) {
+  const std::string name = file_name(path);
+  const std::size_t dot = name.rfind('.');
+  std::string extension = dot == std::string::npos ? "" : name.substr(dot + 1);
+  for (char& letter : extension) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return extension;
 }
 
 }  // namespace tessera::pipeline

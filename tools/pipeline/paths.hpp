@@ -11,6 +11,10 @@ namespace tessera::pipeline {
 
 /// What follows the last slash.
 std::string file_name(std::string_view path);
+/// In lower case and without its dot, or nothing.
+std::string extension_of(std::string_view path);
+/// `formats` is written as "png|jpg".
+bool is_one_of(std::string_view format, std::string_view formats);
 bool is_folder(const std::string& path);
 /// Absolute, with links followed as far as it exists, and with no slash at its end.
 std::string resolved(const std::string& path);

@@ -57,11 +57,17 @@ Plan Graph::compile() const {
   std::vector<PlanOutput> results;
   results.reserve(outputs.size());
   for (const Value& output : outputs) results.emplace_back(output.tensor);
-  return source.tensor.engine().compile(placeholders, results, options);
+  std::vector<Tensor> inputs = placeholders;
+  for (const auto& [step, own] : controls) std::ranges::copy(own->inputs, std::back_inserter(inputs));
+  return source.tensor.engine().compile(inputs, results, options);
 }
 
 std::vector<Argument> Graph::arguments(const std::vector<Tensor>& data) const {
-  return {data.begin(), data.begin() + std::ssize(placeholders)};
+  std::vector<Argument> all(data.begin(), data.begin() + std::ssize(placeholders));
+  for (const auto& [step, own] : controls) {
+    for (auto& [name, numbers] : own->arguments()) all.emplace_back(std::move(numbers));
+  }
+  return all;
 }
 
 Pipeline::Pipeline(Engine engine, Recipe recipe) : engine_(std::move(engine)), recipe_(std::move(recipe)) {
@@ -95,8 +101,9 @@ Pipeline::Pipeline(Engine engine, Recipe recipe) : engine_(std::move(engine)), r
     } else {
       step = request.kind == Kind::Op ? make_op_step(engine_, request.argument, request.folder)
              : request.kind == Kind::Kernel
-                 ? make_kernel_step(engine_, request.argument, settings_of(request.settings), shared)
-                 : make_model_step(engine_, request.argument, request.model);
+                 ? make_kernel_step(engine_, request.argument, settings_of(request.settings), shared,
+                                    recipe_.is_live)
+                 : make_model_step(engine_, request.argument, request.model, recipe_.is_live);
       for (const std::string& word : step->sources()) {
         if (is_reference(word)) {
           require_named(word);
@@ -169,8 +176,9 @@ void Pipeline::apply(Graph& graph) const {
   std::vector<std::string> names;
   const auto extend = [&](const Step& step, const Value& input, const Scope& scope, bool, const auto&) {
     std::vector<Value> results = step.apply(input, scope);
-    // The viewer then knows a result by the name that it is given next.
     const auto next = std::ranges::find(steps_, &step, &std::unique_ptr<Step>::get) - steps_.begin() + 1;
+    if (auto controls = step.controls(input)) graph.controls[next - 1] = std::move(controls);
+    // The viewer then knows a result by the name that it is given next.
     if (next < std::ssize(steps_) && recipe_.steps[next].kind == Kind::As && results.size() == 1)
       results.front().tensor.named(references_in(recipe_.steps[next]).front().substr(1));
     names.push_back(step.name());

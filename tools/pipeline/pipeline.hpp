@@ -15,6 +15,7 @@
 #include <string>
 #include <vector>
 
+#include "tools/pipeline/controls.hpp"
 #include "tools/pipeline/input.hpp"
 #include "tools/pipeline/model_step.hpp"
 #include "tools/pipeline/paths.hpp"
@@ -37,6 +38,8 @@ struct Graph {
   std::vector<Value> outputs;
   PlanOptions options;
   std::int64_t steps = 1;  ///< For `Plan::run`.
+  /// By the position of their step in a live recipe. Their inputs follow the placeholders.
+  std::map<std::size_t, std::shared_ptr<Controls>> controls;
 
   /// A plan whose results are `outputs`, in order.
   [[nodiscard]] Plan compile() const;

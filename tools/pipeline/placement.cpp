@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include <tessera/ops/elementwise.hpp>
+#include <tessera/ops/image.hpp>
 #include <tessera/ops/movement.hpp>
 
 namespace tessera::pipeline {
@@ -32,6 +33,10 @@ Tensor as_picture(const Tensor& result) {
               fmt::format("the result is {} {}, which is not a picture with 1, 3 or 4 channels; write it as "
                           ".npy, or pick one of a model's channels with --channel N",
                           to_string(result.dtype()), to_string(shape)));
+}
+
+Tensor unit_range(const Tensor& picture) {
+  return is_float(picture.dtype()) ? cast(picture, DType::Float32) : from_image(picture);
 }
 
 Placement sides_of(const Placement& placement, const Shape& result) {

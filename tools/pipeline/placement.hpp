@@ -26,6 +26,9 @@ std::optional<int> row_axis_of(const Shape& shape);
 /// integers 0..255. Throws if it is no picture.
 Tensor as_picture(const Tensor& result);
 
+/// A picture as floats.
+Tensor unit_range(const Tensor& picture);
+
 /// Of just the rows and the columns of a result that is a picture of this shape.
 Placement sides_of(const Placement& placement, const Shape& result);
 /// Whether the first two axes run along the input's first two, in either order.

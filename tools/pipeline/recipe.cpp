@@ -1,6 +1,7 @@
 #include "tools/pipeline/recipe.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "tools/pipeline/operand.hpp"
 
@@ -18,6 +19,24 @@ void record_uses(Flag& flag, Recipe& recipe) {
 StepRequest* last_step(Recipe& recipe, StepRequest::Kind kind) {
   const auto last = std::ranges::find(recipe.steps.rbegin(), recipe.steps.rend(), kind, &StepRequest::kind);
   return last == recipe.steps.rend() ? nullptr : &*last;
+}
+
+/// An op's "NAME=ARGS", with the paths among its arguments taken from `step.folder`.
+std::string located_op(const StepRequest& step, const std::vector<std::string>& paths) {
+  std::vector<std::string> words = split(step.argument, ',');
+  for (std::string& word : words) {
+    // A path follows the op's name, an option's name, both or neither.
+    for (std::size_t start = 0; start != std::string::npos;) {
+      const std::string path = located(std::string(trim(word.substr(start))), step.folder);
+      if (std::ranges::count(paths, path) > 0) {
+        word = word.substr(0, start) + path;
+        break;
+      }
+      start = word.find('=', start);
+      if (start != std::string::npos) ++start;
+    }
+  }
+  return join(words, ",");
 }
 
 }  // namespace
@@ -60,6 +79,37 @@ std::vector<FlagGroup> step_flags(Recipe& recipe) {
   groups.front().flags.push_back(switch_flag(
       "--check-finite", "Name the first op and index that give NaN or Inf; slow", recipe.check_finite));
   return groups;
+}
+
+std::vector<FlagUse> uses_for(const Recipe& recipe, const std::vector<std::string>& paths) {
+  std::vector<FlagUse> uses;
+  const auto add_settings = [&](const std::vector<Assignment>& settings) {
+    for (const Assignment& setting : settings) {
+      const std::string path = located(setting.value, setting.folder);
+      uses.push_back(
+          {"--set", setting.name + "=" + (std::ranges::count(paths, path) > 0 ? path : setting.value)});
+    }
+  };
+  add_settings(recipe.settings);
+  for (const StepRequest& step : recipe.steps) {
+    constexpr std::array names = {"--op", "--kernel", "--model", "--as", "--from"};
+    const bool has_paths = step.kind == StepRequest::Kind::Op && !step.folder.empty();
+    uses.push_back(
+        {names.at(static_cast<std::size_t>(step.kind)), has_paths ? located_op(step, paths) : step.argument});
+    add_settings(step.settings);
+    if (step.kind == StepRequest::Kind::Model)
+      std::ranges::copy(uses_for(step.model), std::back_inserter(uses));
+  }
+  if (recipe.repeat != 1) uses.push_back({"--repeat", std::to_string(recipe.repeat)});
+  return uses;
+}
+
+std::optional<std::string> take_model_input(Recipe& recipe) {
+  if (recipe.steps.empty() || recipe.steps.front().model.inputs.empty()) return std::nullopt;
+  std::vector<Assignment>& named = recipe.steps.front().model.inputs;
+  std::string input = located(named.front().value, named.front().folder);
+  named.erase(named.begin());
+  return input;
 }
 
 std::vector<std::string> possible_files(const Recipe& recipe) {

@@ -35,12 +35,21 @@ struct Recipe {
   /// Numbers that a host changes from run to run. Each is the operand @NAME, and any kernel's uniform of that
   /// name.
   std::vector<std::string> controls;
+  /// Uniforms and normalisations become inputs of the plan, which `Graph::controls` gives their numbers.
+  bool is_live = false;
   std::vector<std::string> files;  ///< Those of `--recipe`.
   std::string folder;              ///< Of the one that is being read.
 };
 
 /// The flags write into `recipe`, which must outlive them.
 std::vector<FlagGroup> step_flags(Recipe& recipe);
+
+/// The flags that ask for the recipe's steps as they are now, with no `--recipe` among them. `paths` are the
+/// files and folders that the steps read.
+std::vector<FlagUse> uses_for(const Recipe& recipe, const std::vector<std::string>& paths);
+
+/// A first model may be given all its inputs by name. This takes the first of them away, to be the INPUT.
+std::optional<std::string> take_model_input(Recipe& recipe);
 
 /// Each word of the steps that could name a file, whether or not it does. Reads no file.
 std::vector<std::string> possible_files(const Recipe& recipe);

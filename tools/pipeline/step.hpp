@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,6 +12,8 @@
 #include "tools/pipeline/placement.hpp"
 
 namespace tessera::pipeline {
+
+class Controls;
 
 /// What goes from step to step.
 struct Value {
@@ -101,6 +104,8 @@ class Step {
   [[nodiscard]] virtual std::optional<View> view(const Value& /*input*/) const { return {}; }
   /// Whether it only moves or blends pixels, and so takes values outside 0..1 as well.
   [[nodiscard]] virtual bool only_resamples() const { return false; }
+  /// What can be changed in how it treats `input`. Null unless the recipe is live and there is something.
+  [[nodiscard]] virtual std::shared_ptr<Controls> controls(const Value& /*input*/) const { return {}; }
   /// The files that it read, and the words of what it takes from the scope.
   [[nodiscard]] virtual std::vector<std::string> sources() const = 0;
 };

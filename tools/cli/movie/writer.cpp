@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "tools/cli/movie/encoder.hpp"
-#include "tools/cli/movie/pixel_formats.hpp"
-#include "tools/cli/movie/reader.hpp"
 #include "tools/cli/movie/tracks.hpp"
+#include "tools/pipeline/video/movie_reader.hpp"
+#include "tools/pipeline/video/pixel_formats.hpp"
 
 extern "C" {
 #include <libavutil/avstring.h>

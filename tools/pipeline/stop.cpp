@@ -1,9 +1,9 @@
-#include "tools/cli/stop.hpp"
+#include "tools/pipeline/stop.hpp"
 
 #include <atomic>
 #include <csignal>
 
-namespace tessera::cli {
+namespace tessera::pipeline {
 namespace {
 
 std::atomic<bool> stopping = false;
@@ -33,4 +33,4 @@ void check_stop() {
 
 int interrupted_status() { return 128 + received_signal; }
 
-}  // namespace tessera::cli
+}  // namespace tessera::pipeline

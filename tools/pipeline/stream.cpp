@@ -1,4 +1,4 @@
-#include "tools/cli/stream.hpp"
+#include "tools/pipeline/stream.hpp"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -10,10 +10,10 @@
 #include <fstream>
 #include <system_error>
 
-#include "tools/cli/stop.hpp"
 #include "tools/pipeline/command_line.hpp"
+#include "tools/pipeline/stop.hpp"
 
-namespace tessera::cli {
+namespace tessera::pipeline {
 namespace {
 
 [[noreturn]] void fail_with_errno(std::string_view verb, std::string_view name) {
@@ -114,6 +114,11 @@ io::Bytes InputStream::read_all() {
   return bytes;
 }
 
+void InputStream::seek(std::int64_t offset) {
+  ahead_.clear();
+  if (lseek(descriptor_, offset, SEEK_SET) < 0) fail_with_errno("seek in", name_);
+}
+
 OutputStream::OutputStream(const std::string& path) {
   if (path == "-") {
     widen_pipe(STDOUT_FILENO);
@@ -151,4 +156,4 @@ void LogFile::sync() const {
   if (fdatasync(descriptor_) != 0) fail_with_errno("write", name_);
 }
 
-}  // namespace tessera::cli
+}  // namespace tessera::pipeline

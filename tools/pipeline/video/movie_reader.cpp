@@ -1,17 +1,18 @@
-#include "tools/cli/movie/reader.hpp"
+#include "tools/pipeline/video/movie_reader.hpp"
 
 #include <algorithm>
 #include <cstdlib>
+#include <utility>
 
-#include "tools/cli/movie/pixel_formats.hpp"
-#include "tools/cli/stop.hpp"
+#include "tools/pipeline/stop.hpp"
+#include "tools/pipeline/video/pixel_formats.hpp"
 
 extern "C" {
 #include <libavutil/imgutils.h>
 #include <libavutil/pixdesc.h>
 }
 
-namespace tessera::cli {
+namespace tessera::pipeline {
 namespace {
 
 /// To the nearest quarter. The matrix starts a, b, u, c, d, and shows (x, y) at (a x + c y, b x + d y).
@@ -39,7 +40,7 @@ AVPixelFormat handed_format_for(AVPixelFormat format) {
 
 }  // namespace
 
-MovieReader::MovieReader(const std::string& path, const RunOptions& options) : file_(path) {
+MovieReader::MovieReader(const std::string& path, const VideoOptions& options) : file_(path) {
   AVStream& stream = file_.video();
   const AVCodecID id = stream.codecpar->codec_id;
   // Only libvpx reads the alpha that WebM stores beside the frames.
@@ -61,7 +62,7 @@ MovieReader::MovieReader(const std::string& path, const RunOptions& options) : f
   describe(options);
 }
 
-void MovieReader::describe(const RunOptions& options) {
+void MovieReader::describe(const VideoOptions& options) {
   const auto stored = static_cast<AVPixelFormat>(frame_->format);
   handed_format_ = handed_format_for(stored);
   rate_ = av_guess_frame_rate(&file_.context(), &file_.video(), frame_.get());
@@ -135,7 +136,7 @@ bool MovieReader::decode() {
 }
 
 std::optional<FrameTime> MovieReader::read(std::span<std::byte> frame) {
-  if (frames_ > 0 && !decode()) return {};
+  if (!std::exchange(holds_frame_, false) && !decode()) return {};
   const auto width = static_cast<int>(format_.header.width);
   const auto height = static_cast<int>(format_.header.height);
   AvFrame converted;
@@ -162,8 +163,45 @@ std::optional<FrameTime> MovieReader::read(std::span<std::byte> frame) {
   return last_;
 }
 
-std::unique_ptr<FrameReader> read_movie(const std::string& path, const RunOptions& options) {
+std::int64_t MovieReader::index() {
+  Demuxer packets(path());
+  bool can_seek = (packets.context().iformat->flags & AVFMT_TS_DISCONT) == 0;
+  bool has_begun = false;
+  for (AvPacket packet = packets.read(); packet; packet = packets.read()) {
+    if (packet->stream_index != packets.video().index || packet->size == 0) continue;
+    // The decoder gives nothing for what an edit cut away, or what lies before the first key frame.
+    has_begun = has_begun || (packet->flags & AV_PKT_FLAG_KEY) != 0;
+    const bool has_time = packet->pts != AV_NOPTS_VALUE;
+    const bool is_early = can_seek && has_time && packet->pts < frame_->best_effort_timestamp;
+    if (!has_begun || is_early || (packet->flags & AV_PKT_FLAG_DISCARD) != 0) continue;
+    can_seek = can_seek && has_time;
+    times_.push_back(packet->pts);
+  }
+  const std::int64_t count = std::max<std::int64_t>(std::ssize(times_), 1);
+  std::ranges::sort(times_);
+  if (!can_seek || std::ranges::adjacent_find(times_) != times_.end()) times_.clear();
+  return count;
+}
+
+bool MovieReader::seek(std::int64_t frame) {
+  if (frame >= std::ssize(times_)) return false;
+  const std::int64_t time = times_[frame];
+  if (av_seek_frame(&file_.context(), file_.video().index, time, AVSEEK_FLAG_BACKWARD) < 0) return false;
+  avcodec_flush_buffers(decoder_.get());
+  try {
+    do {
+      holds_frame_ = decode();
+    } while (holds_frame_ && frame_->best_effort_timestamp < time);
+  } catch (const Error&) {
+    return false;  // A frame may need one from before the key frame, which is no damage.
+  }
+  frames_ = frame;
+  last_ = {time - 1, 1};
+  return holds_frame_ && frame_->best_effort_timestamp == time;
+}
+
+std::unique_ptr<FrameReader> read_movie(const std::string& path, const VideoOptions& options) {
   return std::make_unique<MovieReader>(path, options);
 }
 
-}  // namespace tessera::cli
+}  // namespace tessera::pipeline

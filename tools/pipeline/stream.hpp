@@ -10,7 +10,7 @@
 #include <tessera/io.hpp>
 #include <tessera/unstable/files.hpp>
 
-namespace tessera::cli {
+namespace tessera::pipeline {
 
 /// Reads throw `Stopped` when a stop is asked for while they wait.
 class InputStream {
@@ -29,6 +29,8 @@ class InputStream {
   /// With its newline, which it lacks only at the end of the stream or at `most` bytes.
   std::string read_line(std::size_t most);
   io::Bytes read_all();
+  /// Of a file, to this many bytes from its start.
+  void seek(std::int64_t offset);
 
  private:
   std::size_t read_some(std::span<std::byte> bytes);
@@ -71,4 +73,4 @@ class LogFile {
   int descriptor_;
 };
 
-}  // namespace tessera::cli
+}  // namespace tessera::pipeline

@@ -1,10 +1,10 @@
-#include "tools/cli/movie/pixel_formats.hpp"
+#include "tools/pipeline/video/pixel_formats.hpp"
 
 extern "C" {
 #include <libavutil/pixdesc.h>
 }
 
-namespace tessera::cli {
+namespace tessera::pipeline {
 
 std::optional<Y4mFormat> planes_of(AVPixelFormat format) {
   const AVPixFmtDescriptor& form = *av_pix_fmt_desc_get(format);
@@ -53,4 +53,4 @@ AVColorSpace tag_of(YuvMatrix matrix) {
                                       : AVCOL_SPC_BT2020_NCL;
 }
 
-}  // namespace tessera::cli
+}  // namespace tessera::pipeline

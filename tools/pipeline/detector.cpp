@@ -1,4 +1,4 @@
-#include "tools/cli/detector.hpp"
+#include "tools/pipeline/detector.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -7,7 +7,7 @@
 
 #include "tools/pipeline/colour.hpp"
 
-namespace tessera::cli {
+namespace tessera::pipeline {
 namespace {
 
 constexpr float ruled_out = -std::numeric_limits<float>::infinity();
@@ -65,11 +65,11 @@ Candidates from_yolo(const std::vector<Value>& outputs, const std::string& name,
   return {where(greater_equal(scores, best), scores, ruled_out), columns_of(rows, 0, 4)};
 }
 
-Tensor corners_of(const Tensor& boxes, BoxFormat format) {
-  if (format == BoxFormat::Xyxy) return boxes;
-  if (format == BoxFormat::Yxyx)
+Tensor corners_of(const Tensor& boxes, BoxOrder format) {
+  if (format == BoxOrder::Xyxy) return boxes;
+  if (format == BoxOrder::Yxyx)
     return reshape(flip(reshape(boxes, {boxes.shape()[0], 2, 2}), {2}), boxes.shape());
-  return convert_boxes(boxes, tessera::BoxFormat::CentreSize, tessera::BoxFormat::Corners);
+  return convert_boxes(boxes, BoxFormat::CentreSize, BoxFormat::Corners);
 }
 
 /// Cut to the picture.
@@ -85,6 +85,31 @@ Tensor corners_in_pixels(const Tensor& corners, const Placement& placement, cons
     }
   }
   return concat(columns, 1);
+}
+
+}  // namespace
+
+Candidates candidates_of(const Pipeline& steps, const Graph& graph, const BoxOptions& options) {
+  if (!graph.source.picture)
+    throw Error(ErrorCode::InvalidArgument, "--boxes takes images, and this is an array");
+  const bool is_yolo = options.outputs.size() == 1;
+  Candidates candidates;
+  if (!is_yolo) candidates = from_two_outputs(graph.outputs, options);
+  const View view = steps.detector_view(graph);
+  if (is_yolo) candidates = from_yolo(graph.outputs, options.outputs[0], view);
+  candidates.corners =
+      corners_of(candidates.corners, options.format.value_or(is_yolo ? BoxOrder::Cxcywh : BoxOrder::Xyxy));
+  const Size span = options.span.value_or(is_yolo ? Size{view.width, view.height} : Size{1, 1});
+  candidates.placement = view.placement.then(stretched({view.height, view.width}, {span.height, span.width}));
+
+  const std::int64_t classes = candidates.scores.shape()[1];
+  const std::int64_t unnamed = classes - std::ssize(options.labels);
+  const bool has_background = !is_yolo && options.background && classes > 1;
+  if (!options.labels_file.empty() && unnamed != 0 && (unnamed != 1 || !has_background)) {
+    fail_usage("--labels: {} has {} names, but the detector has {} classes", options.labels_file,
+               options.labels.size(), classes);
+  }
+  return candidates;
 }
 
 Tensor with_boxes_drawn(const Tensor& picture, const Candidates& candidates, const BoxOptions& options) {
@@ -110,37 +135,4 @@ Tensor with_boxes_drawn(const Tensor& picture, const Candidates& candidates, con
        .layout = ImageLayout::Hwc});
 }
 
-}  // namespace
-
-Candidates candidates_of(const Pipeline& steps, const Graph& graph, const BoxOptions& options) {
-  if (!graph.source.picture)
-    throw Error(ErrorCode::InvalidArgument, "--boxes takes images, and this is an array");
-  const bool is_yolo = options.outputs.size() == 1;
-  Candidates candidates;
-  if (!is_yolo) candidates = from_two_outputs(graph.outputs, options);
-  const View view = steps.detector_view(graph);
-  if (is_yolo) candidates = from_yolo(graph.outputs, options.outputs[0], view);
-  candidates.corners =
-      corners_of(candidates.corners, options.format.value_or(is_yolo ? BoxFormat::Cxcywh : BoxFormat::Xyxy));
-  const Size span = options.span.value_or(is_yolo ? Size{view.width, view.height} : Size{1, 1});
-  candidates.placement = view.placement.then(stretched({view.height, view.width}, {span.height, span.width}));
-
-  const std::int64_t classes = candidates.scores.shape()[1];
-  const std::int64_t unnamed = classes - std::ssize(options.labels);
-  const bool has_background = !is_yolo && options.background && classes > 1;
-  if (!options.labels_file.empty() && unnamed != 0 && (unnamed != 1 || !has_background)) {
-    fail_usage("--labels: {} has {} names, but the detector has {} classes", options.labels_file,
-               options.labels.size(), classes);
-  }
-  return candidates;
-}
-
-std::vector<Value> outputs_to_write(const Pipeline& steps, const Graph& graph, const RunOptions& options) {
-  if (!options.draws_boxes()) return graph.outputs;
-  Value picture = graph.source;
-  picture.tensor =
-      with_boxes_drawn(picture.tensor, candidates_of(steps, graph, options.boxes), options.boxes);
-  return {picture};
-}
-
-}  // namespace tessera::cli
+}  // namespace tessera::pipeline

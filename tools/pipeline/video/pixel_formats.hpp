@@ -4,10 +4,10 @@
 
 #include <optional>
 
-#include "tools/cli/y4m.hpp"
 #include "tools/pipeline/ffmpeg.hpp"
+#include "tools/pipeline/video/y4m.hpp"
 
-namespace tessera::cli {
+namespace tessera::pipeline {
 
 /// Nothing unless it is planes that the GPU converts. The siting is left at its default.
 std::optional<Y4mFormat> planes_of(AVPixelFormat format);
@@ -21,4 +21,4 @@ bool implies_full_range(AVPixelFormat format);
 std::optional<YuvMatrix> matrix_of(AVColorSpace tag);
 AVColorSpace tag_of(YuvMatrix matrix);
 
-}  // namespace tessera::cli
+}  // namespace tessera::pipeline

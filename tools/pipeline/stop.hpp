@@ -4,7 +4,7 @@
 
 #include <exception>
 
-namespace tessera::cli {
+namespace tessera::pipeline {
 
 /// Unwinds work that was dropped because the run is ending.
 struct Stopped : std::exception {};
@@ -20,4 +20,4 @@ void check_stop();
 /// 128 plus the signal that asked for the stop, as shells expect.
 int interrupted_status();
 
-}  // namespace tessera::cli
+}  // namespace tessera::pipeline

@@ -2,9 +2,10 @@
 
 // A detector's outputs as candidates, and the best of them drawn on the picture. All on the GPU.
 
-#include "tools/cli/run_options.hpp"
+#include "tools/pipeline/box_options.hpp"
+#include "tools/pipeline/pipeline.hpp"
 
-namespace tessera::cli {
+namespace tessera::pipeline {
 
 struct Candidates {
   Tensor scores;        ///< float32 [N, classes], with -Inf where a class is ruled out.
@@ -15,7 +16,6 @@ struct Candidates {
 /// Throws `UsageError` if the outputs are not a detector's, or the labels are not its classes'.
 Candidates candidates_of(const Pipeline& steps, const Graph& graph, const BoxOptions& options);
 
-/// The graph's outputs or, if the options ask for that, its picture with the boxes on it.
-std::vector<Value> outputs_to_write(const Pipeline& steps, const Graph& graph, const RunOptions& options);
+Tensor with_boxes_drawn(const Tensor& picture, const Candidates& candidates, const BoxOptions& options);
 
-}  // namespace tessera::cli
+}  // namespace tessera::pipeline

@@ -6,9 +6,9 @@
 #include <cstdint>
 #include <vector>
 
-#include "tools/cli/y4m.hpp"
+#include "tools/pipeline/video/y4m.hpp"
 
-namespace tessera::cli {
+namespace tessera::pipeline {
 
 std::int64_t frame_bytes(const Y4mHeader& header);
 /// The shape of the uint8 tensor that starts with those.
@@ -19,4 +19,4 @@ Tensor decode_frame(const Tensor& texels, const Y4mHeader& header, const YuvOpti
 /// The texels of each plane.
 std::vector<Tensor> encode_frame(const Tensor& picture, const Y4mHeader& header, const YuvOptions& colour);
 
-}  // namespace tessera::cli
+}  // namespace tessera::pipeline

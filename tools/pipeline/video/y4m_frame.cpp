@@ -1,11 +1,10 @@
-#include "tools/cli/y4m_frame.hpp"
+#include "tools/pipeline/video/y4m_frame.hpp"
 
 #include <tessera/ops.hpp>
 
-#include "tools/cli/pixels.hpp"
 #include "tools/pipeline/colour.hpp"
 
-namespace tessera::cli {
+namespace tessera::pipeline {
 namespace {
 
 Tensor channel_of(const Tensor& x, int channel) { return slice(x, 2, {channel, channel + 1}); }
@@ -70,11 +69,11 @@ Tensor decode_frame(const Tensor& texels, const Y4mHeader& header, const YuvOpti
 std::vector<Tensor> encode_frame(const Tensor& picture, const Y4mHeader& header, const YuvOptions& colour) {
   std::vector<Tensor> planes = to_yuv(picture, header.format.layout, colour);
   if (header.format.has_alpha) {
-    const Tensor alpha = channel_of(pipeline::with_channels(unit_range(picture), 4), 3);
+    const Tensor alpha = channel_of(with_channels(unit_range(picture), 4), 3);
     planes.push_back(cast(round(clip(alpha, 0, 1) * opaque_in(header)), planes[0].dtype()));
   }
   for (Tensor& plane : planes) plane = as_texels(bytes_of(plane));
   return planes;
 }
 
-}  // namespace tessera::cli
+}  // namespace tessera::pipeline

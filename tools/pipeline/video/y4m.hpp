@@ -11,7 +11,7 @@
 
 #include "tools/pipeline/placement.hpp"
 
-namespace tessera::cli {
+namespace tessera::pipeline {
 
 inline constexpr std::string_view y4m_magic = "YUV4MPEG2";
 
@@ -54,7 +54,7 @@ struct Y4mHeader {
 
   /// For frames that steps have turned into this picture, [H, W, C]. `sides` tells where its rows and columns
   /// came from. The pixel aspect and the field order follow them, and mono that gained colour becomes 4:4:4.
-  [[nodiscard]] Y4mHeader after(const Shape& picture, const pipeline::Placement& sides) const;
+  [[nodiscard]] Y4mHeader after(const Shape& picture, const Placement& sides) const;
 };
 
-}  // namespace tessera::cli
+}  // namespace tessera::pipeline

@@ -1,4 +1,4 @@
-#include "tools/cli/y4m.hpp"
+#include "tools/pipeline/video/y4m.hpp"
 
 #include <algorithm>
 #include <array>
@@ -9,7 +9,7 @@
 
 #include "tools/pipeline/command_line.hpp"
 
-namespace tessera::cli {
+namespace tessera::pipeline {
 namespace {
 
 using namespace pipeline;
@@ -208,4 +208,4 @@ Y4mHeader Y4mHeader::after(const Shape& picture, const Placement& sides) const {
   return result;
 }
 
-}  // namespace tessera::cli
+}  // namespace tessera::pipeline
