@@ -8,12 +8,17 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <csignal>
 #include <cstdlib>
+#include <filesystem>
 #include <fstream>
+#include <numeric>
 #include <sstream>
 #include <thread>
 #include <utility>
+
+#include <tessera/io.hpp>
 
 // Last, since its macros take names such as None and Bool.
 #include <X11/Xatom.h>
@@ -105,6 +110,19 @@ std::string read_text(const std::string& path) {
 
 void write_text(const std::string& path, const std::string& text) { std::ofstream(path) << text; }
 
+void write_counting(const std::string& path, const Shape& shape) {
+  std::vector<float> values(static_cast<std::size_t>(shape.elements()));
+  std::iota(values.begin(), values.end(), 0.0F);
+  io::write_npy(path, Array::of<float>(shape, values));
+}
+
+Rgb grey(double share) {
+  const auto level = static_cast<int>(std::lround(255 * share));
+  return {level, level, level};
+}
+
+Point beside_number(Point middle) { return {middle.x, middle.y + 18}; }
+
 Child::Child(const Words& words, const std::string& folder, const std::string& log) : log_(log) {
   std::vector<char*> arguments(words.size() + 1);
   std::ranges::transform(words, arguments.begin(),
@@ -152,6 +170,15 @@ double Child::cpu_seconds() const {
 Outcome run_viewer(const TemporaryFolder& folder, const Words& arguments, bool with_display) {
   Child child(viewer_command(arguments, with_display), folder.path(), folder / "log");
   return {child.wait(), child.output()};
+}
+
+void run_shell(const TemporaryFolder& folder, const std::string& line) {
+  Child child({"env", "DISPLAY=" + server().name, "sh", "-c", R"(PATH="$1:$2:$PATH"; eval "$3")", "sh",
+               TESSERA_PROGRAM_FOLDER, std::filesystem::path(TESSERA_VIEW).parent_path(), line},
+              folder.path(), folder / "shell-log");
+  const int status = child.wait();
+  INFO(line << "\n" << child.output());
+  REQUIRE(status == 0);
 }
 
 Point Item::at(double across, double down) const {
@@ -217,6 +244,38 @@ void OpenViewer::drag(Point from, Point to) {
   settle_after({"mousedown", "1"});
   move(to);
   settle_after({"mouseup", "1"});
+}
+
+void OpenViewer::set_slider(const std::string& key, const std::string& number) {
+  const Point slider = item(key).at();
+  move(slider);
+  settle_after({"keydown", "ctrl"});
+  click(slider);
+  settle_after({"keyup", "ctrl"});
+  enter(number);
+  expect(key, number);
+}
+
+std::string OpenViewer::copy_command() {
+  click(item("copy_command").at());
+  expect_part("notice", "Copied");
+  Display* display = server().display;
+  const Window receiver = XCreateSimpleWindow(display, DefaultRootWindow(display), 0, 0, 1, 1, 0, 0, 0);
+  XConvertSelection(display, atom("CLIPBOARD"), atom("UTF8_STRING"), atom("PASTED"), receiver, CurrentTime);
+  XEvent event{};
+  await("the clipboard",
+        [&] { return XCheckTypedWindowEvent(display, receiver, SelectionNotify, &event) != 0; });
+  Atom type = 0;
+  int format = 0;
+  unsigned long count = 0;
+  unsigned long left = 0;
+  unsigned char* bytes = nullptr;
+  XGetWindowProperty(display, receiver, atom("PASTED"), 0, 1 << 16, True, AnyPropertyType, &type, &format,
+                     &count, &left, &bytes);
+  std::string text(bytes, bytes + count);
+  XFree(bytes);
+  XDestroyWindow(display, receiver);
+  return text;
 }
 
 void OpenViewer::drop(const std::string& path) {
@@ -303,6 +362,13 @@ Words OpenViewer::texts(const std::string& key) const {
   Words found;
   for (const Item& each : items(key)) found.push_back(each.text);
   return found;
+}
+
+std::string OpenViewer::text_in(const Item& row, const std::string& key) const {
+  for (const Item& each : items(key)) {
+    if (each.at().y >= row.y && each.at().y < row.y + row.height) return each.text;
+  }
+  return "";
 }
 
 Point OpenViewer::cell(int x, int y) const {

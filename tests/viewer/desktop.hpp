@@ -46,6 +46,9 @@ struct Outcome {
 /// Runs tessera-view to its end.
 Outcome run_viewer(const TemporaryFolder& folder, const Words& arguments, bool with_display = true);
 
+/// Runs a line in a shell that finds the built programs by their names, and requires that it succeeds.
+void run_shell(const TemporaryFolder& folder, const std::string& line);
+
 struct Point {
   int x = 0;
   int y = 0;
@@ -80,6 +83,10 @@ class OpenViewer {
   void click(Point at);
   void wheel(int notches);
   void drag(Point from, Point to);
+  /// Types a number into a slider.
+  void set_slider(const std::string& key, const std::string& number);
+  /// Presses the button, and returns what the clipboard then holds.
+  std::string copy_command();
   /// Drags a file onto the window, as a file manager does.
   void drop(const std::string& path);
 
@@ -95,6 +102,8 @@ class OpenViewer {
   [[nodiscard]] std::vector<Item> items(const std::string& key) const;
   [[nodiscard]] Item item(const std::string& key) const;
   [[nodiscard]] Words texts(const std::string& key) const;
+  /// The text with this key in the row of a list or table that `row` is.
+  [[nodiscard]] std::string text_in(const Item& row, const std::string& key) const;
   /// The middle of a cell of the picture.
   [[nodiscard]] Point cell(int x, int y) const;
   [[nodiscard]] Rgb pixel(Point at) const;
@@ -116,5 +125,10 @@ class OpenViewer {
 
 std::string read_text(const std::string& path);
 void write_text(const std::string& path, const std::string& text);
+/// 0, 1, 2 and so on.
+void write_counting(const std::string& path, const Shape& shape);
+Rgb grey(double share);
+/// Within a large cell, clear of its number and its borders.
+Point beside_number(Point middle);
 
 }  // namespace tessera::testing

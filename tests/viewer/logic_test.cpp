@@ -6,12 +6,15 @@
 #include <cstring>
 #include <limits>
 #include <numeric>
+#include <set>
 
 #include <tessera/dump.hpp>
 #include <tessera/ops/draw.hpp>
 #include <tessera/ops/elementwise.hpp>
 
 #include "tests/support/support.hpp"
+#include "tools/pipeline/recipe_file.hpp"
+#include "tools/viewer/listing.hpp"
 #include "tools/viewer/saving.hpp"
 #include "tools/viewer/session.hpp"
 
@@ -143,6 +146,12 @@ TEST_CASE("every layout is drawn, probed and flattened") {
       CHECK(check(Slicing::guess(layout.shape)) == elements);
     }
 
+    // The padding holds NaN, or -1 or 255.
+    const Extremes extremes = bench.shaders.extremes(values);
+    CHECK(extremes.minimum == 1);
+    CHECK(extremes.maximum == static_cast<float>(elements));
+    CHECK(extremes.nans == 0);
+
     std::vector<float> flat = bench.shaders.flatten(values, bench.engine).read<float>();
     CHECK(std::isnan(flat.at(elements)));
     flat.resize(elements);
@@ -168,6 +177,13 @@ TEST_CASE("statistics pass over what is not finite, and probes are exact") {
   CHECK(summary.histogram == histogram);
   CHECK(bench.analyst.first_special(mixed, false) == Shape{1, 1});
   CHECK(bench.analyst.drift(mixed, mixed) == 0);
+  CHECK(bench.analyst.first_equal(mixed, 56) == Shape{1, 0});
+  const Extremes extremes = bench.shaders.extremes(mixed);
+  CHECK(extremes.minimum == -infinity);
+  CHECK(extremes.maximum == infinity);
+  CHECK(extremes.nans == 2);
+  CHECK(bench.shaders.extremes(GpuTensor(bench.engine.tensor<float>({3}, {-2, nan, -0.5}))).maximum == -0.5);
+  CHECK(std::isnan(bench.shaders.extremes(GpuTensor(bench.engine.tensor<float>({1}, {nan}))).minimum));
 
   const GpuTensor huge(
       bench.engine.tensor<float>({3, 3}, {1, 65504, 0x1p127, 0x1p127, 0x1p127, -0x1p127, 0, 0, 0}));
@@ -198,6 +214,8 @@ TEST_CASE("a 4096x4096 tensor is summed up and searched without being read back"
   CHECK(session.shown()->summary.nans == 1);
   CHECK(session.shown()->summary.maximum == 0x1p24);
   CHECK(session.shown()->summary.mean == Approx(1));
+  CHECK(session.run()->entries().front().extremes->maximum == 0x1p24);
+  CHECK(session.run()->entries().front().extremes->nans == 1);
   CHECK(pixels_read > 0);
   CHECK(pixels_read < 200);
 }
@@ -223,6 +241,18 @@ TEST_CASE("an app's textures are dumped, and a dump serves as a reference") {
   CHECK(dump.entries.front().values->values<std::uint8_t>() == pixels);
   CHECK(dump.entries.back().values->values<int>() == std::vector{20, 40, 60, 255, 80, 100, 120, 255});
 
+  // The target comes from the drawing, and that, through the passes, from both arguments.
+  std::set<std::string> behind;
+  for (std::vector<std::size_t> open{dump.entries.size() - 1}; !open.empty();) {
+    const unstable::Record& record = dump.entries[open.back()].record;
+    open.pop_back();
+    behind.insert(record.name);
+    for (const auto& read : record.sources) {
+      if (read.entry) open.push_back(*read.entry);
+    }
+  }
+  for (const char* name : {"input 0", "input 1", "unit", "bright"}) CHECK(behind.contains(name));
+
   Session session(
       host,
       {.input = folder / "bad/", .settings = {testing::engine_options()}, .reference = folder / "good"});
@@ -237,6 +267,71 @@ TEST_CASE("an app's textures are dumped, and a dump serves as a reference") {
   session.select("unit");
   finish(session);
   CHECK(session.shown()->summary.maximum == 0);
+}
+
+TEST_CASE("passes that do not fit the budget together are computed again, from the step's own state") {
+  const testing::TemporaryFolder folder;
+  io::write_npy(folder / "in.npy", Array::zeros({128, 128}, DType::Float32));
+  constexpr int passes = 40;
+  std::string steps = "--repeat 5";
+  for (int i = 0; i < passes; ++i) steps += " --op add=1";
+  Request request{.input = folder / "in.npy",
+                  .recipe = pipeline::parse_recipe(steps, "steps"),
+                  .settings = {testing::engine_options()},
+                  .fuse = false,
+                  .position = {.step = 3}};
+  // Each pass takes 64 KiB.
+  request.settings.options.memory_budget_bytes = 1 << 20;
+  Session session(borrow_context(), request);
+  const auto check_step = [&](int step) {
+    finish(session);
+    int number = (step - 1) * passes;
+    for (const Entry& entry : session.run()->entries()) {
+      if (entry.record.role == Role::Pass) CHECK(entry.extremes->maximum == static_cast<float>(++number));
+    }
+    CHECK(number == step * passes);
+    session.select("add#2");
+    finish(session);
+    CHECK(session.shown()->summary.minimum == static_cast<float>((step - 1) * passes + 2));
+  };
+  check_step(3);
+  session.move(Timeline::Steps, 1);
+  check_step(4);
+}
+
+TEST_CASE("no edge of the graph runs through a node, and lanes are used again") {
+  // Three residual blocks in a row, inside one long skip.
+  const std::vector<std::vector<std::size_t>> sources = {{},  {0},    {1}, {2, 1}, {3},   {4, 3},
+                                                         {5}, {6, 5}, {7}, {8, 0}, {9, 9}};
+  std::vector<Entry> entries(sources.size());
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    for (const std::size_t source : sources[i]) {
+      entries[i].record.sources.push_back({"", source});
+      entries[source].readers.push_back(i);
+    }
+  }
+  const GraphLayout graph(entries);
+  for (std::size_t column = 0; column < sources.size(); ++column) {
+    CHECK(graph.nodes[column].lanes <= 3);
+    for (const std::size_t source : sources[column]) {
+      for (std::size_t between = source + 1; between < column; ++between)
+        CHECK(graph.nodes[between].lane != graph.nodes[source].lane);
+    }
+  }
+  CHECK(graph.nodes.back().lanes == 1);
+  CHECK(graph.nodes.back().sources == std::vector<std::size_t>{9});
+}
+
+TEST_CASE("the list's numbers fit their columns") {
+  for (const auto& [value, text] : {std::pair{0.0, "0"},
+                                    {-0.012345, "-0.0123"},
+                                    {-0.00123, "-0.0012"},
+                                    {999.6, "1000"},
+                                    {-65504.0, "-65504"},
+                                    {123456.0, "1.2e5"},
+                                    {-3.4e38, "-3.4e38"},
+                                    {-1.6e-30, "-2e-30"}})
+    CHECK(brief_text(value) == text);
 }
 
 TEST_CASE("a thin picture stays visible, and a zoom keeps its anchor") {

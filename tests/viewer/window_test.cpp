@@ -2,7 +2,6 @@
 #include <chrono>
 #include <cmath>
 #include <cstdio>
-#include <numeric>
 #include <thread>
 
 #include <tessera/io.hpp>
@@ -16,27 +15,12 @@ constexpr Rgb nan_colour{255, 0, 255};
 constexpr Rgb infinity_colour{255, 128, 0};
 constexpr Rgb limit_colour{0, 255, 0};
 
-/// 0, 1, 2 and so on.
-void write_counting(const std::string& path, const Shape& shape) {
-  std::vector<float> values(static_cast<std::size_t>(shape.elements()));
-  std::iota(values.begin(), values.end(), 0.0F);
-  io::write_npy(path, Array::of<float>(shape, values));
-}
-
 /// `body` is line 5.
 std::string kernel(const std::string& body) {
   return "#pragma tessera version 1\n#pragma tessera input float x\n#pragma tessera output float y\nvoid "
          "main() {\n" +
          body + "\n}\n";
 }
-
-Rgb grey(double share) {
-  const auto level = static_cast<int>(std::lround(255 * share));
-  return {level, level, level};
-}
-
-/// Within a large cell, clear of its number and its borders.
-Point beside_number(Point middle) { return {middle.x, middle.y + 18}; }
 
 }  // namespace
 
@@ -93,6 +77,7 @@ TEST_CASE("the window selects, hovers, zooms and shows the texture") {
   viewer.press({"Down", "g"});
   viewer.expect("selected", "transpose");
   viewer.expect_part("glsl", "#version 3");
+  viewer.expect_part("glsl", " in_in_npy;");
   viewer.press({"q"});
   CHECK(viewer.process().wait() == 0);
   CHECK(viewer.process().output().empty());
@@ -125,7 +110,7 @@ TEST_CASE("one key traces a division by zero to its pass") {
 
   // Sorting puts the slowest first, and a search takes letters that are otherwise keys.
   viewer.click(viewer.expect("column", "Time").at());
-  viewer.await("the order", [&] { return viewer.texts("row").back() == "in.npy"; });
+  viewer.await("the order", [&] { return viewer.texts("row").front() != "in.npy"; });
   std::vector<double> times;
   for (const std::string& time : viewer.texts("row.time")) {
     if (!time.empty()) times.push_back(std::stod(time));
@@ -316,9 +301,12 @@ TEST_CASE("wrong usage, and no display") {
   CHECK(headless.output.find("tessera run") != std::string::npos);
 
   for (const Words& wrong : {Words{},
-                             {"in.npy", "in.npy"},
+                             {"in.npy", "--frame", "1"},
+                             {"in.npy", "--threshold", "0.1"},
+                             {"-"},
                              {"in.npy", "--window", "big"},
-                             {".", "--op", "relu"},
+                             {TESSERA_DUMP_V1, "--op", "relu"},
+                             {".", "--screenshot", "in.npy"},
                              {"in.npy", "--step", "2"},
                              {"other.npy", "--op", "mul=in.npy", "--transcript", "in.npy"},
                              {"in.npy", "--op", "nonesuch"}}) {

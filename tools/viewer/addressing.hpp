@@ -3,6 +3,7 @@
 #include <glm/ext/vector_int3.hpp>
 #include <glm/ext/vector_int4.hpp>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include <tessera/unstable/texture_layout.hpp>
@@ -11,6 +12,8 @@ namespace tessera::viewer {
 
 /// A channel of a texel: x, y, layer and channel.
 using Address = glm::ivec4;
+
+inline constexpr std::string_view channel_letters = "RGBA";
 
 Address address_of(const unstable::TextureLayout& layout, const Shape& index);
 

@@ -30,7 +30,7 @@ std::int64_t sampling_stride(std::int64_t elements) {
   return stride;
 }
 
-void count_histogram(const Tensor& values, std::int64_t elements, Summary& summary) {
+void count_histogram(const Tensor& values, std::int64_t elements, float white, Summary& summary) {
   const std::int64_t bins = std::ssize(summary.histogram);
   summary.histogram_stride = sampling_stride(elements);
   const Tensor samples = slice(as_row(values), 0, {0, elements, summary.histogram_stride});
@@ -39,6 +39,9 @@ void count_histogram(const Tensor& values, std::int64_t elements, Summary& summa
   const Tensor bin = where(is_finite(samples), place, -1).eval();
   const Tensor hits = equal(unsqueeze(arange(values.engine(), 0, bins), {1}), bin);
   std::ranges::copy(sum(hits, {1}).read<std::int32_t>(), summary.histogram.begin());
+  const std::int64_t counted = std::reduce(summary.histogram.begin(), summary.histogram.end());
+  const std::int64_t inside = count(logical_and(greater_equal(samples, 0), less_equal(samples, white)));
+  summary.displayable = static_cast<float>(inside) / static_cast<float>(std::max<std::int64_t>(counted, 1));
 }
 
 Tensor subtract_unless_same(const Tensor& a, const Tensor& b) {
@@ -75,7 +78,7 @@ Summary Analyst::summarise(const GpuTensor& source, bool float16_storage) {
   if (float16_storage && largest >= float16_limit) {
     summary.at_float16_limit = count(equal(abs(values), float16_limit));
   }
-  count_histogram(values, elements, summary);
+  count_histogram(values, elements, is_float(source.tensor.dtype()) ? 1 : 255, summary);
   return summary;
 }
 
@@ -88,6 +91,13 @@ std::optional<Shape> Analyst::first_special(const GpuTensor& source, bool float1
   const std::int64_t first = argmax(as_row(cast(special, DType::Float32)), -1).read<std::int64_t>().front();
   if (first >= source.tensor.shape().elements()) return std::nullopt;
   return unravel(first, source.tensor.shape());
+}
+
+std::optional<Shape> Analyst::first_equal(const GpuTensor& source, float value) {
+  const Tensor hits = equal(shaders_.flatten(source, engine_), value);
+  if (count(hits) == 0) return std::nullopt;
+  return unravel(argmax(as_row(cast(hits, DType::Float32)), -1).read<std::int64_t>().front(),
+                 source.tensor.shape());
 }
 
 Tensor Analyst::difference(const GpuTensor& source, const GpuTensor& reference) {

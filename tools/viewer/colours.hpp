@@ -21,11 +21,22 @@ inline constexpr float float16_limit = 65504;
 
 inline const glm::vec3 canvas_colour{0.055, 0.06, 0.075};
 
+inline const glm::vec3 mask_colour{1, 0.15, 0.3};
+
+/// What shows through a picture.
+enum class Ground {
+  Chequerboard,
+  Unknown,  ///< The picture keeps its alpha.
+  Masked,   ///< One channel becomes the alpha of `mask_colour`.
+};
+
 struct Palette {
   ColourMap map = ColourMap::Grey;
   float low = 0;
   float high = 1;
   bool float16_storage = false;
+  float opaque = 1;  ///< The value of alpha that hides all.
+  Ground ground = Ground::Chequerboard;
 
   [[nodiscard]] std::optional<Special> special(double value) const;
   /// 0 at the low end and 1 at the high.

@@ -5,6 +5,7 @@
 #include <tessera/unstable/files.hpp>
 
 #include "tools/pipeline/input.hpp"
+#include "tools/pipeline/paths.hpp"
 #include "tools/pipeline/recipe_file.hpp"
 #include "tools/viewer/saving.hpp"
 #include "tools/viewer/ui/screen.hpp"
@@ -24,14 +25,15 @@ struct Options {
   std::string screenshot;
   std::string transcript;
   glm::ivec2 window_size{1280, 720};
+  std::set<std::string> box_flags_used;
 };
 
 pipeline::FlagGroup viewer_flags(Options& options) {
   Request& request = options.request;
   const auto set_input = [&](const std::string& path) {
-    if (!request.input.empty())
-      throw pipeline::UsageError("the window shows one input; drop others on it later");
-    request.input = path;
+    if (path.empty() || path == "-")
+      throw pipeline::UsageError("the window needs a file, which it can read again");
+    (request.input.empty() ? request.input : request.more_inputs.emplace_back()) = path;
   };
   const auto set_size = [&](const std::string& text) {
     const auto [width, height] =
@@ -41,31 +43,62 @@ pipeline::FlagGroup viewer_flags(Options& options) {
   using pipeline::text_flag;
   return {
       "Viewer",
-      {{"INPUT", "", "An image, an .npy file, or the folder of a dump", set_input},
-       pipeline::page_flag(request.decode),
-       text_flag("--select", "NAME", "Start at the pass or tensor with this name", options.select),
-       pipeline::integer_flag("--step", "With --repeat, start at this step", request.step, 1),
+      {{"INPUT", "", "Images, .npy files or folders of them; a video; a model; or the folder of a dump",
+        set_input},
+       text_flag("--select", "NAME", "Start at the pass or tensor with this name, or #N for a number",
+                 options.select),
+       pipeline::integer_flag("--step", "With --repeat, start at this step", request.position.step, 1),
+       pipeline::integer_flag("--frame", "Start at this frame of a video, or file of a folder, from 0",
+                              request.position.frame, 0),
        {"--no-fuse", "", "Make each op a pass of its own", [&](const std::string&) { request.fuse = false; }},
-       text_flag("--reference", "PATH", "Show the difference from this .npy file or dump", request.reference),
+       text_flag("--reference", "PATH", "Show the difference from this picture, .npy file or dump",
+                 request.reference),
        {"--window", "WxH", "The window's size; by default 1280x720", set_size},
        text_flag("--screenshot", "FILE", "Write a picture of the window, and exit", options.screenshot),
        text_flag("--transcript", "FILE", "Keep the window's text in this file, for scripts",
                  options.transcript)}};
 }
 
-void check_usage(const Request& request) {
-  if (request.input.empty()) {
-    throw pipeline::UsageError("name an input: an image, an .npy file, or the folder of a dump");
+/// A model in the place of INPUT becomes the first step.
+void settle_input(Request& request) {
+  using Kind = pipeline::StepRequest::Kind;
+  std::vector<pipeline::StepRequest>& steps = request.recipe.steps;
+  if (is_model_file(request.input) && request.more_inputs.empty())
+    steps.insert(steps.begin(),
+                 {Kind::Model, std::exchange(request.input, {}), request.recipe.model_defaults});
+  if (!request.input.empty()) return;
+  if (steps.empty() || steps.front().kind != Kind::Model)
+    throw pipeline::UsageError("name an input: an image, an .npy file, a folder, a video, a model or a dump");
+  request.input = pipeline::take_model_input(request.recipe).value_or("");
+}
+
+void check_usage(const Options& options) {
+  const Request& request = options.request;
+  if (is_dump(request.input) && (!request.recipe.steps.empty() || !request.more_inputs.empty())) {
+    throw pipeline::UsageError("a dump takes no steps and no other inputs; name one file in it");
   }
-  if (is_folder(request.input) && !request.recipe.steps.empty()) {
-    throw pipeline::UsageError("a folder is opened as a dump, which takes no steps; name one file in it");
-  }
-  if (request.step > request.recipe.repeat) {
+  if (request.position.step > request.recipe.repeat) {
     throw pipeline::UsageError(
-        fmt::format("--step {} is past the last step, {}", request.step, request.recipe.repeat));
+        fmt::format("--step {} is past the last step, {}", request.position.step, request.recipe.repeat));
   }
   if (!request.settings.headless.device.empty()) {
     throw pipeline::UsageError("--device is for `tessera run`; a window uses the device of its display");
+  }
+  if (request.boxes.outputs.empty() && !options.box_flags_used.empty())
+    pipeline::fail_usage("{} needs --boxes", *options.box_flags_used.begin());
+
+  std::vector<std::string> inputs = request.more_inputs;
+  inputs.push_back(request.input);
+  for (const std::string& output : {options.screenshot, options.transcript}) {
+    pipeline::refuse_overwriting(output, files_of(request));
+    const bool could_be_input =
+        pipeline::identity_of(output) &&
+        pipeline::is_one_of(pipeline::extension_of(output), pipeline::input_extensions);
+    for (const std::string& folder : inputs) {
+      if (could_be_input && pipeline::is_folder(folder) &&
+          pipeline::resolved(output).starts_with(pipeline::resolved(folder) + "/"))
+        pipeline::fail_usage("{} is one of the inputs in {}; choose another name", output, folder);
+    }
   }
 }
 
@@ -93,13 +126,22 @@ class App {
       if (frames_due == 0) continue;
 
       // The frame comes first, so that it says what the work is.
-      window_.set_title(short_name(session_.request().input) + " - tessera-view");
+      const Request& request = session_.request();
+      window_.set_title(
+          short_name(request.input.empty() ? request.recipe.steps.front().argument : request.input) +
+          " - tessera-view");
       const std::string transcript = draw(--frames_due == 0);
       window_.end_frame();
       window_.present();
       publish(transcript);
       if (session_.busy()) {
-        session_.work();
+        // While nobody touches the window, the list's columns need not be drawn each time that they grow.
+        const auto next_frame = std::chrono::steady_clock::now() + file_poll_interval;
+        const bool surveys = session_.only_surveys();
+        do {
+          session_.work();
+        } while (surveys && session_.only_surveys() && !window_.wait(0ms) &&
+                 std::chrono::steady_clock::now() < next_frame);
         frames_due = frames_to_settle;
       }
     }
@@ -149,17 +191,26 @@ int main(int argc, char** argv) {
           "Examples:\n"
           "  tessera-view photo.png --kernel sharpen.glsl\n"
           "  tessera-view photo.png --model net.onnx --select conv3 --screenshot conv3.png\n"
+          "  tessera-view clip.mp4 --model faces.onnx --boxes scores,boxes\n"
+          "  tessera-view net.onnx\n"
           "  tessera-view dump-folder",
       .groups = pipeline::step_flags(options.request.recipe),
       .run = [&] {
-        viewer::check_usage(options.request);
-        pipeline::refuse_overwriting(options.screenshot, files_of(options.request));
-        pipeline::refuse_overwriting(options.transcript, files_of(options.request));
+        viewer::settle_input(options.request);
+        viewer::check_usage(options);
         viewer::App app(options);
         return options.screenshot.empty() ? app.interact() : app.take_screenshot();
       }};
   command.groups.insert(command.groups.begin(), viewer::viewer_flags(options));
-  command.groups.push_back(pipeline::engine_flags(options.request.settings));
+  viewer::Request& request = options.request;
+  pipeline::note_uses(command.groups.emplace_back(pipeline::box_flags(request.boxes)),
+                      options.box_flags_used);
+  for (pipeline::FlagGroup group :
+       {pipeline::FlagGroup{"Files", {pipeline::page_flag(request.decode)}},
+        pipeline::video_flags(request.video), pipeline::engine_flags(request.settings)}) {
+    pipeline::keep_uses(group, request.fixed_flags);
+    command.groups.push_back(std::move(group));
+  }
   pipeline::add_recipe_flag(command.groups, options.request.recipe, pipeline::OtherFlags::PassOver);
   return pipeline::run_program(command, {}, argc, argv);
 }

@@ -19,6 +19,7 @@ Slicing Slicing::guess(const Shape& shape) {
   const int channels = slicing.channels(shape);
   if (channels > 1) slicing.mode = ChannelMode::Sheet;
   if (channels == 3 || (channels == 4 && slicing.channels_last)) slicing.mode = ChannelMode::Rgb;
+  slicing.alpha = channels == 4 && slicing.channels_last;
   return slicing;
 }
 
@@ -86,7 +87,7 @@ std::vector<Sample> Picture::samples(glm::ivec2 cell) const {
   if (slicing_->x_axis() >= 0) index[slicing_->x_axis()] = at.x;
   if (slicing_->y_axis() >= 0) index[slicing_->y_axis()] = at.y;
   std::vector<Sample> found;
-  for (int i = 0; i < (rgb() ? 3 : 1); ++i) {
+  for (int i = 0; i < colours(); ++i) {
     if (slicing_->mode != ChannelMode::One) index[slicing_->channel_axis()] = tile + i;
     found.push_back({index, address_of(layout_, index)});
   }
@@ -103,7 +104,7 @@ std::optional<glm::ivec2> Picture::cell_of(const Shape& index) const {
     if (slicing_->picks(axis) && index[axis] != slicing_->position[axis]) return std::nullopt;
   }
   const int channel = along(index, slicing_->channel_axis(), 0);
-  if (rgb() && channel >= 3) return std::nullopt;
+  if (rgb() && channel >= colours()) return std::nullopt;
   return sheet_.corner(slicing_->mode == ChannelMode::Sheet ? channel : 0) +
          glm::ivec2(along(index, slicing_->x_axis(), 0), along(index, slicing_->y_axis(), 0));
 }

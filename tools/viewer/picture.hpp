@@ -16,7 +16,8 @@ enum class ChannelMode { One, Rgb, Sheet };
 struct Slicing {
   bool channels_last = false;
   ChannelMode mode = ChannelMode::One;
-  Shape position;  ///< Along every axis. Those that are spread over the screen pay it no heed.
+  Shape position;      ///< Along every axis. Those that are spread over the screen pay it no heed.
+  bool alpha = false;  ///< RGB takes the fourth channel as that.
 
   /// What suits an image, a stack of feature maps or a matrix of this shape.
   static Slicing guess(const Shape& shape);
@@ -59,10 +60,12 @@ class Picture {
   [[nodiscard]] const Sheet& sheet() const { return sheet_; }
   [[nodiscard]] const std::optional<Slicing>& slicing() const { return slicing_; }
   [[nodiscard]] bool rgb() const { return slicing_ && slicing_->mode == ChannelMode::Rgb; }
+  /// The values in a cell: 1, or 3 for RGB, or 4 with alpha.
+  [[nodiscard]] int colours() const { return !rgb() ? 1 : slicing_->alpha ? 4 : 3; }
   /// Along a texel's side.
   [[nodiscard]] int texel_cells() const;
 
-  /// Three for an RGB cell, none outside the tiles, and otherwise one.
+  /// One for each of the `colours`, and none outside the tiles.
   [[nodiscard]] std::vector<Sample> samples(glm::ivec2 cell) const;
   /// Where an element is, if it is shown.
   [[nodiscard]] std::optional<glm::ivec2> cell_of(const Shape& index) const;

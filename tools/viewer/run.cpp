@@ -4,92 +4,86 @@
 #include <utility>
 
 #include "tools/pipeline/input.hpp"
+#include "tools/pipeline/paths.hpp"
+#include "tools/viewer/request.hpp"
 
 namespace tessera::viewer {
+namespace {
 
-std::string short_name(const std::string& path) {
-  return pipeline::file_name(path.substr(0, path.find_last_not_of('/') + 1));
+class StoredRun : public Run {
+ public:
+  StoredRun(Engine engine, const std::string& path) : engine_(std::move(engine)) {
+    if (!pipeline::is_folder(path)) {
+      pipeline::Input file = pipeline::load_input(path);
+      const Tensor tensor = engine_.tensor(std::move(file.values));
+      unstable::Recording parts;  // Two of a complex array.
+      parts.add({.role = Role::Output, .name = short_name(path)}, tensor);
+      for (const auto& [record, part] : parts.entries) keep(record, part.read_array());
+      entries_.front().is_picture = file.picture;
+      return;
+    }
+    unstable::Dump dump = unstable::read_dump(path);
+    device_ = dump.device;
+    for (auto& [record, array] : dump.entries) keep(std::move(record), std::move(array));
+  }
+
+  Tensor values(std::size_t index) override {
+    return arrays_.at(index) ? engine_.shared_tensor(arrays_[index]) : Tensor();
+  }
+
+ private:
+  void keep(unstable::Record record, std::optional<Array> array) {
+    add(std::move(record));
+    arrays_.push_back(array && array->shape.elements() > 0 ? std::make_shared<const Array>(std::move(*array))
+                                                           : nullptr);
+  }
+
+  Engine engine_;
+  std::vector<std::shared_ptr<const Array>> arrays_;
+};
+
+}  // namespace
+
+std::unique_ptr<Run> open_stored(const Engine& engine, const std::string& path) {
+  return std::make_unique<StoredRun>(engine, path);
 }
 
-Run Run::of_pipeline(const Engine& engine, const std::string& input, const pipeline::Recipe& recipe,
-                     bool fuse, const io::DecodeOptions& decode) {
-  const pipeline::Pipeline steps(engine, recipe);
-  pipeline::Input loaded = steps.load(input, decode);
-  const std::vector<Tensor> data = pipeline::upload(engine, loaded);
-  Run run;
-  run.input_name_ = short_name(input);
-  run.graph_ = steps.build(data, loaded);
-  run.graph_.options.fuse = fuse;
-  run.graph_.options.deferred = true;
-  run.graph_.options.check_finite = false;  // It would throw away the very step that is worth seeing.
-  run.plan_ = run.graph_.compile();
-  run.arguments_ = run.graph_.arguments(data);
-  return run;
+Entry& Run::add(unstable::Record record) {
+  for (const unstable::Record::Source& source : record.sources) {
+    if (!source.entry) continue;
+    std::vector<std::size_t>& readers = entries_.at(*source.entry).readers;
+    if (readers.empty() || readers.back() != entries_.size()) readers.push_back(entries_.size());
+  }
+  return entries_.emplace_back(Entry{std::move(record)});
 }
 
-Run Run::of_stored(const Engine& engine, const std::string& path) {
-  Run run;
-  if (!is_folder(path)) {
-    run.recording_.add({.role = Role::Output, .name = short_name(path)}, engine.tensor(io::read_npy(path)));
-    return run;
-  }
-  unstable::Dump dump = unstable::read_dump(path);
-  run.recording_.device = dump.device;
-  for (auto& [record, values] : dump.entries) {
-    run.recording_.entries.push_back(
-        {std::move(record), values ? engine.tensor(std::move(*values)) : Tensor()});
-  }
-  return run;
-}
-
-void Run::go_to(std::int64_t step) {
-  if (!plan_) return;
-  step = std::clamp<std::int64_t>(step, 1, steps());
-  const std::vector<StateUpdate>& updates = graph_.options.updates;
-
-  // Some drivers compile at the first draw, which must not count as a pass's time.
-  std::vector<Tensor> outputs;
-  const bool repeats = graph_.placeholders.empty();
-  if (!repeats) plan_.reset();
-  if (!steps_taken_ || !repeats) outputs = plan_.run(arguments_);
-  std::int64_t taken = std::exchange(steps_taken_, std::nullopt).value_or(step);
-  if (taken >= step) {
-    plan_.reset();
-    taken = 0;
-  }
-  if (taken < step - 1) plan_.run(arguments_, {}, step - 1 - taken);
-
-  unstable::Recording recording;
-  for (const StateUpdate& update : updates) {
-    recording.add({.role = Role::Input, .name = "state"}, plan_.state(update.state));
-  }
-  for (std::size_t i = 0; i < arguments_.size(); ++i) {
-    recording.add({.role = Role::Input, .name = i == 0 ? input_name_ : fmt::format("partner {}", i)},
-                  std::get<Tensor>(arguments_[i].value).eval());
-  }
-  unstable::Recording recorded = unstable::record_step(plan_, arguments_);
-  recording.device = recorded.device;
-  for (Entry& entry : recorded.entries) {
-    if (entry.record.role == Role::Pass) recording.entries.push_back(std::move(entry));
-  }
-  if (repeats) outputs = {plan_.state(updates.front().state)};
-  for (std::size_t i = 0; i < outputs.size(); ++i) {
-    recording.add({.role = Role::Output, .name = outputs.size() > 1 ? graph_.outputs[i].name : "result"},
-                  outputs[i]);
-  }
-  recording_ = std::move(recording);
-  steps_taken_ = step_ = step;
+void Run::set_extremes(std::size_t index, const std::optional<Extremes>& extremes) {
+  entries_.at(index).extremes = extremes;
+  entries_[index].is_measured = true;
 }
 
 std::optional<std::size_t> Run::find(const std::string& name) const {
   // The passes that lead up to a tensor share its name, so it is the last that holds it.
   std::optional<std::size_t> named;
   std::optional<std::size_t> fused_into;
+  std::optional<std::size_t> numbered;
+  std::optional<std::size_t> weight;
+  std::size_t number = 0;
   for (std::size_t i = 0; i < entries().size(); ++i) {
-    if (entries()[i].record.name == name) named = i;
-    if (std::ranges::count(entries()[i].record.names, name) > 0) fused_into = i;
+    const unstable::Record& record = entries()[i].record;
+    if (record.name == name) (record.role == Role::Weight ? weight : named) = i;
+    if (std::ranges::count(record.names, name) > 0) fused_into = i;
+    if (record.role != Role::Weight && name == fmt::format("#{}", number++)) numbered = i;
   }
-  return named ? named : fused_into;
+  return named ? named : weight ? weight : fused_into ? fused_into : numbered;
+}
+
+std::string Run::unique_name(std::size_t index) const {
+  const unstable::Record& record = entries().at(index).record;
+  if (record.role == Role::Weight || find(record.name) == index) return record.name;
+  return fmt::format("#{}",
+                     std::count_if(entries().begin(), entries().begin() + index,
+                                   [](const Entry& entry) { return entry.record.role != Role::Weight; }));
 }
 
 std::optional<std::size_t> Run::counterpart(const Run& other, std::size_t index) const {

@@ -18,7 +18,10 @@ void save_shown(const std::string& path, const Shown& shown, const View& view, T
   }
   const Picture picture = view.picture(shown);
   const Texture target(GL_RGBA8, picture.sheet().size());
-  shaders.draw(shown.values, picture, {}, view.palette(shown), target);
+  Palette palette = view.palette(shown);
+  palette.ground = Ground::Unknown;
+  shaders.draw(shown.values, picture, {}, palette, target);
+  if (picture.colours() == 4) return io::write_image(path, {.pixels = RenderScope(target).read()});
   save_pixels(path, RenderScope(target).read(), Origin::TopLeft);
 }
 

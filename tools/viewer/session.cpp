@@ -1,74 +1,82 @@
+// A session's work, its loading, its controls, and what it shows.
+
 #include "tools/viewer/session.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
-#include <memory>
 #include <utility>
 
-#include "tools/pipeline/operand.hpp"
+#include "tools/pipeline/input_lists.hpp"
+#include "tools/viewer/command.hpp"
 #include "tools/viewer/saving.hpp"
 
 namespace tessera::viewer {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-/// How long work goes on between two frames.
-constexpr std::chrono::milliseconds time_slice(150);
+/// Nobody waits for the list's columns, so they leave the window more time than other work does.
+constexpr std::chrono::milliseconds survey_slice(20);
 
-Engine attach(const HostContext& host, const pipeline::EngineSettings& settings) {
-  Engine engine = Engine::attach(host, settings.options);
-  pipeline::configure(engine, settings);
-  return engine;
+/// Where a new run starts: at its last result, or at the picture that a detector's boxes lie on.
+std::size_t first_selection(const Run& run, const Request& request) {
+  return !request.boxes.outputs.empty() || run.entries().empty() ? 0 : run.entries().size() - 1;
 }
 
-Precision other(Precision precision) {
-  return precision == Precision::Float32 ? Precision::Float16 : Precision::Float32;
-}
-
-bool has_values(const Entry& entry) { return entry.tensor && entry.record.shape.elements() > 0; }
-
-bool same_but_for_ones(const Shape& a, const Shape& b) {
-  const auto sizes = [](const Shape& shape) {
-    std::vector<std::int64_t> kept(shape.begin(), shape.end());
-    std::erase(kept, 1);
-    return kept;
-  };
-  return sizes(a) == sizes(b);
-}
-
-const char* describe_special(double value) {
-  if (std::isnan(value)) return "NaN";
-  if (std::isinf(value)) return value > 0 ? "Inf" : "-Inf";
-  return "a value at float16's limit";
+/// Drops what sliders set for uniforms that a kernel no longer has.
+void forget_lost_controls(pipeline::Recipe& recipe, const LiveRun::StepControls& controls) {
+  for (std::size_t step = 0; step < recipe.steps.size(); ++step) {
+    std::erase_if(recipe.steps[step].settings, [&](const pipeline::Assignment& setting) {
+      return setting.is_optional &&
+             (!controls.contains(step) ||
+              std::ranges::count(controls.at(step)->list, setting.name, &pipeline::Control::name) == 0);
+    });
+  }
 }
 
 }  // namespace
 
-std::vector<std::string> files_of(const Request& request) {
-  std::vector<std::string> files = pipeline::possible_files(request.recipe);
-  for (const std::string& folder : std::vector(files)) {
-    if (pipeline::is_folder(folder))
-      std::ranges::copy(pipeline::partners_in(folder, pipeline::file_name(request.input)),
-                        std::back_inserter(files));
-  }
-  files.insert(files.end(), {request.input, request.reference});
-  return files;
-}
-
 Session::Session(HostContext host, Request request)
     : host_(std::move(host)),
       request_(std::move(request)),
-      engine_(attach(host_, request_.settings)),
+      first_recipe_(request_.recipe),
+      engine_(attach(request_.settings)),
       analyst_(Engine::attach(host_, {.cache_dir = request_.settings.options.cache_dir}), shaders_) {
   reload();
 }
 
+Engine Session::attach(const pipeline::EngineSettings& settings) const {
+  Engine engine = Engine::attach(host_, settings.options);
+  pipeline::configure(engine, settings);
+  return engine;
+}
+
 std::string Session::activity() const {
   if (!jobs_.empty()) return jobs_.front().activity;
-  if (motion_ != Motion::Paused) return motion_ == Motion::Playing ? "Playing" : "Running";
-  return stale_ ? "Measuring" : "";
+  if (motion_ == Motion::Playing) return "Playing";
+  if (motion_ != Motion::Paused || edit_ != Edit::None) return "Running";
+  return stale_ || only_surveys() ? "Measuring" : "";
+}
+
+bool Session::only_surveys() const {
+  return jobs_.empty() && motion_ == Motion::Paused && edit_ == Edit::None && !stale_ && run_ &&
+         surveyed_ < run_->entries().size();
+}
+
+std::vector<const Engine*> Session::engines() const {
+  std::vector<const Engine*> all{&engine_, &analyst_.engine()};
+  if (other_engine_) all.push_back(&*other_engine_);
+  return all;
+}
+
+Resources Session::resources() const {
+  Resources sum{.programs = shaders_.program_count()};
+  for (const Engine* engine : engines()) {
+    const Statistics own = engine->statistics();
+    sum.texture_bytes += own.used_texture_bytes + own.idle_texture_bytes;
+    sum.peak_texture_bytes += own.peak_texture_bytes;
+    sum.programs += own.programs_compiled + own.programs_loaded;
+  }
+  return sum;
 }
 
 void Session::attempt(const std::function<void()>& action) {
@@ -82,15 +90,30 @@ void Session::attempt(const std::function<void()>& action) {
 }
 
 void Session::work() {
+  if (jobs_.empty() && edit_ != Edit::None) {
+    if (std::exchange(edit_, Edit::None) == Edit::Replan) {
+      load(Reread::Steps, [](Request&) {});
+    } else {
+      post("Running", [this] { return travel(); });
+    }
+  }
   if (!jobs_.empty()) {
     bool done = true;
     attempt([&] { done = jobs_.front().advance(); });
     started_ = true;
     if (done) jobs_.pop_front();
+    if (done) next_run_.reset();
   } else if (motion_ != Motion::Paused) {
-    attempt([&] { move(); });
+    attempt([&] { keep_moving(); });
+  } else if (only_surveys()) {
+    attempt([&] { survey(); });
   }
   if (stale_) attempt([&] { refresh(); });
+
+  // Each engine would otherwise keep spare textures as if the budget were all its own.
+  for (const Engine* engine : engines()) {
+    if (engine->statistics().idle_texture_bytes > engine_.options().memory_budget_bytes / 8) engine->trim();
+  }
 }
 
 void Session::watch_files() {
@@ -98,8 +121,12 @@ void Session::watch_files() {
 }
 
 void Session::cancel() {
+  // Pausing is no reason to leave the list half filled.
+  if (jobs_.empty() && motion_ == Motion::Paused && run_) surveyed_ = run_->entries().size();
   jobs_.clear();
+  next_run_.reset();
   motion_ = Motion::Paused;
+  if (live() != nullptr) request_.position = live()->position();
 }
 
 void Session::dismiss_messages() {
@@ -113,64 +140,139 @@ void Session::post(std::string activity, std::function<bool()> advance) {
 
 // Loading
 
-void Session::load(std::function<void(Request&)> change) {
-  struct Loading {
-    Request request;
-    std::optional<Run> run;
-  };
-  auto advance = [this, change = std::move(change), loading = std::make_shared<Loading>()] {
-    auto& [request, run] = *loading;
-    if (!run) {
+void Session::watch() {
+  std::vector<std::string> files = files_of(request_);
+  if (feed_ && request_.position.frame < feed_->count())
+    files.push_back(feed_->path(request_.position.frame));
+  watch_ = FileWatch(files);
+}
+
+void Session::load(Reread reread, std::function<void(Request&)> change) {
+  auto advance = [this, reread, change = std::move(change), request = Request(),
+                  feed = std::shared_ptr<Feed>()]() mutable {
+    if (!next_run_) {
       request = request_;
       change(request);
       // With nothing to fall back on, the new files are the ones to wait for.
       if (!run_) request_ = request;
-      watch_ = FileWatch(files_of(request_));
-      run = is_folder(request.input)
-                ? Run::of_stored(engine_, request.input)
-                : Run::of_pipeline(engine_, request.input, request.recipe, request.fuse, request.decode);
+      watch();
+      if (is_dump(request.input)) {
+        std::unique_ptr<Run> dump = open_stored(engine_, request.input);
+        request_ = request;
+        feed_.reset();
+        adopt(std::move(dump));
+        watch();
+        return true;
+      }
+      feed = reread == Reread::Steps && feed_ ? feed_ : std::make_shared<Feed>(request);
+      if (!run_) {
+        feed_ = feed;
+        watch();
+      }
+      std::int64_t& frame = request.position.frame;
+      if (!started_ && frame >= feed->count())
+        pipeline::fail_usage("--frame {} is past the last one, {}", frame, feed->count() - 1);
+      frame = std::min(frame, feed->count() - 1);
+      if (!request.boxes.labels_file.empty())
+        request.boxes.labels = pipeline::read_lines(request.boxes.labels_file);
+      if (auto* old = dynamic_cast<LiveRun*>(run_.get())) old->release();
+      next_run_ = std::make_unique<LiveRun>(engine_, request, feed);
     }
-    if (!run->prepare(time_slice)) return false;
-    run->go_to(request.step);
-    adopt(std::move(*run), std::move(request));
+    if (!next_run_->go_to(request.position, time_slice)) return false;
+
+    // Controls may have been changed meanwhile.
+    const std::string earlier_input = request_.input;
+    change(request_);
+    request_.position = next_run_->position();
+    request_.boxes.labels = request.boxes.labels;
+    forget_lost_controls(request_.recipe, next_run_->controls());
+    const bool is_watched = feed_ && request_.input == earlier_input && feed->count() == feed_->count();
+    feed_ = feed;
+    adopt(std::move(next_run_));
+    // Watching anew would miss a save that came during the load.
+    if (!is_watched) watch();
     return true;
   };
   jobs_.push_back({"Compiling", std::move(advance)});
 }
 
-void Session::adopt(Run run, Request request) {
-  std::optional<std::size_t> kept;
-  if (run_ && !run_->entries().empty()) {
-    kept = run.counterpart(*run_, selected_);
-    if (!kept) kept = run.find(run_->entries()[selected_].record.name);
+void Session::adopt(std::unique_ptr<Run> run) {
+  const auto follow = [&](std::size_t index) -> std::optional<std::size_t> {
+    if (!run_ || run_->entries().empty()) return std::nullopt;
+    const std::optional<std::size_t> same = run->counterpart(*run_, index);
+    if (!same && index == 0 && !run->entries().empty()) return 0;
+    return same ? same : run->find(run_->entries()[index].record.name);
+  };
+  selected_ = follow(selected_).value_or(first_selection(*run, request_));
+  if (const std::optional<std::size_t> index = pinned_ ? follow(pinned_->index) : std::nullopt) {
+    pinned_->index = *index;
+  } else {
+    pinned_.reset();
   }
-  selected_ = kept.value_or(std::max<std::size_t>(run.entries().size(), 1) - 1);
-  if (request.input != request_.input) watch_ = FileWatch(files_of(request));
-  request_ = std::move(request);
-  request_.step = run.step();
   run_ = std::move(run);
+  graph_ = GraphLayout(run_->entries());
   reference_.reset();
+  values_changed();
+}
+
+void Session::values_changed() {
+  values_serial_ = serial_;
+  surveyed_ = 0;
   view_.mark.reset();
   dismiss_messages();
   stale_ = true;
 }
 
-void Session::open(const std::string& input) {
-  load([input](Request& request) {
-    request.input = input;
-    request.step = 1;
+void Session::open(const std::string& path) {
+  load(Reread::StepsAndInputs, [path](Request& request) {
+    request.input = is_model_file(path) ? "" : path;
+    request.more_inputs.clear();
+    request.position = {};
+    if (!request.input.empty()) return;
+    request.recipe = {.steps = {{pipeline::StepRequest::Kind::Model, path}}};
+    request.boxes = {};
   });
 }
 
 void Session::reload() {
-  load([](Request&) {});
+  load(Reread::StepsAndInputs, [](Request&) {});
 }
 
 void Session::set_fusion(bool fuse) {
-  load([fuse](Request& request) { request.fuse = fuse; });
+  load(Reread::Steps, [fuse](Request& request) { request.fuse = fuse; });
 }
 
-// Selecting
+// Controls
+
+void Session::set_control(std::size_t step, std::size_t control, const std::vector<float>& numbers) {
+  pipeline::Controls& controls = *live()->controls().at(step);
+  if (std::exchange(controls.list.at(control).numbers, numbers) == numbers) return;
+  controls.write(request_.recipe.steps.at(step));
+  // A run that is being loaded has controls of its own, with the earlier numbers.
+  const bool replans = controls.list[control].is_built_in || next_run_;
+  edit_ = std::max(edit_, replans ? Edit::Replan : Edit::Rerun);
+}
+
+void Session::reset_controls() {
+  load(Reread::Steps, [this](Request& request) {
+    // A model that was dropped on the window came with no flags.
+    const bool is_first =
+        std::ranges::equal(request.recipe.steps, first_recipe_.steps, {}, &pipeline::StepRequest::argument,
+                           &pipeline::StepRequest::argument);
+    if (is_first) request.recipe = first_recipe_;
+    if (!is_first) request.recipe.steps.front().model = {};
+  });
+}
+
+void Session::set_box_limits(float threshold, float iou) {
+  request_.boxes.threshold = threshold;
+  request_.boxes.iou = iou;
+  stale_ = true;
+}
+
+std::string Session::command() const { return command_for(request_, feed(), *run_, selected_); }
+
+// Showing
 
 void Session::select(std::size_t index) {
   if (!run_ || index >= run_->entries().size()) return;
@@ -192,17 +294,67 @@ void Session::select(const std::string& name) {
   });
 }
 
+void Session::toggle_pin() {
+  post("Selecting", [this] {
+    pinned_ = pinned_ || !shown_ ? std::nullopt : std::optional(Companion{selected_, view_});
+    return stale_ = true;
+  });
+}
+
+bool Session::has_input_picture() const {
+  if (!run_ || run_->entries().empty()) return false;
+  const Entry& first = run_->entries().front();
+  // A dump does not say which of its tensors are pictures.
+  const Shape& shape = first.record.shape;
+  return first.is_picture || (shape.rank() >= 3 && Slicing::guess(shape).mode == ChannelMode::Rgb);
+}
+
+void Session::show_over_input(bool over) {
+  view_.set_over_input(over);
+  stale_ = true;
+}
+
+std::optional<Shown> Session::show(std::size_t index, const Tensor& values) {
+  if (!values) return std::nullopt;
+  const Entry& entry = run_->entries()[index];
+  Shown shown{GpuTensor(values), entry.record.float16_storage, false, entry.is_picture,
+              entry.has_fourth_band};
+  shown.summary = analyst_.summarise(shown.values, shown.float16_storage);
+  shown.serial = ++serial_;
+  return shown;
+}
+
 void Session::refresh() {
   stale_ = false;
   shown_.reset();
-  if (!run_ || run_->entries().empty() || !has_values(run_->entries()[selected_])) return;
+  boxes_.clear();
+  if (!run_ || run_->entries().empty()) return;
+
+  if (!view_.over_input || !has_input_picture()) {
+    backdrop_.reset();
+  } else if (!backdrop_) {
+    backdrop_.emplace();
+  }
+  for (std::optional<Companion>* each : {&pinned_, &backdrop_}) {
+    if (!*each || ((*each)->shown && (*each)->shown->serial > values_serial_)) continue;
+    auto& [index, view, shown] = **each;
+    shown.reset();
+    shown = show(index, run_->values(index));
+    view.surface = Surface::Tensor;
+    view.adopt(run_->entries()[index].record.shape, run_->entries()[index].has_fourth_band);
+  }
+  if (live() != nullptr) boxes_ = live()->boxes(request_.boxes);
+
   const Entry& entry = run_->entries()[selected_];
-  Shown shown{GpuTensor(entry.tensor), entry.record.float16_storage};
+  const Tensor values = run_->values(selected_);
   // A reference that cannot be had turns the difference off, rather than failing at every selection.
-  if (std::exchange(difference_, false)) {
+  if (values && std::exchange(difference_, false)) {
     attempt([&] {
-      if (const Tensor wanted = reference_tensor(selected_)) {
-        shown = {GpuTensor(analyst_.difference(shown.values, GpuTensor(wanted))), false, true};
+      if (const auto pair = with_reference(selected_)) {
+        shown_ =
+            Shown{.values = GpuTensor(analyst_.difference(pair->first, pair->second)), .difference = true};
+        shown_->summary = analyst_.summarise(shown_->values, false);
+        shown_->serial = ++serial_;
       } else {
         notice_ = fmt::format("{} has no counterpart of this {} tensor, so these are its own values.",
                               reference_name(), to_string(entry.record.shape));
@@ -210,10 +362,31 @@ void Session::refresh() {
       difference_ = true;
     });
   }
-  shown.summary = analyst_.summarise(shown.values, shown.float16_storage);
-  shown.serial = ++serial_;
-  view_.adopt(entry.record.shape);
-  shown_ = std::move(shown);
+  if (!shown_) shown_ = show(selected_, values);
+  if (shown_) view_.adopt(entry.record.shape, entry.has_fourth_band);
+}
+
+const std::optional<Extremes>& Session::measure(std::size_t index) {
+  if (!run_->entries()[index].is_measured) {
+    const Tensor values = run_->values(index);
+    run_->set_extremes(index, values ? std::optional(shaders_.extremes(GpuTensor(values))) : std::nullopt);
+  }
+  return run_->entries()[index].extremes;
+}
+
+void Session::survey() {
+  const auto deadline = Clock::now() + survey_slice;
+  const std::size_t count = run_->entries().size();
+  // After a failure it does not go on.
+  std::size_t next = std::exchange(surveyed_, count);
+  // What is on the screen comes first.
+  constexpr std::size_t near = 48;
+  for (std::size_t i = selected_ - std::min(selected_, near);
+       next < count && i < std::min(selected_ + near, count); ++i) {
+    if (Clock::now() < deadline) measure(i);
+  }
+  while (next < count && Clock::now() < deadline) measure(next++);
+  surveyed_ = next;
 }
 
 void Session::save(const std::string& path) {
@@ -224,198 +397,6 @@ void Session::save(const std::string& path) {
     notice_ = fmt::format("Saved {}", path);
     return true;
   });
-}
-
-// Searching
-
-void Session::search(std::string activity, std::function<bool(std::size_t)> found,
-                     std::function<std::string()> none) {
-  post(std::move(activity),
-       [this, found = std::move(found), none = std::move(none), next = std::size_t{0}]() mutable {
-         const auto deadline = Clock::now() + time_slice;
-         while (next < run_->entries().size()) {
-           if (found(next++)) return true;
-           if (Clock::now() > deadline) return false;
-         }
-         notice_ = none();
-         return true;
-       });
-}
-
-bool Session::select_if_special(std::size_t index) {
-  const Entry& entry = run_->entries()[index];
-  if (!has_values(entry)) return false;
-  const GpuTensor values(entry.tensor);
-  const std::optional<Shape> element = analyst_.first_special(values, entry.record.float16_storage);
-  if (!element) return false;
-
-  select(index);
-  difference_ = false;
-  view_.adopt(entry.record.shape);
-  view_.reveal(*element);
-  const Address address = address_of(values.texture.layout, *element);
-  notice_ = fmt::format("'{}' is the first with {}, at {}.", entry.record.name,
-                        describe_special(shaders_.probe(values, {&address, 1}).front()), to_string(*element));
-  if (run_->live() && request_.fuse && entry.record.ops.size() > 1) {
-    notice_ += " Press U and then N to find the op within it.";
-  }
-  return true;
-}
-
-void Session::find_special() {
-  search(
-      "Looking for NaN and Inf", [this](std::size_t index) { return select_if_special(index); },
-      [] { return "No pass has NaN, Inf or a value at float16's limit."; });
-}
-
-// Comparing
-
-std::string Session::reference_name() const {
-  if (!request_.reference.empty()) return short_name(request_.reference);
-  return other(request_.settings.options.precision) == Precision::Float16 ? "float16" : "float32";
-}
-
-const Run& Session::reference() {
-  if (!reference_ && !request_.reference.empty()) reference_ = Run::of_stored(engine_, request_.reference);
-  if (!reference_) {
-    if (!run_->live()) {
-      throw Error(ErrorCode::Unsupported,
-                  "a dump cannot be run at another precision. Compare it with an .npy file or another dump");
-    }
-    pipeline::EngineSettings settings = request_.settings;
-    settings.options.precision = other(settings.options.precision);
-    settings.options.arithmetic = Precision::Float32;
-    if (!other_engine_) other_engine_ = attach(host_, settings);
-    Run run =
-        Run::of_pipeline(*other_engine_, request_.input, request_.recipe, request_.fuse, request_.decode);
-    run.go_to(run_->step());
-    reference_ = std::move(run);
-  }
-  if (reference_->step() != run_->step()) reference_->go_to(run_->step());
-  return *reference_;
-}
-
-Tensor Session::reference_tensor(std::size_t index) {
-  const Run& wanted = reference();
-  if (const auto counterpart = wanted.counterpart(*run_, index)) return wanted.entries()[*counterpart].tensor;
-  // A lone array has no name to go by.
-  if (wanted.entries().size() != 1) return {};
-  const Entry& lone = wanted.entries().front();
-  return same_but_for_ones(lone.record.shape, run_->entries()[index].record.shape) ? lone.tensor : Tensor();
-}
-
-void Session::set_reference(const std::string& path) {
-  post("Comparing", [this, path] {
-    reference_ = path.empty() ? std::nullopt : std::optional(Run::of_stored(engine_, path));
-    request_.reference = path;
-    watch_ = FileWatch(files_of(request_));
-    dismiss_messages();
-    difference_ = stale_ = true;
-    return true;
-  });
-}
-
-void Session::show_difference(bool show) {
-  post("Comparing", [this, show] {
-    difference_ = show;
-    notice_.clear();
-    return stale_ = true;
-  });
-}
-
-bool Session::select_if_drifted(std::size_t index) {
-  const std::vector<Entry>& entries = run_->entries();
-  const Tensor wanted = has_values(entries[index]) ? reference_tensor(index) : Tensor();
-  if (!wanted) return false;
-  // A lone array is what the pipeline should end with, so earlier tensors of its shape are not meant.
-  const auto same_shape = [&](const Entry& entry) {
-    return same_but_for_ones(entry.record.shape, wanted.shape());
-  };
-  if (reference().entries().size() == 1 &&
-      std::any_of(entries.begin() + index + 1, entries.end(), same_shape)) {
-    return false;
-  }
-  ++compared_;
-  const double drift = analyst_.drift(GpuTensor(entries[index].tensor), GpuTensor(wanted));
-  if (drift <= tolerance_) return false;
-  select(index);
-  difference_ = true;
-  notice_ = fmt::format("'{}' is the first to drift from {}: ", entries[index].record.name, reference_name());
-  notice_ += std::isinf(drift) ? "one of the two has a NaN or an Inf."
-                               : fmt::format("by {:.3g}% of the largest value.", 100 * drift);
-  return true;
-}
-
-void Session::find_drift() {
-  search(
-      "Comparing",
-      [this](std::size_t index) {
-        if (index == 0) compared_ = 0;
-        return select_if_drifted(index);
-      },
-      [this] {
-        if (compared_ == 0) return fmt::format("{} has no counterpart of any tensor here.", reference_name());
-        return fmt::format("Nothing drifts from {} by more than {:g}% ({} compared).", reference_name(),
-                           100 * tolerance_, compared_);
-      });
-}
-
-// Stepping
-
-void Session::set_step(std::int64_t step) {
-  run_->go_to(step);
-  request_.step = run_->step();
-  select(selected_);
-}
-
-void Session::go_to_step(std::int64_t step) {
-  motion_ = Motion::Paused;
-  post("Running", [this, step] {
-    set_step(step);
-    return true;
-  });
-}
-
-void Session::move_step(std::int64_t by) {
-  motion_ = Motion::Paused;
-  post("Running", [this, by] {
-    if (const std::int64_t step = run_->step() + by; step >= 1 && step <= run_->steps()) set_step(step);
-    return true;
-  });
-}
-
-void Session::play() {
-  post("Playing", [this] {
-    if (run_->step() == run_->steps()) set_step(1);
-    motion_ = Motion::Playing;
-    return true;
-  });
-}
-
-void Session::run_until_special() {
-  post("Running", [this] {
-    motion_ = Motion::UntilSpecial;
-    return true;
-  });
-}
-
-void Session::move() {
-  const bool looking = motion_ == Motion::UntilSpecial;
-  const auto deadline = Clock::now() + time_slice;
-  do {
-    for (std::size_t index = 0; looking && index < run_->entries().size(); ++index) {
-      if (!select_if_special(index)) continue;
-      if (run_->steps() > 1) notice_ = fmt::format("Step {}: {}", run_->step(), notice_);
-      motion_ = Motion::Paused;
-      return;
-    }
-    if (run_->step() == run_->steps()) {
-      if (looking) notice_ = "Every value is finite, up to the last step.";
-      motion_ = Motion::Paused;
-      return;
-    }
-    set_step(run_->step() + 1);
-  } while (looking && Clock::now() < deadline);
 }
 
 }  // namespace tessera::viewer

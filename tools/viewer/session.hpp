@@ -1,30 +1,35 @@
 #pragma once
 
+#include <chrono>
 #include <deque>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 
-#include "tools/pipeline/engine_flags.hpp"
 #include "tools/viewer/file_watch.hpp"
-#include "tools/viewer/run.hpp"
+#include "tools/viewer/graph_layout.hpp"
+#include "tools/viewer/live_run.hpp"
 #include "tools/viewer/view.hpp"
 
 namespace tessera::viewer {
 
-/// What is to be run, and what it is compared with.
-struct Request {
-  std::string input;  ///< An image, an .npy file or a dump.
-  pipeline::Recipe recipe;
-  pipeline::EngineSettings settings;
-  bool fuse = true;
-  std::int64_t step = 1;
-  std::string reference;  ///< An .npy file or a dump. Without one, the other precision is the reference.
-  io::DecodeOptions decode;
+/// The two parts of a `Position`.
+enum class Timeline { Frames, Steps };
+
+/// A tensor that is shown along with the selected one.
+struct Companion {
+  std::size_t index = 0;
+  View view;
+  std::optional<Shown> shown;
 };
 
-/// Those that it reads, among words that name none.
-std::vector<std::string> files_of(const Request& request);
+/// Of all the engines and the viewer's own shaders together.
+struct Resources {
+  std::size_t texture_bytes = 0;
+  std::size_t peak_texture_bytes = 0;
+  std::int64_t programs = 0;  ///< Compiled or loaded.
+};
 
 /// All that the viewer knows and does, apart from drawing. It needs its GL context current throughout.
 ///
@@ -35,8 +40,12 @@ class Session {
   Session(HostContext host, Request request);
 
   /// Whether `work` has anything to do, and what that is.
-  [[nodiscard]] bool busy() const { return !jobs_.empty() || motion_ != Motion::Paused || stale_; }
+  [[nodiscard]] bool busy() const { return !activity().empty(); }
   [[nodiscard]] std::string activity() const;
+  /// Whether all that is left is to take the extremes of entries.
+  [[nodiscard]] bool only_surveys() const;
+  /// Whether a command is waiting or under way.
+  [[nodiscard]] bool has_jobs() const { return !jobs_.empty(); }
   /// Works for a moment. Throws only `UsageError`, if the steps are wrong from the start.
   void work();
   /// Reloads if a file has changed. Cheap enough to call several times a second.
@@ -44,38 +53,69 @@ class Session {
   /// Drops the commands that are not done, and pauses.
   void cancel();
 
-  void open(const std::string& input);
+  /// Another input for the same steps. A model takes the place of both.
+  void open(const std::string& path);
   void reload();
   void set_fusion(bool fuse);
   void select(std::size_t index);
   void select(const std::string& name);
-  /// Selects the first tensor with a NaN, an Inf or a value at float16's limit.
-  void find_special();
+  /// Keeps the selected tensor on one side of a split view, or ends that.
+  void toggle_pin();
+  void show_over_input(bool over);
   /// The selected values as .npy or, for any other extension, their picture with a pixel for each cell.
   void save(const std::string& path);
+  /// The shell command that gives what is selected. Needs a run.
+  [[nodiscard]] std::string command() const;
 
+  /// Of `live()->controls()`. Changes that come faster than the pipeline runs are taken together.
+  void set_control(std::size_t step, std::size_t control, const std::vector<float>& numbers);
+  void reset_controls();
+  void set_box_limits(float threshold, float iou);
+
+  // In session_search.cpp.
+  /// Selects the first tensor, weights aside, with a NaN, an Inf or a value at float16's limit.
+  void find_special();
+  /// Marks the first of the shown values that equals this one.
+  void find_value(float value);
   /// An empty path stands for the other precision.
   void set_reference(const std::string& path);
   void show_difference(bool show);
   /// Selects the first tensor that differs from the reference by more than `tolerance`.
   void find_drift();
+  [[nodiscard]] std::string reference_name() const;
 
-  void go_to_step(std::int64_t step);
-  void move_step(std::int64_t by);
-  void play();
+  // In session_timeline.cpp. Places on a timeline count from 0.
+  [[nodiscard]] std::int64_t length(Timeline timeline) const;
+  [[nodiscard]] std::int64_t place(Timeline timeline) const;
+  /// The one that the keys move along.
+  [[nodiscard]] Timeline main_timeline() const;
+  void go_to(Timeline timeline, std::int64_t place);
+  void move(Timeline timeline, std::int64_t by);
+  void play(Timeline timeline);
   void run_until_special();
 
   [[nodiscard]] const Request& request() const { return request_; }
   [[nodiscard]] const DeviceInfo& device() const { return engine_.device(); }
-  [[nodiscard]] const std::optional<Run>& run() const { return run_; }
+  [[nodiscard]] Resources resources() const;
+  /// Null until something has loaded. The last two also for a dump.
+  [[nodiscard]] const Run* run() const { return run_.get(); }
+  [[nodiscard]] const LiveRun* live() const { return dynamic_cast<const LiveRun*>(run_.get()); }
+  [[nodiscard]] const Feed* feed() const { return feed_.get(); }
+  [[nodiscard]] const GraphLayout& graph() const { return graph_; }
   [[nodiscard]] std::size_t selected() const { return selected_; }
   /// None while there is no run, or if the selected entry has no values.
   [[nodiscard]] const std::optional<Shown>& shown() const { return shown_; }
+  [[nodiscard]] const std::optional<Companion>& pinned() const { return pinned_; }
+  /// The input, while the view lies over it.
+  [[nodiscard]] const std::optional<Companion>& backdrop() const { return backdrop_; }
+  [[nodiscard]] bool has_input_picture() const;
+  /// In the pixels of the first entry.
+  [[nodiscard]] const std::vector<pipeline::FoundBox>& boxes() const { return boxes_; }
   [[nodiscard]] bool shows_difference() const { return difference_; }
   [[nodiscard]] bool moving() const { return motion_ != Motion::Paused; }
-  [[nodiscard]] std::string reference_name() const;
   [[nodiscard]] const std::string& error() const { return error_; }
   [[nodiscard]] const std::string& notice() const { return notice_; }
+  void tell(std::string notice) { notice_ = std::move(notice); }
   void dismiss_messages();
 
   View& view() { return view_; }
@@ -84,53 +124,84 @@ class Session {
   float& tolerance() { return tolerance_; }
 
  private:
+  using Clock = std::chrono::steady_clock;
+  /// How long work goes on between two frames of the window.
+  static constexpr std::chrono::milliseconds time_slice{150};
+
   enum class Motion { Paused, Playing, UntilSpecial };
+  /// What the changes to the controls call for.
+  enum class Edit { None, Rerun, Replan };
+  enum class Reread { Steps, StepsAndInputs };
   struct Job {
     std::string activity;
     std::function<bool()> advance;  ///< Tells whether the job is done.
   };
 
+  [[nodiscard]] Engine attach(const pipeline::EngineSettings& settings) const;
+  [[nodiscard]] std::vector<const Engine*> engines() const;
+  void attempt(const std::function<void()>& action);
   /// Queues a job that is dropped if there is no run by its turn.
   void post(std::string activity, std::function<bool()> advance);
+  /// Replaces the run with one for the request as `change` leaves it. That is called more than once.
+  void load(Reread reread, std::function<void(Request&)> change);
+  void watch();
+  void adopt(std::unique_ptr<Run> run);
+  /// The run has other values now.
+  void values_changed();
+  void refresh();
+  [[nodiscard]] std::optional<Shown> show(std::size_t index, const Tensor& values);
+  /// Takes an entry's extremes, unless it has them.
+  const std::optional<Extremes>& measure(std::size_t index);
+  void survey();
+
   /// Queues a search that calls `found` on each entry in turn, and else sets this notice.
   void search(std::string activity, std::function<bool(std::size_t)> found,
               std::function<std::string()> none);
-  /// Replaces the run with one for the request as `change` leaves it.
-  void load(std::function<void(Request&)> change);
-  void adopt(Run run, Request request);
-  void set_step(std::int64_t step);
-  void move();
-  void refresh();
-
   bool select_if_special(std::size_t index);
   bool select_if_drifted(std::size_t index);
-  /// Brings the reference to the run's step.
-  const Run& reference();
-  /// The reference's values for an entry, if it has any.
-  Tensor reference_tensor(std::size_t index);
-  void attempt(const std::function<void()>& action);
+  /// Brings the reference to the run's position and controls.
+  Run& reference();
+  /// An entry's values and the reference's, made comparable. None if it has no counterpart.
+  std::optional<std::pair<GpuTensor, GpuTensor>> with_reference(std::size_t index);
+
+  /// Works towards showing `request_.position`, and tells whether that is done.
+  bool travel();
+  void set_place(Timeline timeline, std::int64_t place);
+  void keep_moving();
 
   HostContext host_;
   Request request_;
+  pipeline::Recipe first_recipe_;  ///< Before any control was changed.
   Engine engine_;
   std::optional<Engine> other_engine_;
   TensorShaders shaders_;
   Analyst analyst_;
 
   std::deque<Job> jobs_;
+  Edit edit_ = Edit::None;
   Motion motion_ = Motion::Paused;
+  Timeline moving_along_ = Timeline::Steps;
+  Clock::time_point next_frame_due_;
   FileWatch watch_;
   bool started_ = false;
 
-  std::optional<Run> run_;
-  std::optional<Run> reference_;
+  std::shared_ptr<Feed> feed_;
+  std::unique_ptr<Run> run_;
+  std::unique_ptr<LiveRun> next_run_;  ///< While it is being compiled.
+  std::unique_ptr<Run> reference_;
+  GraphLayout graph_;
   std::size_t selected_ = 0;
+  std::size_t surveyed_ = 0;  ///< Entries, from the first, whose extremes are not to be taken any more.
   bool difference_ = false;
   float tolerance_ = 0.01F;
   int compared_ = 0;  ///< Tensors, in the last search for a drift.
 
-  bool stale_ = false;  ///< `shown_` lags behind.
+  bool stale_ = false;              ///< What is shown lags behind.
+  std::int64_t values_serial_ = 0;  ///< What is shown with a serial up to this one is of earlier values.
   std::optional<Shown> shown_;
+  std::optional<Companion> pinned_;
+  std::optional<Companion> backdrop_;
+  std::vector<pipeline::FoundBox> boxes_;
   std::int64_t serial_ = 0;
   View view_;
   std::string error_;

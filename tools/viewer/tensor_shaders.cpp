@@ -2,9 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <bit>
 #include <cmath>
 #include <glm/common.hpp>
 #include <glm/ext/vector_float2.hpp>
+#include <limits>
 
 #include "tools/viewer/sources.hpp"
 
@@ -54,6 +57,9 @@ void set_palette(const Program& program, const Palette& palette) {
   glUniform1i(program["float16_storage"], palette.float16_storage);
   glUniform3fv(program["special_colours"], special_colours.size(), &special_colours.front().x);
   glUniform3fv(program["background"], 1, &canvas_colour.x);
+  glUniform1f(program["opaque"], palette.opaque);
+  glUniform1i(program["ground"], static_cast<GLint>(palette.ground));
+  glUniform3fv(program["mask_colour"], 1, &mask_colour.x);
 }
 
 /// Runs the program that `begin` bound, and frees the unit for Dear ImGui.
@@ -124,7 +130,7 @@ void TensorShaders::draw(const GpuTensor& source, const Picture& picture, const 
   glUniform1i(program["gap_cells"], sheet.gap_cells);
 
   glUniform1i(program["texel_cells"], picture.slicing() ? 0 : picture.texel_cells());
-  glUniform1i(program["rgb"], picture.rgb());
+  glUniform1i(program["colours"], picture.colours());
   if (picture.slicing()) set_slicing(program, Addressing(source.texture.layout), *picture.slicing());
   set_palette(program, palette);
   cover_target();
@@ -162,6 +168,40 @@ std::vector<double> TensorShaders::probe_words(const GpuTensor& source, std::spa
   std::vector<double> values = words.values<double>();
   values.resize(addresses.size());
   return values;
+}
+
+Extremes TensorShaders::extremes(const GpuTensor& source) {
+  const unstable::TextureLayout& layout = source.texture.layout;
+  const std::int64_t texels = layout.size.width * layout.size.height * layout.size.layers;
+  // llvmpipe ends a shader's loops after 65,535 steps, and a texel takes up to 14.
+  const std::int64_t run = std::clamp<std::int64_t>(texels / 1024, 16, 2048);
+  const glm::ivec2 size = square_holding((texels + run - 1) / run);
+  const int channels = layout.packing.kind == unstable::Packing::Kind::Single ? 1 : 4;
+  const Texture target(GL_RGBA32I, size);
+  const RenderScope scope(target);
+  const Program& program = begin(sources::extremes, source);
+  glUniform1i(program["width_fragments"], size.x);
+  glUniform1i(program["run_texels"], static_cast<GLint>(run));
+  glUniform1i(program["texels"], static_cast<GLint>(texels));
+  glUniform1i(program["texel_channels"], channels);
+  glUniform1i(program["has_padding"], texels * channels != layout.shape.elements());
+  cover_target();
+
+  std::vector<glm::ivec4> runs(static_cast<std::size_t>(size.x) * size.y);
+  glReadPixels(0, 0, size.x, size.y, GL_RGBA_INTEGER, GL_INT, runs.data());
+  int least = std::numeric_limits<int>::max();
+  int greatest = -least;
+  std::int64_t nans = 0;
+  for (const glm::ivec4& each : runs) {
+    least = std::min(least, each.x);
+    greatest = std::max(greatest, each.y);
+    nans += each.z;
+  }
+  // With no number at all, both keys are those of a NaN.
+  const auto value_of = [](int key) {
+    return key < 0 ? -std::bit_cast<float>(-key) : std::bit_cast<float>(key);
+  };
+  return {value_of(least), value_of(greatest), nans};
 }
 
 Tensor TensorShaders::flatten(const GpuTensor& source, const Engine& engine) {

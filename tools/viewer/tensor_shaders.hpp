@@ -9,6 +9,7 @@
 
 #include "tools/viewer/camera.hpp"
 #include "tools/viewer/colours.hpp"
+#include "tools/viewer/extremes.hpp"
 #include "tools/viewer/gl_objects.hpp"
 #include "tools/viewer/picture.hpp"
 
@@ -38,8 +39,13 @@ class TensorShaders {
   /// The exact values at these addresses. Reads back about four bytes for each. Blocks.
   std::vector<double> probe(const GpuTensor& source, std::span<const Address> addresses);
 
+  /// In one draw, and with one program for all shapes, so that it can be had for every pass. Blocks.
+  Extremes extremes(const GpuTensor& source);
+
   /// The elements as float32 [H, W, 4] in `engine`, in row-major order and followed by one NaN or more.
   Tensor flatten(const GpuTensor& source, const Engine& engine);
+
+  [[nodiscard]] std::int64_t program_count() const { return std::ssize(programs_); }
 
  private:
   /// The one channel at each address, even where that is half of an int64.

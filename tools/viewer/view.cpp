@@ -2,18 +2,23 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 namespace tessera::viewer {
 namespace {
 
+/// Of a normalised photograph, about a third or a half lies in 0..1.
+constexpr float least_displayable = 0.7F;
+
 void fit_range(Palette& palette, const Shown& shown, bool rgb) {
   const Summary& summary = shown.summary;
   const float largest = std::max(-summary.minimum, summary.maximum);
-  // A picture keeps its own brightness.
-  const float white = is_float(shown.values.tensor.dtype()) ? 1 : 255;
-  if (rgb && !shown.difference && summary.minimum >= 0 && summary.maximum <= white) {
+  // A picture keeps its own brightness, also where it overshoots. So does what looks like one.
+  const bool keeps_brightness = rgb ? shown.is_picture || summary.displayable >= least_displayable
+                                    : shown.is_picture && summary.displayable >= least_displayable;
+  if (keeps_brightness && !shown.difference && palette.map != ColourMap::Diverging) {
     palette.low = 0;
-    palette.high = white;
+    palette.high = palette.opaque;
   } else if (palette.map == ColourMap::Diverging || shown.difference) {
     palette.high = largest > 0 ? largest : 1;
     palette.low = -palette.high;
@@ -28,11 +33,18 @@ void fit_range(Palette& palette, const Shown& shown, bool rgb) {
 
 }  // namespace
 
-void View::adopt(const Shape& next) {
+void View::adopt(const Shape& next, bool has_fourth_band) {
   if (next == shape) return;
   shape = next;
   slicing = Slicing::guess(shape);
+  slicing.alpha &= !has_fourth_band;
   mark.reset();
+  set_over_input(over_input);
+}
+
+void View::set_over_input(bool over) {
+  over_input = over;
+  if (over && slicing.mode == ChannelMode::Sheet) slicing.mode = ChannelMode::One;
 }
 
 void View::reveal(const Shape& index) {
@@ -44,6 +56,7 @@ void View::reveal(const Shape& index) {
 
 void View::set_channels_last(bool last) {
   slicing.channels_last = last;
+  slicing.alpha &= slicing.channels(shape) == 4;
   if (!slicing.allows(slicing.mode, shape)) slicing.mode = ChannelMode::One;
 }
 
@@ -73,15 +86,32 @@ void View::toggle_automatic_range(const Shown& shown) {
   chosen = {chosen.map, !chosen.automatic, now.low, now.high};
 }
 
+void View::set_range(const Shown& shown, float low, float high) {
+  Colouring& chosen = colouring(shown);
+  chosen = {chosen.map, false, low, high};
+}
+
+void View::change_exposure(const Shown& shown, float by) {
+  float& exposure = colouring(shown).exposure;
+  exposure = std::clamp(exposure + by, -most_exposure, most_exposure);
+}
+
 Picture View::picture(const Shown& shown) const {
-  return {shown.values.texture.layout, surface == Surface::Texture ? std::nullopt : std::optional(slicing)};
+  if (surface == Surface::Texture) return {shown.values.texture.layout, std::nullopt};
+  Slicing chosen = slicing;
+  chosen.alpha &= !shown.difference;
+  return {shown.values.texture.layout, chosen};
 }
 
 Palette View::palette(const Shown& shown) const {
   const Colouring& chosen = shown.difference ? difference_colouring : value_colouring;
   const bool rgb = surface != Surface::Texture && slicing.mode == ChannelMode::Rgb;
-  Palette result{rgb ? ColourMap::Grey : chosen.map, chosen.low, chosen.high, shown.float16_storage};
+  Palette result{rgb ? ColourMap::Grey : chosen.map, chosen.low, chosen.high, shown.float16_storage,
+                 is_float(shown.values.tensor.dtype()) ? 1.0F : 255.0F};
   if (chosen.automatic) fit_range(result, shown, rgb);
+  constexpr double largest = std::numeric_limits<float>::max();
+  for (float* end : {&result.low, &result.high})
+    *end = static_cast<float>(std::clamp(*end * std::exp2(-double{chosen.exposure}), -largest, largest));
   // Both ends of a typed range can be alike while it is being typed.
   if (result.low == result.high) result.high += std::max(1e-30F, std::abs(result.high) * 1e-6F);
   return result;

@@ -16,7 +16,12 @@ uniform int texel_cells;
 uniform ivec3 shown_counts[3];  // Of the axes along x, y and the channels.
 uniform ivec3 shown_strides[3];
 uniform ivec3 slice_offset;
-uniform bool rgb;
+uniform int colours;  // 1 goes through the map, 3 are RGB and 4 RGBA.
+uniform float opaque;  // The alpha that hides all.
+
+// As `Ground`: 0 lays the picture over a chequerboard, 1 keeps its alpha, and 2 makes it a mask.
+uniform int ground;
+uniform vec3 mask_colour;
 
 uniform vec2 range;
 uniform vec3 stops[5];
@@ -49,15 +54,17 @@ vec3 mapped(float value) {
   return result;
 }
 
-vec3 tensor_colour(ivec2 at, int tile) {
+vec4 tensor_colour(ivec2 at, int tile) {
   ivec3 pixel = slice_offset + offset_along(shown_counts[0], shown_strides[0], at.x) +
                 offset_along(shown_counts[1], shown_strides[1], at.y);
-  vec3 result = vec3(0.0);
-  for (int i = 0; i < (rgb ? 3 : 1); ++i) {
+  vec4 result = vec4(1.0);
+  for (int i = 0; i < colours; ++i) {
     ivec3 offset = pixel + offset_along(shown_counts[2], shown_strides[2], tile + i);
     float value = fetch_value(address_of(offset));
-    if (!rgb || special_kind(value) >= 0) return mapped(value);
-    result[i] = in_range(value);
+    bool is_special = special_kind(value) >= 0;
+    if (ground == 2 && !is_special) return vec4(mask_colour, in_range(value));
+    if (colours == 1 || is_special) return vec4(mapped(value), 1.0);
+    result[i] = i == 3 ? clamp(value / opaque, 0.0, 1.0) : in_range(value);
   }
   return result;
 }
@@ -66,7 +73,7 @@ vec3 texture_colour(ivec2 at, int layer) {
   ivec2 texel = at / texel_cells;
   ivec2 lane = at - texel * texel_cells;
   ivec4 address = ivec4(texel, layer, 2 * lane.y + lane.x);
-  if (!is_padding(address)) return mapped(fetch_value(address));
+  if (elements_in(address.xyz)[address.w]) return mapped(fetch_value(address));
   bool stripe = (int(gl_FragCoord.x + gl_FragCoord.y) & 7) < 2;
   return stripe ? vec3(0.45, 0.36, 0.30) : vec3(0.20, 0.16, 0.14);
 }
@@ -81,7 +88,11 @@ void main() {
   int tile = slot.y * tile_columns + slot.x;
   if (slot.x >= tile_columns || tile >= tiles || any(greaterThanEqual(at, tile_cells))) return;
 
-  colour.rgb = texel_cells == 0 ? tensor_colour(at, tile) : texture_colour(at, tile);
+  colour = texel_cells == 0 ? tensor_colour(at, tile) : vec4(texture_colour(at, tile), 1.0);
+  if (ground == 0) {
+    ivec2 square = ivec2(gl_FragCoord.xy) >> 3;
+    colour = vec4(mix(vec3(((square.x ^ square.y) & 1) == 0 ? 0.6 : 0.4), colour.rgb, colour.a), 1.0);
+  }
 
   float size = min(cell_pixels.x, cell_pixels.y);
   vec2 into_cell = fract(from_corner) * cell_pixels;

@@ -33,22 +33,24 @@ ivec4 address_of(ivec3 offset) {
   return ivec4(texel - row * used_size.x, row - fold * used_size.y, fold + offset.y, offset.z);
 }
 
-// Whether no element has this address.
-bool is_padding(ivec4 address) {
-  int texel = ((address.z % folds) * used_size.y + address.y) * used_size.x + address.x - first_texel;
-  if (texel < 0) return true;
-  int channel = address.w;
+// Which channels of a texel hold an element, and not padding.
+bvec4 elements_in(ivec3 place) {
+  int texel = ((place.z % folds) * used_size.y + place.y) * used_size.x + place.x - first_texel;
+  ivec4 holds = ivec4(texel >= 0);
+  texel = max(texel, 0);
+  const ivec4 channels = ivec4(0, 1, 2, 3);
+  ivec4 rest = channels;
   for (int axis = 0; axis < rank; ++axis) {
     ivec3 counts = axis_counts[axis];
     ivec3 strides = axis_strides[axis];
     int group = texel / strides.x;
-    int plane = address.z / strides.y % counts.z;
-    int lane = address.w / strides.z % counts.y;
-    if ((group * counts.z + plane) * counts.y + lane >= counts.x) return true;
+    int plane = place.z / strides.y % counts.z;
+    ivec4 lanes = (channels >> (strides.z >> 1)) & (counts.y - 1);  // The stride is 1 or 2.
+    holds &= ivec4(lessThan((group * counts.z + plane) * counts.y + lanes, ivec4(counts.x)));
     texel -= group * strides.x;
-    channel -= lane * strides.z;
+    rest -= lanes * strides.z;
   }
-  return texel != 0 || channel != 0;
+  return bvec4(holds & ivec4(equal(rest, ivec4(0))) & ivec4(texel == 0));
 }
 
 // The bits of a float32 or of an int32.

@@ -69,7 +69,8 @@ void Screen::draw_save_dialog() {
 void Screen::draw_reference_dialog() {
   ui_.heading("Compare against");
   ImGui::TextDisabled(
-      "An .npy file, or a dump's folder. Leave it empty for the same\nsteps at the other precision.");
+      "A picture, an .npy file or a dump's folder. Leave it empty for\nthe same steps at the other "
+      "precision.");
   const bool entered = draw_path_field("The other precision");
   float percent = 100 * session_.tolerance();
   ImGui::SetNextItemWidth(em(5));

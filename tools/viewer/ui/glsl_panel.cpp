@@ -6,7 +6,8 @@ namespace tessera::viewer {
 
 void draw_glsl(const std::string& glsl, Widgets& ui) {
   if (glsl.empty()) {
-    ui.wrapped("empty", "Inputs and outputs have no shader. Select a pass to see its GLSL.", theme::dim);
+    ui.wrapped("empty", "Inputs, weights and outputs have no shader. Select a pass to see its GLSL.",
+               theme::dim);
     return;
   }
   std::vector<std::string_view> lines;

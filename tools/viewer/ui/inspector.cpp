@@ -21,12 +21,6 @@ void fact(Widgets& ui, std::string_view key, const char* label, const std::strin
   ui.right_aligned(key, value, colour);
 }
 
-/// The width of one of `count` items that share a row.
-float share_of_row(int count) {
-  const float gaps = ImGui::GetStyle().ItemSpacing.x * static_cast<float>(count - 1);
-  return std::floor((ImGui::GetContentRegionAvail().x - gaps) / static_cast<float>(count));
-}
-
 void draw_special_count(Widgets& ui, std::string_view key, const char* label, std::int64_t count,
                         std::initializer_list<Special> kinds) {
   ImVec2 corner = ImGui::GetCursorScreenPos();
@@ -43,7 +37,7 @@ void draw_special_count(Widgets& ui, std::string_view key, const char* label, st
 
 void draw_histogram(Widgets& ui, const Summary& summary) {
   const ImVec2 size(ImGui::GetContentRegionAvail().x,
-                    std::clamp(0.1F * ImGui::GetWindowHeight(), em(3), em(7)));
+                    std::clamp(ImGui::GetWindowHeight() - em(29), em(2), em(7)));
   const ImVec2 corner = ImGui::GetCursorScreenPos();
   ImGui::Dummy(size);
   ImDrawList& list = *ImGui::GetWindowDrawList();
@@ -75,7 +69,8 @@ void draw_histogram(Widgets& ui, const Summary& summary) {
                       stride > 1 ? fmt::format(", counting one element in {}", stride) : ""));
 }
 
-void draw_statistics(Widgets& ui, const Shown& shown) {
+void draw_statistics(Session& session, Widgets& ui) {
+  const Shown& shown = *session.shown();
   const Summary& summary = shown.summary;
   const DType dtype = shown.values.tensor.dtype();
   ui.heading(shown.difference ? "Difference" : "Values");
@@ -86,8 +81,16 @@ void draw_statistics(Widgets& ui, const Shown& shown) {
     // Statistics are taken in float32, which rounds larger integers.
     return (is_float(dtype) || std::abs(value) < 0x1p24F ? "" : "about ") + exact_text(value, dtype);
   };
-  fact(ui, "minimum", "Minimum", extreme(summary.minimum));
-  fact(ui, "maximum", "Maximum", extreme(summary.maximum));
+  for (const auto& [key, label, value] :
+       {std::tuple{"minimum", "Minimum", summary.minimum}, {"maximum", "Maximum", summary.maximum}}) {
+    const ImVec2 start = ImGui::GetCursorPos();
+    ImGui::PushID(key);
+    if (ImGui::Selectable("##find")) session.find_value(value);
+    ImGui::PopID();
+    tooltip("Click to find it.");
+    ImGui::SetCursorPos(start);
+    fact(ui, key, label, extreme(value));
+  }
   fact(ui, "mean", "Mean", summary.finite > 0 ? fmt::format("{:.6g}", summary.mean) : "none");
   draw_histogram(ui, summary);
   if (!is_float(dtype)) return;
@@ -117,7 +120,7 @@ void draw_legend(Widgets& ui, const Palette& palette) {
 }
 
 void draw_colours(Widgets& ui, View& view, const Shown& shown) {
-  section(ui, "Colours");
+  ImGui::Separator();
   Colouring& colouring = view.colouring(shown);
   Palette palette = view.palette(shown);
   const bool rgb = view.picture(shown).rgb();
@@ -145,15 +148,29 @@ void draw_colours(Widgets& ui, View& view, const Shown& shown) {
     ImGui::SetNextItemWidth(width);
     if (ImGui::InputFloat("##end", end, 0, 0, "%.5g", ImGuiInputTextFlags_EnterReturnsTrue) &&
         std::isfinite(*end)) {
-      colouring = {colouring.map, false, palette.low, palette.high};
+      view.set_range(shown, palette.low, palette.high);
     }
     ui.note(key, fmt::format("{:.5g}", *end));
     ImGui::PopID();
   }
-  if (ui.checkbox("automatic", "Automatic range", "Or type either end above, and press Enter. (A)",
-                  colouring.automatic)) {
+  const float third = share_of_row(3);
+  if (ui.button("automatic", "Auto",
+                "A range that suits each tensor. Or type either end above, and press Enter. (A)",
+                colouring.automatic, third)) {
     view.toggle_automatic_range(shown);
   }
+  ImGui::SameLine();
+  if (ui.button("unit_range", palette.opaque == 1 ? "0..1" : "0..255", "The range of a picture.", false,
+                third))
+    view.set_range(shown, 0, palette.opaque);
+  ImGui::SameLine();
+  if (ui.button("full_range", "Full", "From the minimum to the maximum.", false, third))
+    view.set_range(shown, shown.summary.minimum, shown.summary.maximum);
+  ImGui::SetNextItemWidth(-1);
+  ImGui::SliderFloat("##exposure", &colouring.exposure, -most_exposure, most_exposure, "Exposure %+.1f",
+                     ImGuiSliderFlags_AlwaysClamp);
+  ui.note("exposure", fmt::format("{:g}", colouring.exposure));
+  if (!ImGui::IsItemActive()) tooltip("Shows the values multiplied by 2 to this power. (, and .)");
 }
 
 void draw_channel_modes(Widgets& ui, View& view) {
@@ -173,11 +190,15 @@ void draw_channel_modes(Widgets& ui, View& view) {
                   slicing.channels_last)) {
     view.set_channels_last(!slicing.channels_last);
   }
+  if (slicing.mode != ChannelMode::Rgb || slicing.channels(view.shape) != 4) return;
+  ImGui::SameLine();
+  if (ui.checkbox("alpha", "Alpha", "The fourth channel lets a chequerboard through.", slicing.alpha))
+    slicing.alpha = !slicing.alpha;
 }
 
 void draw_slicing(Widgets& ui, View& view) {
   if (view.shape.rank() < 3 || view.surface == Surface::Texture) return;
-  section(ui, "Channels");
+  ImGui::Separator();
   draw_channel_modes(ui, view);
   for (int axis = 0; axis < view.shape.rank(); ++axis) {
     if (!view.slicing.picks(axis) || view.shape[axis] == 1) continue;
@@ -203,7 +224,7 @@ void draw_texture_facts(Session& session, Widgets& ui) {
              theme::dim);
   if (session.shown()->difference) {
     ui.wrapped("", "This is the texture of the difference.", theme::warning);
-  } else if (!session.run()->live()) {
+  } else if (session.live() == nullptr) {
     ui.wrapped("", "A dump keeps values, not textures: this is how they lie here.", theme::warning);
   }
 }
@@ -212,7 +233,7 @@ void draw_texture_facts(Session& session, Widgets& ui) {
 
 void draw_inspector(Session& session, Widgets& ui) {
   if (!session.shown()) return;
-  draw_statistics(ui, *session.shown());
+  draw_statistics(session, ui);
   draw_colours(ui, session.view(), *session.shown());
   draw_slicing(ui, session.view());
   if (session.view().surface == Surface::Texture) draw_texture_facts(session, ui);

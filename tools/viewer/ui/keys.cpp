@@ -14,25 +14,29 @@ struct KeyHelp {
   const char* help;
 };
 
-constexpr std::array<KeyHelp, 20> key_help = {{
+constexpr std::array<KeyHelp, 24> key_help = {{
     {"↑ ↓", "pass", "Select the pass above or below"},
-    {"/", nullptr, "Search the passes"},
+    {"/, W", nullptr, "Search the passes; list the weights too"},
+    {"V", "graph", "Make the graph tall or low"},
     {"N", "first NaN", "Jump to the first NaN, Inf or value at float16's limit"},
     {"U", "fusion", "Turn fusion off or on"},
     {"T", "texture", "Switch between the tensor and its texture"},
     {"G", "GLSL", "Show the pass's GLSL"},
+    {"P", "split", "Keep this tensor on the left of a split view"},
+    {"O", "over input", "Lay the tensor over the input picture"},
     {"Wheel, + -", nullptr, "Zoom about the cursor; drag to pan"},
-    {"F", "fit", "Fit the picture"},
+    {"F", nullptr, "Fit the picture"},
     {"C", "channels", "One channel, RGB, or all channels"},
     {"[ ]", nullptr, "The channel before or after"},
     {"L", nullptr, "Channels last or first"},
-    {"M", "colours", "The next colour map"},
-    {"A", nullptr, "Automatic or typed range"},
+    {"M", nullptr, "The next colour map"},
+    {"A   , .", nullptr, "Automatic or typed range; less or more exposure"},
     {"D", "difference", "Show the difference from the reference"},
     {"J", nullptr, "Jump to the first pass that drifts"},
-    {"← → Home End", nullptr, "With --repeat: go from step to step"},
-    {"Space, X", nullptr, "With --repeat: play; run until a value is not finite"},
-    {"S, R", nullptr, "Save what is selected; reload the files"},
+    {"← → Home End", nullptr, "Go through the steps of --repeat, or else the frames or files"},
+    {"Page Up, Down", nullptr, "The frame or file before or after"},
+    {"Space, X", nullptr, "Play; run until a value is not finite"},
+    {"S, Y, R", nullptr, "Save what is selected; copy its command; reload the files"},
     {"Esc, Q", nullptr, "Stop, or dismiss a message; quit"},
     {"H", "all keys", "This list"},
 }};
@@ -56,11 +60,18 @@ void Screen::press(const Key& key) {
 
   if (key.name == Character) press_character(key.character);
   if (key.name == Help) open(Dialog::Help);
-  if (key.name == Escape) session_.busy() ? session_.cancel() : session_.dismiss_messages();
-  if (!session_.run() || session_.run()->steps() == 1) return;
-  if (key.name == Left || key.name == Right) session_.move_step(key.name == Left ? -1 : 1);
-  if (key.name == Home || key.name == End)
-    session_.go_to_step(key.name == Home ? 1 : session_.run()->steps());
+  if (key.name == Escape) {
+    const bool has_message = !session_.error().empty() || !session_.notice().empty();
+    const bool stops = session_.only_surveys() ? !has_message : session_.busy();
+    stops ? session_.cancel() : session_.dismiss_messages();
+  }
+  if ((key.name == PageUp || key.name == PageDown) && session_.length(Timeline::Frames) > 1)
+    session_.move(Timeline::Frames, key.name == PageUp ? -1 : 1);
+  const Timeline timeline = session_.main_timeline();
+  const std::int64_t length = session_.length(timeline);
+  if (length == 1) return;
+  if (key.name == Left || key.name == Right) session_.move(timeline, key.name == Left ? -1 : 1);
+  if (key.name == Home || key.name == End) session_.go_to(timeline, key.name == Home ? 0 : length - 1);
 }
 
 void Screen::press_character(unsigned character) {
@@ -73,7 +84,7 @@ void Screen::press_character(unsigned character) {
     case 'n':
       return session_.find_special();
     case 'u':
-      if (session_.run() && session_.run()->live()) session_.set_fusion(!session_.request().fuse);
+      if (session_.live() != nullptr) session_.set_fusion(!session_.request().fuse);
       return;
     case 't':
       return toggle(view.surface, Surface::Texture, Surface::Tensor);
@@ -100,12 +111,26 @@ void Screen::press_character(unsigned character) {
     case 'a':
       if (shown) view.toggle_automatic_range(*shown);
       return;
+    case ',':
+    case '.':
+      if (shown) view.change_exposure(*shown, character == ',' ? -0.5F : 0.5F);
+      return;
+    case 'p':
+      return session_.toggle_pin();
+    case 'o':
+      return session_.show_over_input(!view.over_input && session_.has_input_picture());
+    case 'v':
+      return toggle(graph_is_tall_, true, false);
+    case 'w':
+      return list_.toggle_weights();
+    case 'y':
+      return copy_command();
     case 'd':
       return session_.show_difference(!session_.shows_difference());
     case 'j':
       return session_.find_drift();
     case ' ':
-      return session_.moving() ? session_.cancel() : session_.play();
+      return session_.moving() ? session_.cancel() : session_.play(session_.main_timeline());
     case 'x':
       return session_.run_until_special();
     case 's':
@@ -142,11 +167,16 @@ void Screen::draw_key_hints() {
 
 void Screen::draw_key_table() {
   ui_.heading("Keys");
+  // All of them fit in the least window.
+  ImGui::PushFont(ImGui::GetIO().DisplaySize.y < em(38) ? ui_.small : nullptr);
+  ImGui::PushStyleVar(ImGuiStyleVar_ItemSpacing, {0, em(0.2F)});
   for (const KeyHelp& key : key_help) {
     ui_.text("", key.keys, theme::accent, em(9));
     ImGui::SameLine(em(9));
-    ui_.text("help", key.help, theme::text, em(30));
+    ui_.text("help", key.help, theme::text, em(34));
   }
+  ImGui::PopStyleVar();
+  ImGui::PopFont();
 }
 
 }  // namespace tessera::viewer

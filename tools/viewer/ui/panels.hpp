@@ -2,13 +2,16 @@
 
 // The parts of the window. Each draws into the current Dear ImGui window, and keeps only what is its own.
 
+#include <map>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
 #include "tools/viewer/listing.hpp"
 #include "tools/viewer/session.hpp"
+#include "tools/viewer/ui/layer.hpp"
 #include "tools/viewer/ui/widgets.hpp"
 
 namespace tessera::viewer {
@@ -18,6 +21,7 @@ class PassList {
   void draw(Session& session, Widgets& ui);
   /// Selects the row above or below.
   void move_selection(Session& session, int by) const;
+  void toggle_weights() { listing_.weights = !listing_.weights; }
   void focus_search() { focus_search_ = true; }
 
  private:
@@ -40,39 +44,86 @@ class Canvas {
   std::string take_hover() { return std::exchange(hover_, {}); }
 
  private:
-  /// Everything that decides the pixels.
-  struct Look {
-    std::int64_t serial = 0;
-    std::optional<Slicing> slicing;
-    Projection projection;
-    Palette palette;
-    bool operator==(const Look&) const = default;
-  };
-  /// The last values that were read back, so that a frame in which nothing moved reads none.
-  struct Probe {
-    const std::vector<double>& read(Session& session, const std::vector<Sample>& samples);
-
-    std::int64_t serial = 0;
-    std::vector<Address> addresses;
-    std::vector<double> values;
-  };
-
   void take_mouse(Camera& camera);
-  void draw_numbers(Session& session, const Picture& picture, Widgets& ui);
-  void draw_tile_labels(const Picture& picture, const Widgets& ui) const;
+  /// Returns where the pinned tensor's side ends.
+  float drag_split(View& view, Widgets& ui);
+  void draw_hover(Session& session, Layer& layer, const Shown& shown, const Picture& picture);
+  [[nodiscard]] ImVec2 to_screen(const Layer& layer, glm::dvec2 cell) const;
+
+  // In canvas_marks.cpp: what is written on the pictures.
+  void draw_numbers(Session& session, Layer& layer, const Shown& shown, const Picture& picture, Widgets& ui);
+  void draw_tile_labels(const Layer& layer, const Picture& picture, const Widgets& ui) const;
   void draw_mark(const Picture& picture, const Shape& index, Widgets& ui) const;
-  void draw_hover(Session& session, const Picture& picture);
-  [[nodiscard]] ImVec2 to_screen(glm::dvec2 cell) const;
+  void draw_boxes(const Session& session, const Layer& layer, Widgets& ui) const;
+  void draw_split_labels(const Session& session, float split, Widgets& ui) const;
 
   glm::dvec2 corner_{0};
   glm::ivec2 size_{1};
   std::optional<glm::dvec2> cursor_;
-  std::optional<Texture> pixels_;
-  Look look_;
-  Probe numbers_;
-  Probe hovered_;
+  Layer selected_;
+  Layer pinned_;
+  Layer backdrop_;
   std::string hover_;
 };
+
+/// The passes as boxes with edges between them, over an overview of the whole run.
+class GraphPanel {
+ public:
+  void draw(Session& session, Widgets& ui);
+
+ private:
+  struct Geometry;
+
+  /// Tells whether it was a click, and not a drag.
+  bool take_mouse(const Geometry& geometry);
+  static void draw_edges(const Session& session, const Geometry& geometry);
+  /// Returns the entry under the cursor.
+  static std::optional<std::size_t> draw_nodes(const Session& session, const Geometry& geometry, Widgets& ui);
+  void draw_overview(Session& session, const Geometry& geometry, Widgets& ui);
+
+  float column_ = 0;  ///< At the left edge.
+  float lane_ = 0;    ///< At the top.
+  float zoom_ = 1;
+  bool dragged_ = false;
+  /// The selection, the number of nodes and the height, when the view last followed them.
+  std::optional<std::tuple<std::size_t, std::size_t, float>> followed_;
+};
+
+/// Sliders for the steps' controls, and for a detector's limits.
+class ControlPanel {
+ public:
+  /// What all of it needs. 0 if there is nothing to control.
+  [[nodiscard]] static float height(const Session& session);
+  void draw(Session& session, Widgets& ui);
+
+ private:
+  void draw_control(Session& session, std::size_t step, std::size_t index, Widgets& ui);
+
+  /// Of sliders whose uniform declares none, by step and name. They change only for a number that is typed
+  /// past their ends, and so never move under the hand.
+  std::map<std::pair<std::size_t, std::string>, std::pair<float, float>> ranges_;
+};
+
+/// Play and seek, along frames or steps.
+class TimelineBar {
+ public:
+  explicit TimelineBar(Timeline timeline) : timeline_(timeline) {}
+  void draw(Session& session, Widgets& ui);
+
+ private:
+  Timeline timeline_;
+  std::optional<int> dragged_;
+};
+
+/// What the selected tensor is computed from, and what reads it.
+void draw_links(Session& session, Widgets& ui);
+
+/// All of them if they fit in `width`, in the present font, and otherwise in short.
+std::string fitted_ops(const unstable::Record& record, float width);
+
+/// The minimum, the maximum and the count of NaN in the next three columns of a table, noted as `prefix` +
+/// "min", "max" and "nan".
+void draw_extremes(Widgets& ui, const std::string& prefix, const Entry& entry);
 
 /// The selected pass's source.
 void draw_glsl(const std::string& glsl, Widgets& ui);

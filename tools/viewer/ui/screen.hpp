@@ -39,20 +39,27 @@ class Screen {
   bool draw_path_field(const char* hint);
 
   void draw_toolbar();
-  void draw_step_bar();
+  void copy_command();
+  void draw_left(ImVec2 size);
+  void draw_picture_bar(const Entry& entry);
   void draw_centre();
   void draw_message(std::string_view key, const std::string& text, ImU32 ground);
+  void draw_totals();
   void draw_status(bool settled);
 
   Session& session_;
   Widgets ui_;
   PassList list_;
+  ControlPanel controls_;
   Canvas canvas_;
+  GraphPanel graph_;
+  TimelineBar frames_{Timeline::Frames};
+  TimelineBar steps_{Timeline::Steps};
+  bool graph_is_tall_ = false;
   Dialog dialog_ = Dialog::None;
   bool dialog_is_new_ = false;
   std::string path_;  ///< As typed in a dialog.
   int frames_until_focus_ = 0;
-  int dragged_step_ = 0;
   bool quit_ = false;
 };
 

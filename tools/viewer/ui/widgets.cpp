@@ -76,7 +76,7 @@ std::string elide(const std::string& text, float width) {
     std::size_t head = kept / 2;
     std::size_t tail = text.size() - (kept - head);
     while (head > 0 && continues(head)) --head;
-    while (continues(tail)) ++tail;
+    while (tail < text.size() && continues(tail)) ++tail;
     std::string shorter = text.substr(0, head) + "…" + text.substr(tail);
     if (width_of(shorter) <= width) return shorter;
   }
@@ -95,17 +95,27 @@ ImU32 to_imgui(const glm::vec3& colour) {
   return ImGui::ColorConvertFloat4ToU32({colour.r, colour.g, colour.b, 1});
 }
 
+std::string fitted(const std::string& text, float width) { return elide(one_line(text), width); }
+
+float share_of_row(int count) {
+  const float gaps = ImGui::GetStyle().ItemSpacing.x * static_cast<float>(count - 1);
+  return std::floor((ImGui::GetContentRegionAvail().x - gaps) / static_cast<float>(count));
+}
+
 void tooltip(const std::string& text) {
   if (text.empty() || !ImGui::IsItemHovered(ImGuiHoveredFlags_AllowWhenDisabled)) return;
   ImGui::BeginTooltip();
+  ImGui::PushFont(ImGui::GetIO().Fonts->Fonts[0]);
   ImGui::PushTextWrapPos(em(28));
   ImGui::TextUnformatted(text.c_str());
   ImGui::PopTextWrapPos();
+  ImGui::PopFont();
   ImGui::EndTooltip();
 }
 
 Widgets::Widgets(float font_pixels) {
   load_font("DejaVu Sans,sans-serif", font_pixels);
+  small = load_font("DejaVu Sans,sans-serif", 0.875F * font_pixels);
   bold = load_font("DejaVu Sans,sans-serif:bold", font_pixels);
   mono = load_font("DejaVu Sans Mono,monospace", font_pixels);
   small_mono = load_font("DejaVu Sans Mono,monospace", 0.85F * font_pixels);

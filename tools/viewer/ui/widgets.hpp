@@ -13,6 +13,8 @@ namespace tessera::viewer {
 namespace theme {
 inline constexpr ImU32 text = IM_COL32(226, 229, 235, 255);
 inline constexpr ImU32 dim = IM_COL32(150, 157, 170, 255);
+inline constexpr ImU32 faint = IM_COL32(104, 112, 130, 255);
+inline constexpr ImU32 weight = IM_COL32(140, 212, 160, 255);
 inline constexpr ImU32 accent = IM_COL32(110, 170, 255, 255);
 inline constexpr ImU32 warning = IM_COL32(255, 196, 92, 255);
 inline constexpr ImU32 error_ground = IM_COL32(104, 32, 38, 255);
@@ -45,6 +47,7 @@ class Widgets {
   bool button(std::string_view key, const char* label, const char* hint, bool on = false, float width = 0);
   bool checkbox(std::string_view key, const char* label, const char* hint, bool on);
 
+  ImFont* small = nullptr;
   ImFont* bold = nullptr;
   ImFont* mono = nullptr;
   ImFont* small_mono = nullptr;
@@ -52,6 +55,11 @@ class Widgets {
  private:
   std::string transcript_;
 };
+
+/// One line in the present font, which loses its middle if it would pass `width`.
+std::string fitted(const std::string& text, float width);
+/// The width of one of `count` items that share the rest of a row.
+float share_of_row(int count);
 
 /// A tooltip for the last item, enabled or not.
 void tooltip(const std::string& text);

@@ -34,6 +34,10 @@ std::optional<Key> named_key(int key) {
       return Key{Key::Name::Home};
     case GLFW_KEY_END:
       return Key{Key::Name::End};
+    case GLFW_KEY_PAGE_UP:
+      return Key{Key::Name::PageUp};
+    case GLFW_KEY_PAGE_DOWN:
+      return Key{Key::Name::PageDown};
     case GLFW_KEY_ESCAPE:
       return Key{Key::Name::Escape};
     case GLFW_KEY_F1:

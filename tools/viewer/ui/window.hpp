@@ -15,7 +15,7 @@ namespace tessera::viewer {
 
 /// A press that may be a shortcut.
 struct Key {
-  enum class Name { Character, Up, Down, Left, Right, Home, End, Escape, Help };
+  enum class Name { Character, Up, Down, Left, Right, Home, End, PageUp, PageDown, Escape, Help };
   Name name = Name::Character;
   unsigned character = 0;  ///< As the keyboard's layout gives it.
 };

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+
+#include "tools/viewer/live_run.hpp"
+
+namespace tessera::viewer {
+
+/// The shell command that gives an entry of a run, with the controls as the request has them. That is
+/// `tessera run` for a result, or for the input with a detector's boxes, and otherwise `tessera-view`. `feed`
+/// is null for a dump.
+std::string command_for(const Request& request, const Feed* feed, const Run& run, std::size_t index);
+
+}  // namespace tessera::viewer
