@@ -4,9 +4,10 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 #include <cmath>
 #include <limits>
+
+#include "tex_util/parse_number.hpp"
 
 namespace tessera::glsl {
 namespace {
@@ -50,18 +51,15 @@ std::string exact_product(float number) {
 }
 
 void append_exactly(std::string& out, std::string_view token) {
-  const char* const end =
-      token.end() - (std::tolower(static_cast<unsigned char>(token.back())) == 'f' ? 1 : 0);
-  float rounded = 0;
-  double precise = 0;
-  const bool is_float = is_digit_at(token, token[0] == '.' ? 1 : 0) &&
-                        token.find_first_of(".eE") != std::string_view::npos &&
-                        std::from_chars(token.begin(), end, rounded) == std::from_chars_result{end, {}};
-  if (is_float) std::from_chars(token.begin(), end, precise);
-  if (!is_float || (precise == rounded && token.size() <= longest_plain_literal)) {
+  const std::string_view number =
+      token.substr(0, token.size() - (std::tolower(static_cast<unsigned char>(token.back())) == 'f' ? 1 : 0));
+  const bool is_float =
+      is_digit_at(token, token[0] == '.' ? 1 : 0) && token.find_first_of(".eE") != std::string_view::npos;
+  const std::optional<float> rounded = is_float ? parse_number<float>(number) : std::nullopt;
+  if (!rounded || (parse_number<double>(number) == *rounded && token.size() <= longest_plain_literal)) {
     out += token;
   } else {
-    out += fmt::format("({} /* {} */)", exact_product(rounded), token);
+    out += fmt::format("({} /* {} */)", exact_product(*rounded), token);
   }
 }
 

@@ -17,6 +17,8 @@
 namespace tessera::unstable {
 namespace {
 
+constexpr mode_t permissions = S_IRWXU | S_IRWXG | S_IRWXO;
+
 bool has_name(int descriptor, const std::string& path) {
   struct stat opened{};
   struct stat named{};
@@ -71,7 +73,7 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
     hidden_path_ = hidden_path_for(path_);
     descriptor_ = open_exclusively(hidden_path_);
     // Its owner can always write it, so that the next writer can take over what a killed one left.
-    if (exists && descriptor_ >= 0) fchmod(descriptor_, (existing.st_mode & ACCESSPERMS) | S_IWUSR);
+    if (exists && descriptor_ >= 0) fchmod(descriptor_, (existing.st_mode & permissions) | S_IWUSR);
   }
   if (descriptor_ < 0) fail_with_errno("write", path_);
 }
@@ -99,7 +101,7 @@ void OutputFile::seek(std::int64_t offset) {
 void OutputFile::commit(Durability durability) {
   if (hidden_path_.empty()) return;
   if (struct stat existing{}; stat(path_.c_str(), &existing) == 0)
-    fchmod(descriptor_, existing.st_mode & ACCESSPERMS);
+    fchmod(descriptor_, existing.st_mode & permissions);
   // Without the sync, a power cut could leave the final name on an empty file.
   const bool is_stored = durability == Durability::Cached || fdatasync(descriptor_) == 0;
   if (!is_stored || std::rename(hidden_path_.c_str(), path_.c_str()) != 0) fail_with_errno("write", path_);

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <span>
 
 #include <tessera/ops/kernel.hpp>
 
 #include "ops/custom/tokens.hpp"
+#include "tex_util/parse_number.hpp"
 #include "tex_util/require.hpp"
 
 namespace tessera {
@@ -71,12 +71,10 @@ class Declaration {
     const T sign = accept("-") ? -1 : 1;
     std::string_view text = rest_.empty() ? std::string_view() : rest_.front().text;
     if (text.ends_with('f') || text.ends_with('F')) text.remove_suffix(1);
-    T value = 0;
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-    if (error != std::errc() || end != text.end())
-      expected(std::is_integral_v<T> ? "a whole number" : "a number");
+    const std::optional<T> value = parse_number<T>(text);
+    if (!value) expected(std::is_integral_v<T> ? "a whole number" : "a number");
     take();
-    return sign * value;
+    return sign * *value;
   }
 
   float value() { return accept("true") ? 1 : accept("false") ? 0 : number<float>(); }

@@ -1,18 +1,17 @@
 #include "ops/model/onnx/weights.hpp"
 
 #include <algorithm>
-#include <charconv>
+
+#include "tex_util/parse_number.hpp"
 
 namespace tessera::models::detail {
 namespace {
 
 std::uint64_t byte_count(std::string_view name, const proto::Entry& entry) {
   const std::string_view text = entry.value;
-  std::uint64_t count = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
-  if (error != std::errc() || end != text.end())
-    fail(ErrorCode::BadFormat, "the weight '{}' has '{}' as its {}", name, text, entry.key);
-  return count;
+  const std::optional<std::uint64_t> count = parse_number<std::uint64_t>(text);
+  if (!count) fail(ErrorCode::BadFormat, "the weight '{}' has '{}' as its {}", name, text, entry.key);
+  return *count;
 }
 
 ElementType type_of(const proto::Tensor& tensor) { return tensor.data_type.value_or(ElementType::Undefined); }

@@ -52,7 +52,7 @@ std::vector<Activation> activations_of(const Call& call, const std::vector<std::
   for (std::string& name : names) {
     for (char& letter : name)
       letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
-    const auto* found = std::ranges::find(activation_table, name, &Activation::name);
+    const auto found = std::ranges::find(activation_table, name, &Activation::name);
     if (found == activation_table.end())
       fail(ErrorCode::Unsupported, "the activation '{}' is not supported", name);
     Activation& own = chosen.emplace_back(*found);

@@ -7,6 +7,10 @@
 
 #include "ops/model/files.hpp"
 #include "ops/model/operator.hpp"
+// Some C libraries define this limit, which is also the name of an operator.
+#include <climits>
+#undef ARG_MAX
+
 #include "ops/model/tflite/schema_generated.h"
 
 namespace tessera::models::detail::tflite {
