@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "engine/gl/functions.hpp"
+
 namespace tessera::gl {
 
 Driver recognise(const DeviceInfo& device) {
@@ -32,7 +34,7 @@ Driver recognise(const DeviceInfo& device) {
                      .binaries_lose_options = is_metal,
                      .emulates_shared_memory = is_software || tiles_without,
                      .stamps_time_when_queued = is_software,
-                     .uploads_best_directly = is_software,
+                     .uploads_best_directly = is_software || is_webgl(device.version),
                      .spoils_special_halves = names({"SwiftShader"})}};
 }
 

@@ -88,6 +88,10 @@ Functions load_functions(const Loader& hosts_loader) {
     fail(ErrorCode::Unsupported, "the context is \"{}\"; Tessera needs OpenGL ES 3.0 or OpenGL 3.3", version);
   }
   give_extensions_core_names(gl);
+  // A browser prints the errors by which ES 3.0 measures a texture, so its loader may offer a better way.
+  if (is_webgl(version))
+    gl.GetTexLevelParameteriv =
+        reinterpret_cast<PFNGLGETTEXLEVELPARAMETERIVPROC>(load("glGetTexLevelParameteriv"));
   return gl;
 }
 

@@ -37,4 +37,7 @@ inline const char* get_string(const Functions& gl, GLenum name) {
   return text != nullptr ? reinterpret_cast<const char*>(text) : "";
 }
 
+/// Whether a GL_VERSION is that of OpenGL ES on top of WebGL, as in "OpenGL ES 3.0 (WebGL 2.0)".
+inline bool is_webgl(std::string_view version) { return version.find("WebGL") != std::string_view::npos; }
+
 }  // namespace tessera::gl

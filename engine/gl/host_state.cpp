@@ -109,6 +109,10 @@ void HostState::survey() {
   transfers(desktop, set_pixel_store, 0, {GL_PACK_SWAP_BYTES, GL_UNPACK_SWAP_BYTES});
   transfers(gl_.MESA_pack_invert != 0, set_pixel_store, 0, {GL_PACK_INVERT_MESA});
   transfers(gl_.ANGLE_pack_reverse_row_order != 0, set_pixel_store, 0, {GL_PACK_REVERSE_ROW_ORDER_ANGLE});
+  constexpr GLenum unpack_flip_y = 0x9240;
+  constexpr GLenum unpack_premultiply_alpha = 0x9241;
+  transfers(is_webgl(get_string(gl_, GL_VERSION)), set_pixel_store, 0,
+            {unpack_flip_y, unpack_premultiply_alpha});
   transfers(desktop, set_clamp, GL_FIXED_ONLY, {GL_CLAMP_READ_COLOR});
   transfers(gl_.VERSION_4_4 != 0 || gl_.ARB_query_buffer_object != 0, set_query_buffer, 0,
             {GL_QUERY_BUFFER_BINDING});
