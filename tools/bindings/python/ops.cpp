@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <deque>
 #include <utility>
 
@@ -114,10 +113,7 @@ enum class Form {
 };
 
 Form form_of(const OpEntry& op) {
-  constexpr std::array creators{
-      "zeros",          "ones",          "full",        "arange",         "linspace",       "eye",
-      "random_uniform", "random_normal", "hann_window", "hamming_window", "blackman_window"};
-  if (std::ranges::count(creators, op.name) > 0) return Form::Creates;
+  if (bindings::creates(op)) return Form::Creates;
   return op.name == "einsum"                         ? Form::Einsum
          : op.name == "concat" || op.name == "stack" ? Form::Joins
                                                      : Form::Usual;
@@ -195,21 +191,11 @@ const char* signature_of(const OpEntry& op, std::string_view name, Form form, st
     }
   }
   if (form == Form::Creates) add_named("engine: Engine");
-  constexpr std::array several{"split",
-                               "split_evenly",
-                               "top_k",
-                               "nonzero",
-                               "compress",
-                               "unique",
-                               "select_detections",
-                               "non_max_suppression",
-                               "max_pool_with_indices",
-                               "gradients"};
   // nanobind keeps the pointer.
   static std::deque<std::string> kept;
   return kept
       .emplace_back(fmt::format("def {}({}) -> {}", name, fmt::join(words, ", "),
-                                std::ranges::count(several, op.name) > 0 ? "tuple[Tensor, ...]" : "Tensor"))
+                                bindings::gives_several(op) ? "tuple[Tensor, ...]" : "Tensor"))
       .c_str();
 }
 
