@@ -19,6 +19,8 @@ fs = import('fs')
 cpp = meson.get_compiler('cpp')
 # There only the core and the model library are built.
 is_windows = host_machine.system() == 'windows'
+# And there only the browser module.
+is_web = host_machine.system() == 'emscripten'
 
 # Options are structs with designated initialisers, where leaving a field out is the point.
 add_project_arguments('-Wno-missing-field-initializers', '-Wshadow', language: 'cpp')
@@ -52,6 +54,7 @@ subdir('ops')
 tessera_lib = library(
   'tessera',
   core_sources,
+  glad_source,
   include_directories: [private_includes, public_includes],
   dependencies: core_dependencies,
   kwargs: installed_library,
@@ -59,11 +62,14 @@ tessera_lib = library(
 tessera_dep = declare_dependency(link_with: tessera_lib, include_directories: public_includes)
 meson.override_dependency('tessera', tessera_dep)
 
-if not is_windows
+if not is_windows and not is_web
   subdir('ops/io')
 endif
 subdir('ops/model')
 subdir('tools/bindings')
+if is_web
+  subdir_done()
+endif
 subdir('tools/packaging')
 
 # A project that embeds Tessera wants the libraries alone.

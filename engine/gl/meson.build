@@ -1,7 +1,7 @@
 subdir('glad')
 glad_dep = declare_dependency(sources: [glad_files[1], glad_files[2], egl_header], include_directories: '.')
 
-core_sources += glad_files[0]
+glad_source = glad_files[0]
 core_sources += files(
   'binary_store.cpp',
   'capabilities.cpp',

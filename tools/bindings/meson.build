@@ -15,3 +15,9 @@ endif
 if get_option('python').enabled()
   subdir('python')
 endif
+if get_option('web').require(
+  have_onnx and is_web,
+  error_message: 'The browser module needs Emscripten and the model library.',
+).allowed()
+  subdir('web')
+endif

@@ -20,7 +20,7 @@ model_sources += files(
   'weights.cpp',
   'windows.cpp',
 )
-model_dependencies += declare_dependency(
+tflite_dep = declare_dependency(
   sources: custom_target(
     input: 'schema.fbs',
     output: 'schema_generated.h',
@@ -29,3 +29,4 @@ model_dependencies += declare_dependency(
   # Otherwise the headers need a locale from libflatbuffers, to parse numbers in text.
   compile_args: '-DFLATBUFFERS_LOCALE_INDEPENDENT=0',
 )
+model_dependencies += tflite_dep

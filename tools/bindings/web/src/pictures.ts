@@ -1,0 +1,201 @@
+// Videos, images, canvases and the host's textures, as the engine's views of textures.
+
+import { check, checkOptions, ErrorCode, TesseraError } from './errors.js';
+import type { Gl } from './gl.js';
+import type { Native, View } from './native.js';
+import type { Picture, Target, Texture } from './types.js';
+
+/** Runs `work` with these settings, and then puts back the host's. */
+function withState<T>(
+  owner: Gl,
+  [buffer, binding]: [number, number],
+  pixelStore: Record<number, number>,
+  work: () => T,
+): T {
+  const gl = owner.context;
+  const settings = Object.entries(pixelStore).map(([name, value]) => [
+    Number(name),
+    value,
+    owner.state(Number(name)) as number,
+  ]);
+  const [bound, texture, framebuffer] = [binding, gl.TEXTURE_BINDING_2D, gl.READ_FRAMEBUFFER_BINDING].map(
+    (name) => gl.getParameter(name),
+  );
+  gl.bindBuffer(buffer, null);
+  for (const [name, value] of settings) gl.pixelStorei(name, value);
+  try {
+    return work();
+  } finally {
+    for (const [name, , found] of settings) gl.pixelStorei(name, found);
+    gl.bindBuffer(buffer, bound);
+    gl.bindTexture(gl.TEXTURE_2D, texture);
+    gl.bindFramebuffer(gl.READ_FRAMEBUFFER, framebuffer);
+  }
+}
+
+/** Of the texture that is attached to the read framebuffer. */
+function measureAttachment(gl: WebGL2RenderingContext) {
+  const ask = (name: number) =>
+    gl.getFramebufferAttachmentParameter(gl.READ_FRAMEBUFFER, gl.COLOR_ATTACHMENT0, name);
+  const type = ask(gl.FRAMEBUFFER_ATTACHMENT_COMPONENT_TYPE);
+  const isFloat = type === gl.FLOAT;
+  check(isFloat || type === gl.UNSIGNED_NORMALIZED, 'a texture of integers cannot be used');
+  const bits = [0, 1, 2, 3]
+    .map((channel) => ask(gl.FRAMEBUFFER_ATTACHMENT_RED_SIZE + channel))
+    .filter(Boolean);
+  const isSrgb = ask(gl.FRAMEBUFFER_ATTACHMENT_COLOR_ENCODING) === gl.SRGB;
+  const packed = { 10: 'rgb10_a2', 11: 'r11f_g11f_b10f' }[bits[0] as number];
+  const format = isSrgb
+    ? 'srgb8_alpha8'
+    : (packed ?? `${'rgba'.slice(0, bits.length)}${bits[0]}${isFloat ? 'f' : ''}`);
+
+  // A read leaves the pixels outside the texture as they were, so two reads agree only inside it.
+  const most = gl.getParameter(gl.MAX_TEXTURE_SIZE) + 1;
+  const length = (width: number, height: number) => {
+    const [first, second] = [0, 1].map((before) => {
+      const pixels = new (isFloat ? Float32Array : Uint8Array)(4 * most).fill(before);
+      gl.readPixels(0, 0, width, height, gl.RGBA, isFloat ? gl.FLOAT : gl.UNSIGNED_BYTE, pixels);
+      return pixels;
+    });
+    return first.findIndex((value, index) => !Object.is(value, second[index])) / 4;
+  };
+  return { width: length(most, 1), height: length(1, most), format };
+}
+
+/** Waits for the GPU. Null for a texture that cannot be rendered to, of which WebGL tells nothing. */
+function measure(owner: Gl, texture: WebGLTexture) {
+  const gl = owner.context;
+  const pixelStore = {
+    [gl.PACK_ALIGNMENT]: 1,
+    [gl.PACK_ROW_LENGTH]: 0,
+    [gl.PACK_SKIP_ROWS]: 0,
+    [gl.PACK_SKIP_PIXELS]: 0,
+  };
+  return withState(owner, [gl.PIXEL_PACK_BUFFER, gl.PIXEL_PACK_BUFFER_BINDING], pixelStore, () => {
+    gl.bindTexture(gl.TEXTURE_2D, texture);
+    check(gl.getParameter(gl.TEXTURE_BINDING_2D) === texture, 'the texture is not a TEXTURE_2D');
+    const framebuffer = gl.createFramebuffer();
+    try {
+      gl.bindFramebuffer(gl.READ_FRAMEBUFFER, framebuffer);
+      gl.framebufferTexture2D(gl.READ_FRAMEBUFFER, gl.COLOR_ATTACHMENT0, gl.TEXTURE_2D, texture, 0);
+      return gl.checkFramebufferStatus(gl.READ_FRAMEBUFFER) === gl.FRAMEBUFFER_COMPLETE
+        ? measureAttachment(gl)
+        : null;
+    } finally {
+      gl.deleteFramebuffer(framebuffer);
+    }
+  });
+}
+
+/** An element's `width` is only how large it is shown. */
+function sizeOf(source: TexImageSource): [number, number] {
+  if ('videoWidth' in source) {
+    return source.readyState >= source.HAVE_CURRENT_DATA ? [source.videoWidth, source.videoHeight] : [0, 0];
+  }
+  if ('naturalWidth' in source) return source.complete ? [source.naturalWidth, source.naturalHeight] : [0, 0];
+  return 'displayWidth' in source
+    ? [source.displayWidth, source.displayHeight]
+    : [source.width, source.height];
+}
+
+export function isPicture(value: unknown): value is Picture {
+  return value instanceof Object && ('width' in value || 'displayWidth' in value || 'texture' in value);
+}
+
+export class Pictures {
+  readonly #gl: Gl;
+  readonly #native: Native;
+  /** One for each picture of a call. They serve every call. */
+  readonly #uploads: WebGLTexture[] = [];
+  readonly #longestSide: number;
+  #used = 0;
+
+  constructor(gl: Gl, native: Native) {
+    this.#gl = gl;
+    this.#native = native;
+    this.#longestSide = gl.context.getParameter(gl.context.MAX_TEXTURE_SIZE);
+  }
+
+  /** Valid until `endCall`, as is the next. */
+  source(picture: Picture): View {
+    check(
+      isPicture(picture),
+      `a picture is a video, an image, a canvas or {texture, width, height}, not ${picture}`,
+    );
+    return 'texture' in picture ? this.#borrow(picture) : this.#upload(picture);
+  }
+
+  target(target: Target | null): View | null {
+    const gl = this.#gl.context;
+    if (target === null) return null;
+    if (target === gl.canvas)
+      return { glName: 0, width: gl.drawingBufferWidth, height: gl.drawingBufferHeight };
+    check(
+      isPicture(target) && 'texture' in target,
+      "a target is the engine's canvas or {texture, width, height}",
+    );
+    return this.#borrow(target);
+  }
+
+  endCall(): void {
+    this.#used = 0;
+  }
+
+  close(): void {
+    for (const texture of this.#uploads.splice(0)) this.#gl.context.deleteTexture(texture);
+  }
+
+  /** A texture is measured when it is first seen, and again when it is said to have changed. */
+  #borrow(view: Texture): View {
+    const { context: gl, facts, names } = this.#gl;
+    checkOptions(view, ['texture', 'width', 'height', 'format', 'origin', 'rect']);
+    const { texture, width, height } = view;
+    check(
+      texture instanceof WebGLTexture && gl.isTexture(texture),
+      'the texture does not exist in this context',
+    );
+    const known = facts.get(texture);
+    if (
+      !known ||
+      known.width !== width ||
+      known.height !== height ||
+      known.format !== this.#native.glFormat(view.format)
+    ) {
+      const found = measure(this.#gl, texture) ?? view;
+      facts.set(texture, {
+        width: found.width,
+        height: found.height,
+        format: this.#native.glFormat(found.format),
+      });
+    }
+    return { ...view, glName: names.borrow(texture) };
+  }
+
+  #upload(source: TexImageSource): View {
+    const { context: gl, facts, names } = this.#gl;
+    const [width, height] = sizeOf(source);
+    check(width > 0 && height > 0, 'the picture has no pixels; wait until it has loaded');
+    if (Math.max(width, height) > this.#longestSide) {
+      throw new TesseraError(
+        ErrorCode.LimitExceeded,
+        `the picture is ${width}x${height}, but a side can be at most ${this.#longestSide}`,
+      );
+    }
+    this.#uploads[this.#used] ??= gl.createTexture();
+    const texture = this.#uploads[this.#used++];
+    const pixelStore = {
+      [gl.UNPACK_FLIP_Y_WEBGL]: 0,
+      [gl.UNPACK_PREMULTIPLY_ALPHA_WEBGL]: 0,
+      [gl.UNPACK_COLORSPACE_CONVERSION_WEBGL]: gl.BROWSER_DEFAULT_WEBGL,
+      [gl.UNPACK_ROW_LENGTH]: 0,
+      [gl.UNPACK_SKIP_ROWS]: 0,
+      [gl.UNPACK_SKIP_PIXELS]: 0,
+    };
+    withState(this.#gl, [gl.PIXEL_UNPACK_BUFFER, gl.PIXEL_UNPACK_BUFFER_BINDING], pixelStore, () => {
+      gl.bindTexture(gl.TEXTURE_2D, texture);
+      gl.texImage2D(gl.TEXTURE_2D, 0, gl.RGBA8, gl.RGBA, gl.UNSIGNED_BYTE, source);
+    });
+    facts.set(texture, { width, height, format: gl.RGBA8 });
+    return { glName: names.borrow(texture), width, height };
+  }
+}

@@ -1,0 +1,74 @@
+# shellcheck shell=bash
+# The browser module's command. `tools/dev` sources this file.
+# shellcheck disable=SC2154 # It also sets `cache`.
+
+# Emscripten's own ports would be downloaded, so Debian's headers of each library stand alone.
+configure_web() {
+  local root=$PWD/build-web/dependencies name flags
+  mkdir -p "$root/include"
+  ln -sf /usr/include/{flatbuffers,fmt,protozero,xxhash.h} "$root/include"
+  while read -r name flags; do
+    printf 'Name: %s\nDescription:\nVersion: %s\nCflags: %s\n' "$name" "$(pkg-config --modversion "$name")" "$flags" \
+      >"$root/$name.pc"
+  done <<<$'fmt -DFMT_HEADER_ONLY\nlibxxhash -DXXH_INLINE_ALL'
+  cat >build-web/cross.ini <<CROSS
+[binaries]
+c = 'emcc'
+cpp = 'em++'
+ar = 'emar'
+strip = 'emstrip'
+pkgconfig = 'pkg-config'
+[properties]
+pkg_config_libdir = '$root'
+needs_exe_wrapper = true
+[built-in options]
+cpp_args = ['-isystem', '$root/include']
+[host_machine]
+system = 'emscripten'
+cpu_family = 'wasm32'
+cpu = 'wasm32'
+endian = 'little'
+CROSS
+  configure build-web --cross-file build-web/cross.ini -Dwerror=true -Ddefault_library=static -Dweb=enabled \
+    -Dtflite=enabled -Dc=disabled
+}
+
+# Fills the package's dist/.
+build_web() {
+  local root=$cache/emscripten built=$PWD/build-web/tools/bindings/web
+  install_packages ccache meson ninja-build pkg-config python3-glad libfmt-dev libxxhash-dev libprotozero-dev \
+    libflatbuffers-dev flatbuffers-compiler
+  [[ -x $root/bin/emcc ]] || micromamba create --yes --quiet --prefix "$root" --channel conda-forge emscripten=4.0
+  # Last, so that it only supplies Node where the system has none.
+  export PATH=$PATH:$root/bin EM_COMPILER_WRAPPER=ccache
+  [[ -f build-web/build.ninja ]] || configure_web
+  ninja -C build-web -j "$(nproc)" tools/bindings/web/small.wasm
+  (
+    cd tools/bindings/web || exit
+    [[ node_modules/.package-lock.json -nt package-lock.json ]] || npm ci --include=dev
+    rm -rf dist
+    install -Dm 644 "$built/small.wasm" dist/tessera.wasm
+    cp "$built/tessera.js" ../../../LICENSE dist
+    node write_ops.js >src/ops.ts
+    node_modules/.bin/tsc
+  )
+}
+
+# web [build | ARGUMENT...]: the arguments go to `node --test`, as in --test-name-pattern=three.
+web() {
+  local package=tools/bindings/web site=$PWD/build-web/site status=0
+  build_web
+  [[ ${1:-} != build ]] || return 0
+  install_packages chromium ffmpeg libegl-mesa0 libgl1-mesa-dri libgles2
+  (cd $package && node_modules/.bin/biome ci --colors off --error-on-warnings --config-path . . ../../../tests/web)
+  rm -rf "$site"
+  mkdir -p "$site"
+  npm pack --silent --ignore-scripts --pack-destination "$site" ./$package
+  npm install --silent --offline --no-save --prefix "$site" "$site"/tessera-*.tgz
+  TESSERA_WEB_SITE=$site node --test --test-concurrency=1 --test-reporter=spec "$@" tests/web/*_test.js |
+    tee build-web/tests.log || status=$?
+  awk '/^[^ ]+ (pass|fail|cancelled|skipped) [0-9]+$/ { count[$2] = $3 }
+    END { printf "%d skipped\n%d passed, %d failed\n", count["skipped"], count["pass"], count["fail"] + count["cancelled"] }' \
+    build-web/tests.log
+  return $status
+}
