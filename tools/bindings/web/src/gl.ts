@@ -202,19 +202,24 @@ export class Gl {
 
   #dataCommands(): Functions<void> {
     const gl = this.context;
+    const sizes = new WeakMap<WebGLBuffer, number>();
     return {
-      // The engine never gives data here.
+      // The engine only makes buffers for downloads.
       BufferData: (target, bytes, _data, usage) => {
         this.#mayFail();
         gl.bufferData(target, bytes, usage);
+        sizes.set(gl.getParameter(gl.PIXEL_PACK_BUFFER_BINDING), bytes);
       },
       ClearBufferfv: (buffer, index, values) =>
         gl.clearBufferfv(buffer, index, this.#memory.HEAPF32, values / 4),
-      ReadPixels: (x, y, width, height, format, type, out) =>
-        gl.getParameter(gl.PIXEL_PACK_BUFFER_BINDING)
-          ? gl.readPixels(x, y, width, height, format, type, out)
-          : gl.readPixels(x, y, width, height, format, type, ...this.#pixels(type, out)),
-      // Nor here.
+      ReadPixels: (x, y, width, height, format, type, out) => {
+        const bytes = sizes.get(gl.getParameter(gl.PIXEL_PACK_BUFFER_BINDING));
+        if (!bytes) return gl.readPixels(x, y, width, height, format, type, ...this.#pixels(type, out));
+        // Chromium warns of a second download into the same storage.
+        if (out === 0) gl.bufferData(gl.PIXEL_PACK_BUFFER, bytes, gl.STREAM_READ);
+        gl.readPixels(x, y, width, height, format, type, out);
+      },
+      // The engine gives no pixels here.
       TexImage2D: (target, level, sized, width, height, border, format, type, _pixels) => {
         this.#mayFail();
         gl.texImage2D(target, level, sized, width, height, border, format, type, null);
@@ -341,16 +346,10 @@ export class Gl {
       IsEnabled: (name) => gl.isEnabled(name),
       IsProgram: (name) => names.get(name) !== null,
       IsTexture: (name) => names.get(name) !== null,
-      // The engine only maps a whole buffer, to read it once.
+      // The engine only maps to read.
       MapBufferRange: (target, offset, bytes, _access) => {
         this.#mapped = memory._malloc(bytes);
         if (this.#mapped !== 0) gl.getBufferSubData(target, offset, memory.HEAPU8, this.#mapped, bytes);
-        // Chromium warns when a buffer is downloaded into again, so its name gets a new one.
-        const [used, fresh] = [gl.getParameter(gl.PIXEL_PACK_BUFFER_BINDING), gl.createBuffer()];
-        names.replace(used, fresh);
-        gl.deleteBuffer(used);
-        gl.bindBuffer(target, fresh);
-        gl.bufferData(target, bytes, gl.STREAM_READ);
         return this.#mapped;
       },
       UnmapBuffer: (_target) => {

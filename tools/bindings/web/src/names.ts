@@ -31,13 +31,6 @@ export class Names {
     return this.#objects.get(name) ?? null;
   }
 
-  replace(object: object, other: object | null): void {
-    const name = this.#names.get(object);
-    if (!name || !other) return;
-    this.#names.set(other, name);
-    this.#objects.set(name, other);
-  }
-
   remove(name: number): object | null {
     const object = this.get(name);
     if (!object) return null;
