@@ -1,19 +1,18 @@
 // Runs `tessera bench` and bench.mjs back to back, case by case, and prints their times side by side.
 
 import { spawnSync } from 'node:child_process';
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync, rmSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
-import { tfjsCaseNames } from './page.js';
+import { opCaseNames, tfjsCaseNames } from './page.js';
 
 const USAGE = `usage: node compare.mjs TESSERA [--only NAME,...] [-- TESSERA_FLAG...]
-       node compare.mjs TESSERA --model FILE.onnx --input NAME=1x3x224x224... [-- TESSERA_FLAG...]`;
+       node compare.mjs TESSERA --model FILE.onnx --input NAME=1x3x224x224... [-- TESSERA_FLAG...]
+TESSERA is the program, or the browser module's dist folder.`;
 
 const PEER_HARNESS = fileURLToPath(new URL('bench.mjs', import.meta.url));
-// The cases from transpose_2d to resize_bilinear, which time one op each.
-const OP_CASES = tfjsCaseNames.slice(0, tfjsCaseNames.indexOf('draw_1080p'));
 // Settings of TensorFlow.js to try besides its defaults. The fastest counts.
 const PEER_SETTINGS = { conv3x3: [['--tf-flag', 'WEBGL_EXP_CONV=true']] };
 
@@ -70,12 +69,14 @@ function printRow(name, ours, peer, field = 'medianMs') {
 function compareCases(options) {
   printCells('median', 'Tessera ms', 'TF.js ms', 'speed-up');
   const ratios = [];
-  for (const name of options.only?.split(',') ?? tfjsCaseNames) {
-    const ours = withEmptyCaches(options, (bench) => bench(['--only', name]));
+  for (const name of options.only?.split(',') ?? (options.inBrowser ? opCaseNames : tfjsCaseNames)) {
+    const ours = options.inBrowser
+      ? runPeer(['--tessera', options.tessera, '--only', name])[0]
+      : withEmptyCaches(options, (bench) => bench(['--only', name]));
     const settings = [[], ...(PEER_SETTINGS[name] ?? [])];
     const peer = fastest(settings.flatMap((setting) => runPeer(['--only', name, ...setting])));
     const ratio = printRow(name, ours, peer);
-    if (OP_CASES.includes(name)) ratios.push(ratio);
+    if (opCaseNames.includes(name)) ratios.push(ratio);
   }
   if (ratios.length > 1) {
     const mean = Math.exp(ratios.reduce((sum, ratio) => sum + Math.log(ratio), 0) / ratios.length);
@@ -85,19 +86,20 @@ function compareCases(options) {
 
 function compareModel(options) {
   const args = ['--model', options.model, ...options.input.flatMap((input) => ['--input', input])];
-  const [cold, cached] = withEmptyCaches(options, (bench) =>
-    [1, 2].map(() => bench([...args, '--only', 'model_host_to_host'])),
+  const native = options.inBrowser
+    ? []
+    : withEmptyCaches(options, (bench) => [1, 2].map(() => bench([...args, '--only', 'model_host_to_host'])));
+  // A first result includes loading the model.
+  const results = runPeer(options.inBrowser ? [...args, '--tessera', options.tessera] : args).map(
+    (result) => ({ ...result, firstMs: result.loadMs + result.firstMs }),
   );
-  // Tessera's first result includes loading the model, so the peer's does too.
-  const [wasm, ...webgl] = runPeer(args).map((result) => ({
-    ...result,
-    firstMs: result.loadMs + result.firstMs,
-  }));
+  const [cold, cached] = options.inBrowser ? [results.pop()] : native;
+  const [wasm, ...webgl] = results;
   const peer = fastest(webgl);
   printCells(path.basename(options.model), 'Tessera ms', 'ORT ms', 'speed-up');
   printRow(`median, ${peer.name}`, cold, peer);
   printRow('first result, no caches', cold, peer, 'firstMs');
-  printRow('first result, second process', cached, peer, 'firstMs');
+  if (cached) printRow('first result, second process', cached, peer, 'firstMs');
   printRow('median, ort_wasm on the CPU', cold, wasm);
 }
 
@@ -112,7 +114,8 @@ try {
   });
   const [tessera, ...flags] = positionals;
   if (!tessera) throw new Error(USAGE);
-  (values.model ? compareModel : compareCases)({ ...values, tessera, flags });
+  const inBrowser = statSync(tessera, { throwIfNoEntry: false })?.isDirectory();
+  (values.model ? compareModel : compareCases)({ ...values, tessera, flags, inBrowser });
   console.log(`\n${[...renderers].join('\n')}`);
 } catch (error) {
   console.error(error.message);
