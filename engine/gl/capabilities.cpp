@@ -159,13 +159,15 @@ DeviceInfo describe_device(Context& context, const EngineOptions& options) {
 }
 
 DeviceProfile profile_of(const Functions& gl, const DeviceInfo& device, const EngineOptions& options) {
+  Choices choices = choices_of(options);
+  choices.favours_planes = is_webgl(device.version);
   return {.kind = device.device_class,
           .limits = device.limits,
           .dialect = device.api == Api::Gles ? glsl::Dialect::Es : glsl::Dialect::Desktop,
           .features = find_features(gl),
           // These follow the driver, whatever class it is planned as.
           .quirks = recognise(device).quirks,
-          .choices = choices_of(options)};
+          .choices = choices};
 }
 
 }  // namespace tessera::gl

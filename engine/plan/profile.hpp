@@ -41,7 +41,7 @@ struct Quirks {
   bool emulates_shared_memory = true;
   /// A software renderer's timestamps tell when work was queued, so a profile waits for each pass instead.
   bool stamps_time_when_queued = true;
-  /// Its textures are in host memory, so a pixel buffer only adds a copy to an upload.
+  /// Its textures are in host memory, so a pixel buffer only adds a copy to an upload. WebGL cannot map one.
   bool uploads_best_directly = true;
   /// SwiftShader stores Inf into a half as NaN, and an image store of either changes the next channel. So
   /// halves are drawn, with a finite number that overflows. Other drivers saturate that, so no unknown one
@@ -90,6 +90,9 @@ struct Choices {
   std::optional<double> pass_budget;
   Precision arithmetic = Precision::Float32;
   bool shares_programs = false;  ///< This is a plan's choice; see `PlanOptions`.
+  /// A plan may take twice what is live, rather than give up its planes. Chosen for WebGL, where no pass has
+  /// another way to share fetches between texels.
+  bool favours_planes = false;
 };
 
 struct DeviceProfile {

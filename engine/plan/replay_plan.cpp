@@ -186,6 +186,9 @@ ReplayPlan plan_replay(const KernelGraph& graph, const ReplayRequest& request, c
   Draft best = draft_with(Planes::WhereFaster);
   for (const Planes planes : {Planes::Everywhere, Planes::Nowhere}) {
     if (best.is_compact() || !best.has_planes() || device.choices.shares_programs) break;
+    const bool may_keep_planes =
+        device.choices.favours_planes && best.bytes() <= 2 * best.plan.memory.live_bytes;
+    if (planes == Planes::Nowhere && may_keep_planes) break;
     Draft other = draft_with(planes);
     if (other.is_compact() || other.bytes() < best.bytes()) best = std::move(other);
   }
