@@ -64,7 +64,7 @@ for (const [source, model, pixels] of [
         .getByText(/^(?!Waiting|Compiling)/)
         .and(page.getByRole('status'))
         .waitFor();
-      assert.match(await page.getByRole('status').textContent(), /^Frame \d+, 512 x 512/);
+      assert.match(await page.getByRole('status').textContent(), /^Blurring 512 x 512/);
       await page.screenshot({ path: `${SITE}/demo-${source}.png`, fullPage: true });
       const [face, shuttle] = await keptDetail(page, [
         [0.37, 0.17, 0.14, 0.14],

@@ -106,12 +106,13 @@ test('a frame and its read make no call that waits', async (page) => {
       else if (/^(get|is(?!Enabled|ContextLost)|check|finish|clientWait)/.test(name)) calls.push(name);
     });
     const engine = await Engine.create(ON_GPU);
+    const video = await videoOf(pattern(8, 8));
     const frame = engine.imageInput(8, 8);
     const plan = await engine.compile([frame], [frame.drawing(), frame.max()]);
     let result;
     for (let i = 0; i < 3; i++) {
       calls = [];
-      result = await engine.scope(() => read(plan.run([pattern(8, 8)])[0]));
+      result = await engine.scope(() => read(plan.run([video])[0]));
     }
     return { calls: calls.filter((call) => call !== 'polled'), result };
   });

@@ -58,11 +58,15 @@ for (const file of [
     `${file} matches its reference`,
     async (page, context) => {
       const folder = file.replace(/[^/]*$/, 'test_data_set_0');
-      const { outputs, passes, draws } = await page.evaluate(
+      const { outputs, passes, draws, withPlanes } = await page.evaluate(
         async ([file, folder]) => {
           const { readTensor } = await import('/tests/onnx.js');
           let draws = 0;
-          watchGl((name) => (draws += name === 'drawArrays'));
+          let withPlanes = 0;
+          watchGl((name, [buffers]) => {
+            draws += name === 'drawArrays';
+            withPlanes += name === 'drawBuffers' && buffers.length > 1;
+          });
           const engine = await Engine.create();
           const net = await engine.network(`/shared/${file}`);
           const inputs = {};
@@ -76,7 +80,7 @@ for (const file of [
             data: Array.from(data, Number),
             shape,
           }));
-          return { outputs, passes: engine.statistics.passes - passes, draws };
+          return { outputs, passes: engine.statistics.passes - passes, draws, withPlanes };
         },
         [file, folder],
       );
@@ -91,6 +95,8 @@ for (const file of [
       });
       context.diagnostic(`${passes} passes, ${draws} draws, error ${Math.max(...errors).toExponential(1)}`);
       assert.ok(passes >= 10 && draws >= passes);
+      // These keep their planes only because plans for WebGL may take more memory.
+      if (file.startsWith('models/')) assert.ok(withPlanes >= 5);
     },
     needsShared,
   );

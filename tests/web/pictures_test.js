@@ -9,9 +9,10 @@ test('images, canvases, bitmaps, frames and videos arrive as the page shows them
     const pixels = pattern(33, 18);
     const canvas = canvasOf(pixels);
     const image = Object.assign(new Image(5, 5), { src: canvas.toDataURL() });
-    await image.decode();
+    const dense = Object.assign(new Image(), { srcset: `${image.src} 3x` });
+    await Promise.all([image.decode(), dense.decode()]);
     const frame = new VideoFrame(canvas, { timestamp: 0 });
-    const tensors = [pixels, canvas, image, await createImageBitmap(pixels), frame].map((each) =>
+    const tensors = [pixels, canvas, image, dense, await createImageBitmap(pixels), frame].map((each) =>
       engine.snapshot(each),
     );
     frame.close();
@@ -22,7 +23,7 @@ test('images, canvases, bitmaps, frames and videos arrive as the page shows them
       video: [await read(engine.snapshot(video)), pixelsOf(video, 32, 18)],
     };
   });
-  assert.deepEqual(results, Array(5).fill(['uint8', [18, 33, 4], expected]));
+  assert.deepEqual(results, Array(6).fill(['uint8', [18, 33, 4], expected]));
   // Each path rounds its own conversion from YUV.
   assertClose(...video, 2 / 255);
 });

@@ -65,7 +65,6 @@ async function main() {
   let network;
   let plan;
   let isStale = true;
-  let frames = 0;
 
   async function showFrame() {
     const { videoWidth: width, videoHeight: height } = video;
@@ -81,7 +80,8 @@ async function main() {
       plan.run([video]);
       // Frames are dropped, rather than queued, while the GPU is behind.
       await engine.finish();
-      status.textContent = `Frame ${++frames}, ${width} x ${height}, on ${engine.renderer}`;
+      const text = `Blurring ${width} x ${height} on ${engine.renderer}`;
+      if (status.textContent !== text) status.textContent = text;
     }
   }
 

@@ -5,6 +5,11 @@ import type { Gl } from './gl.js';
 import type { Native, View } from './native.js';
 import type { Picture, Target, Texture } from './types.js';
 
+interface Size {
+  width: number;
+  height: number;
+}
+
 /** Runs `work` with these settings, and then puts back the host's. */
 function withState<T>(
   owner: Gl,
@@ -108,6 +113,7 @@ export class Pictures {
   /** One for each picture of a call. They serve every call. */
   readonly #uploads: WebGLTexture[] = [];
   readonly #longestSide: number;
+  readonly #measured = new WeakMap<Element, { address: string; sizes: string; size: Size }>();
   #used = 0;
 
   constructor(gl: Gl, native: Native) {
@@ -195,7 +201,19 @@ export class Pictures {
       gl.bindTexture(gl.TEXTURE_2D, texture);
       gl.texImage2D(gl.TEXTURE_2D, 0, gl.RGBA8, gl.RGBA, gl.UNSIGNED_BYTE, source);
     });
-    facts.set(texture, { width, height, format: gl.RGBA8 });
-    return { glName: names.borrow(texture), width, height };
+    const size = 'currentSrc' in source ? this.#sizeAsUploaded(source, texture) : { width, height };
+    facts.set(texture, { ...size, format: gl.RGBA8 });
+    return { glName: names.borrow(texture), width: size.width, height: size.height };
+  }
+
+  /** An element may upload another size than it tells, as with `srcset` or SVG. So it is measured when it changes. */
+  #sizeAsUploaded(element: HTMLImageElement | HTMLVideoElement, texture: WebGLTexture): Size {
+    const address = element.currentSrc;
+    const sizes = `${sizeOf(element)} ${element.width} ${element.height}`;
+    const known = this.#measured.get(element);
+    if (known?.address === address && known.sizes === sizes) return known.size;
+    const size = measure(this.#gl, texture) ?? { width: 0, height: 0 };
+    this.#measured.set(element, { address, sizes, size });
+    return size;
   }
 }
