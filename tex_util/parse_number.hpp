@@ -13,9 +13,9 @@ namespace tessera {
 template <class T>
 std::optional<T> parse_number(std::string_view text) {
   T value = 0;
-  if constexpr (requires { std::from_chars(text.data(), text.data(), value); }) {
-    const char* const last = text.data() + text.size();
-    if (std::from_chars(text.data(), last, value) != std::from_chars_result{last, {}}) return std::nullopt;
+  if constexpr (requires(const char* at) { std::from_chars(at, at, value); }) {
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
   } else {
     // Emscripten's library has that only for integers. Its locale always has a decimal point.
     const std::string ended(text);
