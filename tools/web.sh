@@ -54,16 +54,39 @@ build_web() {
   )
 }
 
-# web [build | ARGUMENT...]: the arguments go to `node --test`, as in --test-name-pattern=three.
+# `biome check --write`, with the same paths, formats the TypeScript and JavaScript.
+lint_web() {
+  # Without threads, that check takes constants for dynamic.
+  clang-tidy-19 --quiet --checks=-bugprone-dynamic-static-initializers tools/bindings/web/module.cpp -- \
+    -std=c++20 --target=wasm32-unknown-emscripten \
+    --sysroot="$(em-config CACHE)/sysroot" -iwithsysroot/include/compat -fwasm-exceptions \
+    -isystem build-web/dependencies/include -I. -I{tex_util,engine,ops,ops/model}/include
+  (cd tools/bindings/web && node_modules/.bin/biome ci --colors off --error-on-warnings --config-path . . ../../../tests/web)
+}
+
+bench_web() {
+  local compare=(node tools/bench/peers/compare.mjs tools/bindings/web/dist) models=${TESSERA_SHARED_DIR:-}/models
+  [[ -d tools/bench/peers/node_modules ]] || npm install --silent --no-package-lock --prefix tools/bench/peers
+  "${compare[@]}"
+  [[ -n ${TESSERA_SHARED_DIR:-} ]] || { echo "Skipped: the models need TESSERA_SHARED_DIR." && return; }
+  "${compare[@]}" --model "$models/ultraface_rfb320/model.onnx" --input input=1x3x240x320
+  "${compare[@]}" --model "$models/tcmonodepth_small/model.onnx" --input input=1x3x192x320
+}
+
+# web [build | bench | ARGUMENT...]: the arguments go to `node --test`, as in --test-name-pattern=three.
 web() {
-  local package=tools/bindings/web site=$PWD/build-web/site status=0
+  local site=$PWD/build-web/site status=0
   build_web
   [[ ${1:-} != build ]] || return 0
-  install_packages chromium ffmpeg libegl-mesa0 libgl1-mesa-dri libgles2
-  (cd $package && node_modules/.bin/biome ci --colors off --error-on-warnings --config-path . . ../../../tests/web)
+  install_packages chromium clang-tidy-19 ffmpeg libegl-mesa0 libgl1-mesa-dri libgles2
+  if [[ ${1:-} == bench ]]; then
+    bench_web
+    return
+  fi
+  lint_web
   rm -rf "$site"
   mkdir -p "$site"
-  npm pack --silent --ignore-scripts --pack-destination "$site" ./$package
+  npm pack --silent --ignore-scripts --pack-destination "$site" ./tools/bindings/web
   npm install --silent --offline --no-save --prefix "$site" "$site"/tessera-*.tgz
   TESSERA_WEB_SITE=$site node --test --test-concurrency=1 --test-reporter=spec "$@" tests/web/*_test.js |
     tee build-web/tests.log || status=$?

@@ -49,12 +49,11 @@ function watchGl(see) {
   const { prototype } = WebGL2RenderingContext;
   for (const [name, { value: original }] of Object.entries(Object.getOwnPropertyDescriptors(prototype))) {
     if (typeof original !== 'function' || name === 'constructor') continue;
-    const watched = function (...values) {
+    prototype[name] = function (...values) {
       const result = original.apply(this, values);
       see(name, values, result);
       return result;
     };
-    prototype[name] = Object.defineProperty(watched, 'length', { value: original.length });
   }
 }
 

@@ -94,6 +94,34 @@ test('a tensor too long for one layer of a texture comes back whole', async (pag
   assert.deepEqual(wrong, [20_000, 0]);
 });
 
+test("a phone's GPU, which renders in tiles and only to halves, gets plans of its own", async (page) => {
+  const { refused, result, calls } = await page.evaluate(async () => {
+    const calls = new Set();
+    watchGl((name) => calls.add(name));
+    const gl = new OffscreenCanvas(1, 1).getContext('webgl2');
+    const [ask, extend] = [gl.getParameter.bind(gl), gl.getExtension.bind(gl)];
+    const { UNMASKED_RENDERER_WEBGL } = extend('WEBGL_debug_renderer_info');
+    gl.getParameter = (name) => (name === UNMASKED_RENDERER_WEBGL ? 'Apple GPU' : ask(name));
+    gl.getExtension = (name) => (/EXT_color_buffer_float|EXT_float_blend/.test(name) ? null : extend(name));
+    const refused = await failure(() => Engine.attach(gl));
+    const engine = await Engine.attach(gl, { ...ON_GPU, precision: 'float16' });
+    const x = engine.input([2, 2]);
+    const plan = await engine.compile([x], [x.matmul(x).add(0.5)]);
+    const result = await read(
+      plan.run([
+        [
+          [1, 2],
+          [3, 4],
+        ],
+      ])[0],
+    );
+    return { refused, result, calls: [...calls] };
+  });
+  assert.match(refused, /^Unsupported.*no float32 targets/);
+  assert.deepEqual(result, [7.5, 10.5, 15.5, 22.5]);
+  assert.ok(calls.includes('invalidateFramebuffer'));
+});
+
 test('a kernel takes inputs and uniforms, or only a shape', async (page) => {
   const [scaled, counted] = await page.evaluate(async () => {
     const engine = await Engine.create(ON_GPU);

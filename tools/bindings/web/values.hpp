@@ -74,8 +74,8 @@ inline Precision precision_from(const val& name) {
 }
 
 inline const bindings::NamedFormat& format_from(const val& name) {
-  std::vector<std::string_view> names;
-  for (const bindings::NamedFormat& format : bindings::pixel_formats) names.push_back(format.name);
+  std::array<std::string_view, bindings::pixel_formats.size()> names;
+  std::ranges::transform(bindings::pixel_formats, names.begin(), &bindings::NamedFormat::name);
   return bindings::pixel_formats.at(choice_from(name, "pixel format", names));
 }
 

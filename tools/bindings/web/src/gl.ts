@@ -25,23 +25,23 @@ const EXTENSIONS = [
   'EXT_float_blend',
   'KHR_parallel_shader_compile',
 ];
-/** These take only numbers, and mean the same in WebGL. */
-const UNCHANGED = [
-  'activeTexture',
-  'blendEquation',
-  'blendEquationSeparate',
-  'blendFuncSeparate',
-  'colorMask',
-  'disable',
-  'enable',
-  'flush',
-  'pauseTransformFeedback',
-  'pixelStorei',
-  'resumeTransformFeedback',
-  'scissor',
-  'texParameteri',
-  'viewport',
-] as const;
+/** These mean the same in WebGL, and take so many numbers. */
+const UNCHANGED = {
+  ActiveTexture: 1,
+  BlendEquation: 1,
+  BlendEquationSeparate: 2,
+  BlendFuncSeparate: 4,
+  ColorMask: 4,
+  Disable: 1,
+  Enable: 1,
+  Flush: 0,
+  PauseTransformFeedback: 0,
+  PixelStorei: 2,
+  ResumeTransformFeedback: 0,
+  Scissor: 4,
+  TexParameteri: 3,
+  Viewport: 4,
+};
 const KINDS = ['Buffer', 'Framebuffer', 'Sampler', 'Texture', 'VertexArray'] as const;
 
 /** Each must declare all its parameters, since their count gives its signature. */
@@ -185,8 +185,10 @@ export class Gl {
       SamplerParameteri: (name, which, value) =>
         gl.samplerParameteri(names.get(name) as WebGLSampler, which, value),
     };
-    for (const name of UNCHANGED)
-      commands[name.replace(/./, (first) => first.toUpperCase())] = (gl[name] as () => void).bind(gl);
+    for (const [name, count] of Object.entries(UNCHANGED)) {
+      const method = Reflect.get(gl, name[0].toLowerCase() + name.slice(1));
+      commands[name] = Object.defineProperty(method.bind(gl), 'length', { value: count });
+    }
     for (const kind of KINDS) {
       commands[`Gen${kind}s`] = (count, out) =>
         this.#store(
