@@ -36,6 +36,18 @@ Value pick(const std::array<Value, 4>& channels, const Lane& lane) {
                 select(even, channels[2], channels[3]));
 }
 
+bool samples_centres(const Source& source) {
+  const Encoding encoding = source.layout.encoding;
+  return source.is_sampled && source.kind == Source::Kind::Texture &&
+         (encoding == Encoding::Float32 || encoding == Encoding::Float16);
+}
+
+std::string sampling_pattern(int unit, bool layered) {
+  const std::string centre = fmt::format("(vec2({{0}}, {{1}}) + 0.5) / vec2(textureSize(input{}, 0))", unit);
+  return fmt::format("textureLod(input{}, {}, 0.0)", unit,
+                     layered ? fmt::format("vec3({}, {{2}})", centre) : centre);
+}
+
 }  // namespace
 
 TexelCoords texel_of(const TextureLayout& layout, const Index& at) {
@@ -92,7 +104,9 @@ SourceReader::SourceReader(Builder& builder, const Source& source, int& next_uni
     } else {
       declaration = fmt::format("uniform highp {}sampler2D{} input{};",
                                 integer_prefix(source.layout.encoding), layered ? "Array" : "", next_unit);
-      fetch_pattern_ = fmt::format("texelFetch(input{}, {}, 0)", next_unit++, texel);
+      fetch_pattern_ = samples_centres(source)
+                           ? sampling_pattern(next_unit++, layered)
+                           : fmt::format("texelFetch(input{}, {}, 0)", next_unit++, texel);
     }
     builder.declare(fmt::format("{}  // {}, {}", declaration, to_string(source.dtype),
                                 source.layout.packing.kind == Packing::Kind::Single ? "unpacked" : "packed"));

@@ -218,8 +218,8 @@ std::uint64_t key_of(const Pass& pass) {
   KeyWriter key;
   key.add(sources.size(), terms.size(), outputs.size(), dialect, keeps_samplers, calls_isnan, stores_no_inf,
           first_output, is_sliced);
-  for (const auto& [kind, dtype, layout, srgb, image_unit, sampler] : sources)
-    key.add(kind, dtype, layout, srgb, image_unit.value_or(-1), sampler);
+  for (const auto& [kind, dtype, layout, srgb, image_unit, sampler, is_sampled] : sources)
+    key.add(kind, dtype, layout, srgb, image_unit.value_or(-1), sampler, is_sampled);
   for (const auto& [kernel, source, shape, dtype, inputs] : terms) {
     key.add(kernel != nullptr ? kernel->key : 0, source, shape, dtype, inputs.size());
     for (const int input : inputs) key.add(input);

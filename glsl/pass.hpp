@@ -27,6 +27,7 @@ struct Source {
   bool srgb = false;              ///< Fetches decode it, and that has to be undone.
   std::optional<int> image_unit;  ///< Set if the texture is read as an image, and takes no sampler.
   Sampler sampler = Sampler::Plain;
+  bool is_sampled = false;  ///< The engine's float textures are sampled at their texels' centres.
 };
 
 /// A tensor inside a pass: a source, or a kernel applied to earlier terms.

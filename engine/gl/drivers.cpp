@@ -35,7 +35,8 @@ Driver recognise(const DeviceInfo& device) {
                      .emulates_shared_memory = is_software || tiles_without,
                      .stamps_time_when_queued = is_software,
                      .uploads_best_directly = is_software || is_webgl(device.version),
-                     .spoils_special_halves = names({"SwiftShader"})}};
+                     .spoils_special_halves = names({"SwiftShader"}),
+                     .samples_faster_than_it_fetches = names({"llvmpipe"}) && is_webgl(device.version)}};
 }
 
 }  // namespace tessera::gl

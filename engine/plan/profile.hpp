@@ -27,7 +27,7 @@ struct Features {
 };
 
 /// Faults and oddities that only some drivers have, and whose answers would cost the others. Each answer but
-/// the last is right on any driver, so one that is not known is taken to have them all.
+/// the last two suits any driver, so one that is not known is taken to have them all.
 struct Quirks {
   /// NVIDIA 580 drops a sampler whose value cancels, as in `(b - x) + x`, when it links a fragment shader,
   /// and then fails or crashes when it draws. So each shader also asks its samplers for their sizes.
@@ -47,6 +47,9 @@ struct Quirks {
   /// halves are drawn, with a finite number that overflows. Other drivers saturate that, so no unknown one
   /// gets this.
   bool spoils_special_halves = false;
+  /// llvmpipe samples the nearest float texel in two thirds of the time that it takes to fetch it. Only WebGL
+  /// gets this, since elsewhere its image loads are faster still.
+  bool samples_faster_than_it_fetches = false;
 };
 
 /// What a class of device asks of its plans, within the limits that GL reports. docs/devices.md has the

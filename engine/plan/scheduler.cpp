@@ -132,6 +132,7 @@ void fit_to_driver(const DeviceProfile& device, glsl::Pass& pass) {
   for (glsl::Source& source : pass.sources) {
     if (source.kind == glsl::Source::Kind::Texture && can_be_image(source.layout) && unit < units)
       source.image_unit = unit++;
+    source.is_sampled = device.quirks.samples_faster_than_it_fetches;
   }
 }
 

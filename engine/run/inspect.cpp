@@ -107,7 +107,7 @@ Engine engine_without_context(const DeviceInfo& device, const EngineOptions& opt
 }
 
 std::vector<std::string> quirks(const Engine& engine) {
-  const auto& [samplers, finite, binaries, shared, stamps, uploads, halves] =
+  const auto& [samplers, finite, binaries, shared, stamps, uploads, halves, samples] =
       Access::core(engine).profile().quirks;
   std::vector<std::string> names;
   for (const auto& [has_it, name] : {std::pair{samplers, "drops_cancelled_samplers"},
@@ -116,7 +116,8 @@ std::vector<std::string> quirks(const Engine& engine) {
                                      {shared, "emulates_shared_memory"},
                                      {stamps, "stamps_time_when_queued"},
                                      {uploads, "uploads_best_directly"},
-                                     {halves, "spoils_special_halves"}}) {
+                                     {halves, "spoils_special_halves"},
+                                     {samples, "samples_faster_than_it_fetches"}}) {
     if (has_it) names.emplace_back(name);
   }
   return names;

@@ -151,7 +151,8 @@ TEST_CASE("an unknown driver gets the strictest class and every quirk's answer")
   CHECK(driver.kind == DeviceClass::Tiled);
   // All but the one whose answer is wrong on other drivers.
   CHECK_FALSE(device.quirks.spoils_special_halves);
-  CHECK(unstable::quirks(detail::Core::for_planning(device)).size() == sizeof(Quirks) - 1);
+  CHECK_FALSE(device.quirks.samples_faster_than_it_fetches);
+  CHECK(unstable::quirks(detail::Core::for_planning(device)).size() == sizeof(Quirks) - 2);
 }
 
 TEST_CASE("a table cannot prefer a schedule that it lacks") {
