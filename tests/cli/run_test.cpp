@@ -68,6 +68,15 @@ TEST_CASE_METHOD(Shell, "a kernel with CRLF line ends takes --set and --repeat")
   fails("tessera run in.npy --op sub=2 --op reciprocal --check-finite -o x.npy", 1, {"reciprocal", "[1]"});
 }
 
+TEST_CASE_METHOD(Shell, "a vector from a kernel with no input takes the place of the channels") {
+  write("fill.glsl",
+        "#pragma tessera version 1\n#pragma tessera output vec2 y\nvoid main() { y = vec2(1.0, 2.0); }\n");
+  const Shape like = GENERATE(Shape{5, 7}, Shape{5, 7, 3}, Shape{5, 7, 9});
+  write("in.npy", noise(like));
+  ok("tessera run in.npy --kernel fill.glsl -o out.npy");
+  CHECK(values("out.npy").shape == Shape{5, 7, 2});
+}
+
 TEST_CASE_METHOD(Shell, "--set is for the kernel before it, or for all if it comes first") {
   write("gain.glsl",
         "#pragma tessera version 1\n#pragma tessera input float x\n#pragma tessera uniform vec2 step_size\n"

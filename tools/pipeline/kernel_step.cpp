@@ -164,11 +164,12 @@ class KernelStep : public Step {
   }
 
  private:
-  /// The outputs get the shape of `like`, whose last axis a vector takes the place of.
+  /// The outputs get the shape of `like`. A vector takes the place of its channels, if it has any.
   [[nodiscard]] std::vector<Tensor> generated(const Tensor& like, KernelCall call) const {
     const Shape shape = like.shape();
-    const bool has_vector = kernel_.definition().outputs.front().size > 1 && shape.rank() > 0;
-    call.shape = Shape(std::span(shape.begin(), shape.end() - (has_vector ? 1 : 0)));
+    const int size = kernel_.definition().outputs.front().size;
+    const bool has_channels = shape.rank() > 2 || (shape.rank() > 0 && shape[-1] <= 4);
+    call.shape = Shape(std::span(shape.begin(), shape.end() - (size > 1 && has_channels ? 1 : 0)));
     return kernel_.generate(like.engine(), call);
   }
 
