@@ -106,6 +106,7 @@ def pipeline_cases() -> dict[str, Work]:
         "crops_32": lambda: torchvision.ops.roi_align(frame, regions, 112, sampling_ratio=1, aligned=True),
         "fft_2048": lambda: torch.fft.fft2(signal),
         "sort_1m": lambda: values.sort(),
+        "argsort_1m": lambda: values.sort(),
         "scatter_add_16384": lambda: amounts.new_zeros(4096).index_add_(0, cells, amounts),
     }
 

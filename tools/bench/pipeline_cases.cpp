@@ -98,14 +98,15 @@ Planned fft_work(Size rows, Size columns) {
           .checked_points = 8};
 }
 
-Planned sort_work(Size count) {
+/// `by_indices` finds the order too, as PyTorch always does.
+Planned sort_work(Size count, bool by_indices) {
   const auto sorted = [](const Inputs& in) {
     std::vector<float> values = in[0].values;
     std::ranges::sort(values);
     return values;
   };
   return {.inputs = {{count}},
-          .op = [](const Tensors& in) { return sort(in[0]); },
+          .op = [=](const Tensors& in) { return by_indices ? gather(in[0], argsort(in[0])) : sort(in[0]); },
           .expected = computed_once(sorted)};
 }
 
@@ -192,7 +193,8 @@ std::vector<Case> pipeline_cases(int scale) {
   return {queued("nms_8400", suppression_work(8400 * k)),
           queued("crops_32", crop_work(32 * k)),
           queued("fft_2048", fft_work(2048 * k, 2048)),
-          queued("sort_1m", sort_work(k << 20)),
+          queued("sort_1m", sort_work(k << 20, false)),
+          queued("argsort_1m", sort_work(k << 20, true)),
           queued("box_radius_4", box_work({1080 * k, 1920, 3}, 4)),
           queued("box_radius_64", box_work({1080 * k, 1920, 3}, 64)),
           queued("guided_radius_4", guided_work({1080 * k, 1920}, 4)),
