@@ -55,11 +55,20 @@ struct Warper {
     return read_float(in, 1, at);
   }
 
+  /// A perspective matrix means the same at any scale, but its determinant must stay in a float's range.
+  [[nodiscard]] Value taming_scale(Invocation& in, const Coord& batch) const {
+    Value largest = 0.0F;
+    for (int i = 0; i < 9; ++i) largest = max(largest, abs(number(in, batch, {i / 3, i % 3})));
+    return select(largest < 1e-4F || largest > 1e9F, 1.0F / largest, 1.0F);
+  }
+
   [[nodiscard]] Homogeneous by_matrix(Invocation& in, const Coord& batch, const Value& x,
                                       const Value& y) const {
+    const Value scale = mapping == Mapping::Affine ? Value(1.0F) : taming_scale(in, batch);
     const auto row = [&](int i) {
       if (i == 2 && mapping == Mapping::Affine) return Homogeneous{0.0F, 0.0F, 1.0F};
-      return Homogeneous{number(in, batch, {i, 0}), number(in, batch, {i, 1}), number(in, batch, {i, 2})};
+      const auto entry = [&](int j) { return number(in, batch, {i, j}) * scale; };
+      return Homogeneous{entry(0), entry(1), entry(2)};
     };
     const Homogeneous point{x, y, 1.0F};
     if (inverse) return {dot(row(0), point), dot(row(1), point), dot(row(2), point)};

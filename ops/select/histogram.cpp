@@ -65,14 +65,18 @@ struct Bincount {
 Value bin_of(Invocation& in, const Index& at, std::int64_t bins, int channel_axis) {
   const Value value = convert(in.read(0, at), glsl::Type::Float);
   const Value low = in.read(1, {});
-  const Value range = in.read(2, {}) - low;
-  const Value scaled = (value - low) * in.ratio(static_cast<double>(bins));
+  const Value high = in.read(2, {});
+  // The range times the bins must not overflow.
+  const Value scale = select(max(abs(low), abs(high)) > 0x1p100F, 0x1p-30F, 1.0F);
+  const Value start = low * scale;
+  const Value range = multiply_add(high, scale, -start);
+  const Value scaled = multiply_add(value, scale, -start) * in.ratio(static_cast<double>(bins));
   // A GPU's quotient can be a hair off, which would move values that lie on an edge.
   const Value guess = floor(scaled / range);
   const Value bin =
       guess + select(guess * range > scaled, -1.0F, select((guess + 1.0F) * range <= scaled, 1.0F, 0.0F));
   const Coord own = clamp(to_coord(convert(bin, glsl::Type::Int), glsl::any_int), 0, bins - 1);
-  const Value counts = !is_nan(value) && value >= low && value <= in.read(2, {});
+  const Value counts = !is_nan(value) && value >= low && value <= high;
   return select(counts, to_value(channel_axis < 0 ? own : at[channel_axis] * bins + own), -1);
 }
 

@@ -219,6 +219,8 @@ def warps():
     matrix = exact([[1.1, 0.2, -1], [0.1, 0.9, 1], [0.02, -0.01, 1]])
     case("warp_perspective", x, ("{},11,9", matrix), warped(x, matrix, 11, 9))
     case("warp_perspective", x, ("{},inverse", matrix), warped(x, matrix, 9, 11, inverse=True))
+    for scale in 2.0**-60, 2.0**60:
+        case("warp_perspective", x, ("{}", matrix * scale), warped(x, matrix, 9, 11), marks="float32")
 
     def turned(degrees):
         return ndimage.rotate(x, degrees, reshape=False, order=1, mode="grid-constant")
@@ -432,6 +434,8 @@ def sorting_and_counting():
     case("histogram", x, "4", ints(np.histogram(x, 4, (0, 255))[0]), 0, "gpu")
     x = np.concatenate([floats(99, low=-0.5, high=1.5), [0, 1, 0.25, np.nan, np.inf]])
     case("histogram", x, "8", ints(np.histogram(x[:-2], 8, (0, 1))[0]), 0)
+    x = floats(99, low=-1) * 2.0**127
+    case("histogram", x, "7,-3e38,3e38", ints(np.histogram(x, 7, (-3e38, 3e38))[0]), 0, "float32")
 
     x = floats(3, 301, low=0.9, high=1.1)
     case("cumprod", x, "1", np.cumprod(x, 1), marks="gpu float32")

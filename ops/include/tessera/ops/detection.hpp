@@ -47,7 +47,8 @@ struct Detections {
 /// Non-maximum suppression of one picture's candidates.
 ///
 /// `boxes` is [N, 4]. `scores` is [N], or [N, classes], in which case each box gets its best class. Boxes of
-/// equal score keep their order, and a score of NaN is never kept.
+/// equal score keep their order, and a score of NaN is never kept. As in ONNX, a box may give its corners in
+/// either order. To `box_iou` and `draw_boxes`, one whose second corner comes first is empty.
 TESSERA_API Detections select_detections(const Tensor& boxes, const Tensor& scores,
                                          const DetectionOptions& options = {});
 
@@ -57,8 +58,7 @@ struct MarkOptions {
   /// RGB as [3] for all marks, or [N, 3] for each. Floats span 0..1, and integers 0..255. By default green.
   Tensor colours;
   /// In pixels: the thickness of an outline, which lies inside its box, or the radius of a point.
-  float size =
-      2;  ///< In pixels: the thickness of an outline, which lies inside its box, or a point's radius.
+  float size = 2;
   ImageLayout layout = ImageLayout::Auto;
 };
 /// Draws the outlines of `boxes`, [N, 4], on a grey, RGB or RGBA picture. Marks are opaque, and earlier ones
