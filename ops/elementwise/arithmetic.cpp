@@ -180,9 +180,13 @@ OpEntries ops::arithmetic_entries() {
       binary<minimum>("minimum", "The lesser of two"),
       binary<maximum>("maximum", "The greater of two"),
       {"clip",
-       "x kept between a low and a high value",
-       {required(Value, "low"), required(Value, "high")},
-       [](First x, Rest a) -> OpResults { return clip(x, a.operand("low"), a.operand("high")); }},
+       "x kept between a low and a high value, of which one can be left out",
+       {optional(Value, "low"), optional(Value, "high")},
+       [](First x, Rest a) -> OpResults {
+         require(a.has("low") || a.has("high"), "clip: give a low or a high value");
+         if (!a.has("low")) return minimum(x, a.operand("high"));
+         return a.has("high") ? clip(x, a.operand("low"), a.operand("high")) : maximum(x, a.operand("low"));
+       }},
       {"mix",
        "From x where t is 0 to another where it is 1",
        {required(Value, "other"), required(Value, "t")},

@@ -208,10 +208,11 @@ OpEntries ops::creation_entries() {
          return full(x.engine(), shape_in(x, a), a.operand("value").number(), dtype_in(a));
        }},
       {"arange",
-       "Numbers from a start up to a stop",
-       {required(Real, "start"), required(Real, "stop"), named(Real, "step")},
+       "Numbers from a start up to a stop; one number alone is the stop",
+       {required(Real, "start"), optional(Real, "stop"), optional(Real, "step")},
        [](First x, Rest a) -> OpResults {
-         return arange(x.engine(), a.operand("start").number(), a.operand("stop").number(),
+         const Number first = a.operand("start").number();
+         return arange(x.engine(), a.has("stop") ? first : 0, a.operand("stop", first).number(),
                        a.operand("step", 1).number());
        }},
       {"linspace",

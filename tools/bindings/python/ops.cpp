@@ -2,11 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <deque>
 #include <utility>
 
 #include <tessera/ops/creation.hpp>
 #include <tessera/ops/kernel.hpp>
+#include <tessera/ops/movement.hpp>
 
 #include "tools/bindings/calls.hpp"
 #include "tools/bindings/python/module.hpp"
@@ -52,8 +54,6 @@ bindings::OpCall::Item item_from(const Parameter& parameter, nb::handle value, c
 }
 
 void add_argument(bindings::OpCall& call, const Parameter& parameter, nb::handle value, const Owner& owner) {
-  if (value.is_none() && parameter.name == "axis" && !parameter.is_list)
-    throw nb::type_error("axis=None does not flatten here; reshape(-1) first");
   if (value.is_none()) return;
   if (!parameter.is_list || !is_sequence(value))
     return call.add(parameter, item_from(parameter, value, owner));
@@ -68,14 +68,33 @@ std::string_view parameter_named(std::string_view name) {
   return name == "keepdims" ? "keep_dims" : name == "from_" ? "from" : name;
 }
 
+/// Whether NumPy's op takes all elements as one row when it gets no axis.
+bool flattens(const OpEntry& op) {
+  constexpr std::array names{"argmin", "argmax", "cumsum", "cumprod", "roll"};
+  return std::ranges::count(names, op.name) > 0;
+}
+
+Tensor call_flattened(const OpEntry& op, bindings::OpCall& call, const Tensor& x) {
+  call.add(call.parameter("axis"), Number(0));
+  const Tensor result = call(reshape(x, {x.shape().elements()})).tensors.front();
+  if (op.name == "roll") return reshape(result, x.shape());
+  const bool keeps_dims = op.name.starts_with("arg") && call.has("keep_dims");
+  return keeps_dims ? reshape(result, Shape(std::vector<std::int64_t>(x.rank(), 1))) : result;
+}
+
 nb::object call_op(const OpEntry& op, const std::shared_ptr<Owner>& owner, const Tensor& x, nb::handle values,
                    std::size_t skipped, nb::handle named) {
   bindings::OpCall call(op);
+  const auto add = [&](const Parameter& parameter, nb::handle value) {
+    if (value.is_none() && parameter.name == "axis" && !parameter.is_list && !flattens(op))
+      throw nb::type_error("axis=None does not flatten here; reshape(-1) first");
+    add_argument(call, parameter, value, *owner);
+  };
   for (const nb::handle value : values) {
     if (skipped > 0) {
       --skipped;
     } else {
-      add_argument(call, call.parameter(""), value, *owner);
+      add(call.parameter(""), value);
     }
   }
   if (named.is_valid()) {
@@ -83,10 +102,10 @@ nb::object call_op(const OpEntry& op, const std::shared_ptr<Owner>& owner, const
       const std::string_view name = parameter_named(nb::borrow<nb::str>(key).c_str());
       // NumPy's functions pass these on to a tensor's methods.
       if (value.is_none() && (name == "out" || name == "dtype")) continue;
-      add_argument(call, call.parameter(name), value, *owner);
+      add(call.parameter(name), value);
     }
   }
-  if (op.name == "roll" && x.rank() > 1 && !call.has("axis")) throw nb::type_error("roll needs an axis");
+  if (flattens(op) && !call.has("axis")) return nb::cast(PyTensor{owner, call_flattened(op, call, x)});
   const unstable::OpResults results = call(x);
   if (results.names.size() == 1 && results.names.front().empty())
     return nb::cast(PyTensor{owner, results.tensors.front()});
@@ -177,13 +196,15 @@ const char* signature_of(const OpEntry& op, std::string_view name, Form form, st
     words.push_back(word + " = ...");
   };
   for (const Parameter& parameter : op.parameters) {
-    const std::string word =
-        fmt::format("{}: {}", parameter.name == "from" ? "from_" : parameter.name, annotation_of(parameter));
+    const bool is_optional =
+        parameter.use == Parameter::Use::Optional || (parameter.name == "axis" && flattens(op));
+    const std::string word = fmt::format("{}: {}{}", parameter.name == "from" ? "from_" : parameter.name,
+                                         annotation_of(parameter), is_optional ? " | None" : "");
     if (parameter.use == Parameter::Use::Named) {
       add_named(word);
       if (parameter.name == "keep_dims") add_named("keepdims: bool");
     } else if (!parameter.is_list) {
-      words.push_back(word + (parameter.use == Parameter::Use::Optional ? " = ..." : ""));
+      words.push_back(word + (is_optional ? " = ..." : ""));
     } else if (form != Form::Joins) {
       words.push_back("*values: " + annotation_of(parameter));
       is_by_name = true;
