@@ -39,9 +39,6 @@ PictureAxes require_picture(std::string_view op, const Tensor& picture, std::ini
 /// The one picture in `x`, in any layout, as [H, W] or [H, W, C].
 Tensor as_hwc(std::string_view op, const Tensor& x, ImageLayout layout);
 
-/// The stored value of white: 255 for integers, else 1.
-inline float full_scale(DType dtype) { return is_integer(dtype) ? 255 : 1; }
-
 /// Runs `op(x, options)` through `mix_by_alpha`, for options that have an `alpha_axis`.
 template <class Options, class Op>
 Tensor with_alpha(const Tensor& x, Options options, const Op& op) {

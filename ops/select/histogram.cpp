@@ -6,7 +6,6 @@
 #include <tessera/ops/sorting.hpp>
 
 #include "engine/plan/profile.hpp"
-#include "ops/image/picture.hpp"
 #include "ops/support/arguments.hpp"
 #include "ops/support/entries.hpp"
 #include "ops/support/scalar_math.hpp"

@@ -69,6 +69,8 @@ DType sum_dtype(DType dtype);
 DType accumulator_dtype(DType dtype, std::int64_t count);
 /// Whether an element of `dtype` can be this integer. A float always can.
 bool fits(std::int64_t integer, DType dtype);
+/// The stored value of white: 255 for integers, else 1.
+inline float full_scale(DType dtype) { return is_integer(dtype) ? 255 : 1; }
 
 void require_real(std::string_view op, const Tensor& x);
 /// `role` names the argument, such as "indices".
