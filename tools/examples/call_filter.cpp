@@ -1,7 +1,9 @@
 // Blurs the background of a video call. It reads NV12 frames, as cameras give them, and writes the same.
 //
-//   ffmpeg -i in.mp4 -pix_fmt nv12 -f rawvideo - | call_filter sinet.onnx 1280 720 |
+//   ffmpeg -i in.mp4 -pix_fmt nv12 -f rawvideo - | call_filter sinet_portrait.onnx 1280 720 |
 //     ffplay -f rawvideo -pixel_format nv12 -video_size 1280x720 -
+//
+// docs/models.md says where to download the model.
 
 #include <cstdio>
 #include <iostream>

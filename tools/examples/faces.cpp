@@ -1,7 +1,9 @@
 // Finds faces, turns each upright, and gives it to a second model, all in one plan. It prints each face's box
 // and score, and saves the picture with boxes and landmarks.
 //
-//   faces yunet.onnx openseeface_lm0.onnx photo.png marked.png
+//   faces yunet_n.onnx openseeface_lm0_opt.onnx photo.png marked.png
+//
+// docs/models.md says where to download the models.
 
 #include <iostream>
 
