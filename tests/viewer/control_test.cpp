@@ -139,6 +139,30 @@ void main() { y = x * gain * tint / float(bands); if (inverts) y = 1.0 - y; }
   viewer.expect_pixel(viewer.cell(50, 25), {200, 100, 100});
 }
 
+TEST_CASE("drags and clicks that are made during a long run land where they were made") {
+  const TemporaryFolder folder;
+  write_gradients(folder / "in.png");
+  write_text(folder / "gain.glsl", R"(#pragma tessera version 1
+#pragma tessera input float x
+#pragma tessera uniform float gain = 1 range 0 1
+#pragma tessera output float y
+void main() { y = x * gain; }
+)");
+  OpenViewer viewer(folder, {"in.png", "--kernel", "gain.glsl"});
+  Words commands;
+  const auto drag = [&](Point from, Point to) {
+    for (const auto& [at, button] : {std::pair{from, "mousedown"}, {to, "mouseup"}})
+      commands.insert(commands.end(), {"mousemove", std::to_string(at.x), std::to_string(at.y), button, "1"});
+  };
+  drag(viewer.item("control.gain").at(0.9), viewer.item("control.gain").at(0.3));
+  const Point node = viewer.expect("node", "in.png").at();
+  drag(node, node);
+  commands.insert(commands.end(), {"mousemove", "2", "2"});
+  viewer.while_blocked(commands);
+  viewer.expect("selected", "in.png");
+  CHECK(std::stod(viewer.item("control.gain").text) == Approx(0.3).margin(0.02));
+}
+
 TEST_CASE("a model's mean is corrected live, and the copied command gives the same picture") {
   const TemporaryFolder folder;
   write_gradients(folder / "in.png");

@@ -139,7 +139,8 @@ Child::Child(const Words& words, const std::string& folder, const std::string& l
 
 Child::~Child() {
   if (status()) return;
-  kill(pid_, SIGTERM);
+  signal(SIGTERM);
+  signal(SIGCONT);
   waitpid(pid_, nullptr, 0);
 }
 
@@ -155,6 +156,8 @@ int Child::wait() {
     throw std::runtime_error("it did not end: " + output());
   return *status_;
 }
+
+void Child::signal(int number) const { kill(pid_, number); }
 
 std::string Child::output() const { return read_text(log_); }
 
@@ -244,6 +247,14 @@ void OpenViewer::drag(Point from, Point to) {
   settle_after({"mousedown", "1"});
   move(to);
   settle_after({"mouseup", "1"});
+}
+
+void OpenViewer::while_blocked(const Words& commands) {
+  expect("state", "idle");
+  process_.signal(SIGSTOP);
+  xdotool(commands);
+  pointer_ = {};
+  process_.signal(SIGCONT);
 }
 
 void OpenViewer::set_slider(const std::string& key, const std::string& number) {

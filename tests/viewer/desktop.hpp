@@ -29,6 +29,7 @@ class Child {
   /// The exit status, once it has ended.
   std::optional<int> status();
   int wait();
+  void signal(int number) const;
   [[nodiscard]] std::string output() const;
   /// User and system time so far.
   [[nodiscard]] double cpu_seconds() const;
@@ -83,6 +84,8 @@ class OpenViewer {
   void click(Point at);
   void wheel(int notches);
   void drag(Point from, Point to);
+  /// Sends xdotool's commands while the window draws no frame, as during a long run.
+  void while_blocked(const Words& commands);
   /// Types a number into a slider.
   void set_slider(const std::string& key, const std::string& number);
   /// Presses the button, and returns what the clipboard then holds.

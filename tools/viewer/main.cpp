@@ -134,7 +134,8 @@ class App {
       window_.end_frame();
       window_.present();
       publish(transcript);
-      if (session_.busy()) {
+      // Filling in the list can take a whole run at a time, so it waits for the rest of a click.
+      if (session_.busy() && !(session_.only_surveys() && window_.has_events())) {
         // While nobody touches the window, the list's columns need not be drawn each time that they grow.
         const auto next_frame = std::chrono::steady_clock::now() + file_poll_interval;
         const bool surveys = session_.only_surveys();

@@ -7,6 +7,8 @@
 #include <fmt/core.h>
 #include <imgui.h>
 
+#include <algorithm>
+
 #include <tessera/error.hpp>
 
 namespace tessera::viewer {
@@ -73,13 +75,23 @@ Window::Window(glm::ivec2 size, bool visible) {
 
   // Dear ImGui calls those of these that it replaces.
   constexpr auto disturb = [](GLFWwindow* handle, auto...) { of(handle).disturbed_ = true; };
-  glfwSetCursorPosCallback(handle_, disturb);
   glfwSetCursorEnterCallback(handle_, disturb);
-  glfwSetMouseButtonCallback(handle_, disturb);
   glfwSetScrollCallback(handle_, disturb);
   glfwSetWindowFocusCallback(handle_, disturb);
   glfwSetFramebufferSizeCallback(handle_, disturb);
   glfwSetWindowRefreshCallback(handle_, disturb);
+  glfwGetCursorPos(handle_, &latest_mouse_.place.x, &latest_mouse_.place.y);
+  delivered_mouse_ = latest_mouse_;
+  glfwSetCursorPosCallback(handle_, [](GLFWwindow* handle, double x, double y) {
+    of(handle).latest_mouse_.place = {x, y};
+    of(handle).queue_mouse(true);
+  });
+  glfwSetMouseButtonCallback(handle_, [](GLFWwindow* handle, int button, int action, int /*modifiers*/) {
+    Window& window = of(handle);
+    if (button >= std::ssize(window.latest_mouse_.buttons)) return;
+    window.latest_mouse_.buttons.at(button) = action == GLFW_PRESS;
+    window.queue_mouse(false);
+  });
   glfwSetDropCallback(handle_, [](GLFWwindow* handle, int count, const char** paths) {
     if (count > 0) of(handle).drop_ = paths[0];
   });
@@ -91,12 +103,14 @@ Window::Window(glm::ivec2 size, bool visible) {
   ImGui_ImplOpenGL3_Init("#version 300 es");
 
   glfwSetKeyCallback(handle_, [](GLFWwindow* handle, int key, int scancode, int action, int modifiers) {
-    std::deque<KeyEvent>& keys = of(handle).keys_;
+    std::deque<Event>& events = of(handle).events_;
     // A held key must not run on after its release.
-    if (action != GLFW_REPEAT || keys.empty()) keys.push_back({0, key, scancode, action, modifiers});
+    if (action != GLFW_REPEAT || events.empty())
+      events.emplace_back(KeyEvent{0, key, scancode, action, modifiers});
   });
-  glfwSetCharCallback(
-      handle_, [](GLFWwindow* handle, unsigned character) { of(handle).keys_.push_back({character}); });
+  glfwSetCharCallback(handle_, [](GLFWwindow* handle, unsigned character) {
+    of(handle).events_.emplace_back(KeyEvent{character});
+  });
 }
 
 Window::~Window() {
@@ -128,18 +142,31 @@ void Window::set_title(const std::string& title) {
 }
 
 bool Window::wait(std::chrono::duration<double> timeout) {
-  if (timeout.count() > 0 && keys_.empty() && !disturbed_) {
+  if (timeout.count() > 0 && events_.empty() && !disturbed_) {
     glfwWaitEventsTimeout(timeout.count());
   } else {
     glfwPollEvents();
   }
-  return std::exchange(disturbed_, false) || !keys_.empty();
+  return std::exchange(disturbed_, false) || has_events();
 }
 
-std::optional<Key> Window::deliver_key() {
-  while (!keys_.empty()) {
-    const KeyEvent event = keys_.front();
-    keys_.pop_front();
+void Window::queue_mouse(bool has_moved) {
+  latest_mouse_.has_moved = has_moved;
+  // Of several moves in a row, only the last counts.
+  const Mouse* before = events_.empty() ? nullptr : std::get_if<Mouse>(&events_.back());
+  if (has_moved && before != nullptr && before->has_moved) events_.pop_back();
+  events_.emplace_back(latest_mouse_);
+}
+
+std::optional<Key> Window::deliver_event() {
+  while (!events_.empty()) {
+    const Event next = events_.front();
+    events_.pop_front();
+    if (const Mouse* mouse = std::get_if<Mouse>(&next)) {
+      delivered_mouse_ = *mouse;
+      return std::nullopt;
+    }
+    const auto& event = std::get<KeyEvent>(next);
     if (event.character != 0) {
       ImGui_ImplGlfw_CharCallback(handle_, event.character);
       return Key{.character = event.character};
@@ -153,10 +180,20 @@ std::optional<Key> Window::deliver_key() {
   return std::nullopt;
 }
 
-std::optional<Key> Window::begin_frame(bool take_key) {
-  const std::optional<Key> key = take_key ? deliver_key() : std::nullopt;
+std::optional<Key> Window::begin_frame(bool take_event) {
+  const bool mouse_lags =
+      std::ranges::any_of(events_, [](const Event& event) { return std::holds_alternative<Mouse>(event); });
+  const std::optional<Key> key = take_event ? deliver_event() : std::nullopt;
   ImGui_ImplOpenGL3_NewFrame();
   ImGui_ImplGlfw_NewFrame();
+  // Before 1.87, Dear ImGui has no queue of its own, and takes the mouse as it is now.
+  constexpr bool imgui_polls_mouse = IMGUI_VERSION_NUM < 18700;
+  if (imgui_polls_mouse && mouse_lags) {
+    ImGuiIO& io = ImGui::GetIO();
+    io.MousePos = {static_cast<float>(delivered_mouse_.place.x),
+                   static_cast<float>(delivered_mouse_.place.y)};
+    std::ranges::copy(delivered_mouse_.buttons, std::begin(io.MouseDown));
+  }
   ImGui::NewFrame();
   return key;
 }

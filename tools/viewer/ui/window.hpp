@@ -1,11 +1,14 @@
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <deque>
+#include <glm/ext/vector_double2.hpp>
 #include <glm/ext/vector_int2.hpp>
 #include <optional>
 #include <string>
 #include <utility>
+#include <variant>
 
 #include <tessera/options.hpp>
 
@@ -42,11 +45,14 @@ class Window {
 
   /// Takes events, and tells whether any calls for a new frame. Sleeps up to `timeout` for one.
   bool wait(std::chrono::duration<double> timeout);
+  /// Whether keys or clicks are waiting for their frames.
+  [[nodiscard]] bool has_events() const { return !events_.empty(); }
   /// The file or folder that was dropped on the window since the last call.
   std::optional<std::string> take_drop() { return std::exchange(drop_, std::nullopt); }
 
-  /// Starts a frame, with the next key if `take_key`. One key a frame loses none when frames are slow.
-  std::optional<Key> begin_frame(bool take_key);
+  /// Starts a frame, with the next key or change of the mouse if `take_event`. One a frame loses none when
+  /// frames are slow, and a click lands where it was made.
+  std::optional<Key> begin_frame(bool take_event);
   /// Draws the frame into the bound framebuffer.
   void end_frame();
   void present();
@@ -59,18 +65,27 @@ class Window {
     int action = 0;
     int modifiers = 0;
   };
+  struct Mouse {
+    glm::dvec2 place{0};
+    std::array<bool, 3> buttons{};
+    bool has_moved = false;  ///< Otherwise a button has changed.
+  };
+  using Event = std::variant<KeyEvent, Mouse>;
   struct Glfw {
     Glfw();
     ~Glfw();
   };
 
   static Window& of(GLFWwindow* handle);
-  std::optional<Key> deliver_key();
+  void queue_mouse(bool has_moved);
+  std::optional<Key> deliver_event();
 
   Glfw glfw_;
   GLFWwindow* handle_ = nullptr;
   std::string title_;
-  std::deque<KeyEvent> keys_;
+  std::deque<Event> events_;
+  Mouse latest_mouse_;
+  Mouse delivered_mouse_;
   std::optional<std::string> drop_;
   bool disturbed_ = true;
 };
