@@ -53,10 +53,13 @@ class Session {
   /// Drops the commands that are not done, and pauses.
   void cancel();
 
+  // In session_loading.cpp.
   /// Another input for the same steps. A model takes the place of both.
   void open(const std::string& path);
   void reload();
   void set_fusion(bool fuse);
+
+  // In session_showing.cpp.
   void select(std::size_t index);
   void select(const std::string& name);
   /// Keeps the selected tensor on one side of a split view, or ends that.
@@ -64,13 +67,14 @@ class Session {
   void show_over_input(bool over);
   /// The selected values as .npy or, for any other extension, their picture with a pixel for each cell.
   void save(const std::string& path);
-  /// The shell command that gives what is selected. Needs a run.
-  [[nodiscard]] std::string command() const;
 
+  // In session_controls.cpp.
   /// Of `live()->controls()`. Changes that come faster than the pipeline runs are taken together.
   void set_control(std::size_t step, std::size_t control, const std::vector<float>& numbers);
   void reset_controls();
   void set_box_limits(float threshold, float iou);
+  /// The shell command that gives what is selected. Needs a run.
+  [[nodiscard]] std::string command() const;
 
   // In session_search.cpp.
   /// Selects the first tensor, weights aside, with a NaN, an Inf or a value at float16's limit.
