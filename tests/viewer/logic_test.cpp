@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <cstring>
+#include <fstream>
 #include <limits>
 #include <numeric>
 #include <set>
@@ -110,6 +111,22 @@ std::int64_t check_picture(TensorShaders& shaders, const GpuTensor& values, cons
 void finish(Session& session) {
   while (session.busy()) session.work();
   REQUIRE(session.error() == "");  // NOLINT(readability-container-size-empty): so that Catch2 prints it.
+}
+
+/// Writes a kernel that adds `sum` to its input, given these declarations.
+void write_adder(const std::string& path, const std::vector<std::string>& uniforms, const std::string& sum) {
+  std::ofstream file(path);
+  file << "#pragma tessera version 1\n#pragma tessera input float x\n#pragma tessera output float y\n";
+  for (const std::string& uniform : uniforms) file << "#pragma tessera uniform " << uniform << "\n";
+  file << "void main() { y = x + " << sum << "; }\n";
+}
+
+/// For these steps on an array of zeros.
+Request request_on_zeros(const testing::TemporaryFolder& folder, const std::string& steps) {
+  io::write_npy(folder / "in.npy", Array::zeros({8, 8}, DType::Float32));
+  return {.input = folder / "in.npy",
+          .recipe = pipeline::parse_recipe(steps, "steps"),
+          .settings = {testing::engine_options()}};
 }
 
 }  // namespace
@@ -297,6 +314,32 @@ TEST_CASE("passes that do not fit the budget together are computed again, from t
   check_step(3);
   session.move(Timeline::Steps, 1);
   check_step(4);
+}
+
+TEST_CASE("a slider's number gives way to an edit of the kernel that refuses it") {
+  const testing::TemporaryFolder folder;
+  const std::string kernel = folder / "add.glsl";
+  write_adder(kernel, {"vec2 a = 1", "float b = 10"}, "a.x + b");
+  Session session(borrow_context(), request_on_zeros(folder, "--kernel " + kernel));
+  finish(session);
+  for (const auto& [declaration, term] :
+       {std::pair{"vec2 a = 1 range 0 2", "a.x"}, {"float a = 1", "a"}, {"ivec2 a = 1", "float(a.x)"}}) {
+    CAPTURE(declaration);
+    write_adder(kernel, {"vec2 a = 1", "float b = 10"}, "a.x + b");
+    session.reload();
+    finish(session);
+    session.set_control(0, 0, {2.5F, 3});
+    session.set_control(0, 1, {20});
+    finish(session);
+    CHECK(session.shown()->summary.maximum == 22.5F);
+
+    write_adder(kernel, {declaration, "float b = 10"}, std::string(term) + " + b");
+    session.reload();
+    finish(session);
+    CHECK(session.shown()->summary.maximum == 21);
+    CHECK(session.command().find(" --set b=20 -o ") != std::string::npos);
+    CHECK(session.command().find("a=") == std::string::npos);
+  }
 }
 
 TEST_CASE("no edge of the graph runs through a node, and lanes are used again") {

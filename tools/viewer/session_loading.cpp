@@ -1,7 +1,11 @@
 // A session's way from a request to a run.
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
+
+#include <tessera/unstable/files.hpp>
+#include <tessera/unstable/kernel.hpp>
 
 #include "tools/pipeline/input_lists.hpp"
 #include "tools/viewer/session.hpp"
@@ -14,13 +18,27 @@ std::size_t first_selection(const Run& run, const Request& request) {
   return !request.boxes.outputs.empty() || run.entries().empty() ? 0 : run.entries().size() - 1;
 }
 
-/// Drops what sliders set for uniforms that a kernel no longer has.
-void forget_lost_controls(pipeline::Recipe& recipe, const LiveRun::StepControls& controls) {
-  for (std::size_t step = 0; step < recipe.steps.size(); ++step) {
-    std::erase_if(recipe.steps[step].settings, [&](const pipeline::Assignment& setting) {
-      return setting.is_optional &&
-             (!controls.contains(step) ||
-              std::ranges::count(controls.at(step)->list, setting.name, &pipeline::Control::name) == 0);
+bool takes(const KernelUniform& uniform, const pipeline::Assignment& setting) {
+  const std::vector<float> numbers = pipeline::parse_numbers(setting.value);
+  const auto fits = [&](float number) {
+    return (!uniform.range || (number >= uniform.range->low && number <= uniform.range->high)) &&
+           (uniform.dtype != DType::Int32 || number == std::trunc(number)) &&
+           (uniform.dtype != DType::Boolean || number == 0 || number == 1);
+  };
+  return uniform.name == setting.name && (numbers.size() == 1 || std::ssize(numbers) == uniform.size) &&
+         std::ranges::all_of(numbers, fits);
+}
+
+/// Drops what sliders set for uniforms that an edit took away, or gave a type or range that refuses it.
+void forget_unfit_settings(pipeline::Recipe& recipe) {
+  for (pipeline::StepRequest& step : recipe.steps) {
+    if (std::ranges::none_of(step.settings, &pipeline::Assignment::is_optional)) continue;
+    const auto text = unstable::read_file(step.argument, unstable::max_kernel_bytes);
+    const CustomKernel kernel =
+        CustomKernel::parse({reinterpret_cast<const char*>(text.data()), text.size()}, step.argument);
+    std::erase_if(step.settings, [&](const pipeline::Assignment& setting) {
+      const auto takes_it = [&](const KernelUniform& uniform) { return takes(uniform, setting); };
+      return setting.is_optional && std::ranges::none_of(kernel.definition().uniforms, takes_it);
     });
   }
 }
@@ -63,16 +81,17 @@ void Session::load(Reread reread, std::function<void(Request&)> change) {
       if (!request.boxes.labels_file.empty())
         request.boxes.labels = pipeline::read_lines(request.boxes.labels_file);
       if (auto* old = dynamic_cast<LiveRun*>(run_.get())) old->release();
+      forget_unfit_settings(request.recipe);
       next_run_ = std::make_unique<LiveRun>(engine_, request, feed);
     }
     if (!next_run_->go_to(request.position, time_slice)) return false;
 
-    // Controls may have been changed meanwhile.
+    // Controls may have been changed meanwhile, and then another load follows.
     const std::string earlier_input = request_.input;
     change(request_);
     request_.position = next_run_->position();
     request_.boxes.labels = request.boxes.labels;
-    forget_lost_controls(request_.recipe, next_run_->controls());
+    if (edit_ != Edit::Replan) request_.recipe = request.recipe;
     const bool is_watched = feed_ && request_.input == earlier_input && feed->count() == feed_->count();
     feed_ = feed;
     adopt(std::move(next_run_));
