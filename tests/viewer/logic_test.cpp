@@ -342,6 +342,25 @@ TEST_CASE("a slider's number gives way to an edit of the kernel that refuses it"
   }
 }
 
+TEST_CASE("after a run is stopped, the sliders and the command are those of the picture") {
+  const testing::TemporaryFolder folder;
+  write_adder(folder / "add.glsl", {"float a = 1"}, "a");
+  // So many steps are unlikely to be done in one slice of work.
+  constexpr int steps = 4000;
+  Request request =
+      request_on_zeros(folder, fmt::format("--kernel {} --repeat {}", folder / "add.glsl", steps));
+  request.position.step = steps;
+  Session session(borrow_context(), request);
+  finish(session);
+  session.set_control(0, 0, {2});
+  session.work();
+  session.cancel();
+  finish(session);
+  const float added = session.shown()->summary.maximum / steps;
+  CHECK(session.live()->controls().at(0)->list[0].numbers == std::vector{added});
+  CHECK((session.command().find("a=2") != std::string::npos) == (added == 2));
+}
+
 TEST_CASE("no edge of the graph runs through a node, and lanes are used again") {
   // Three residual blocks in a row, inside one long skip.
   const std::vector<std::vector<std::size_t>> sources = {{},  {0},    {1}, {2, 1}, {3},   {4, 3},

@@ -104,6 +104,19 @@ LiveRun::Numbers LiveRun::control_numbers() const {
   return numbers;
 }
 
+void LiveRun::revert_controls(pipeline::Recipe& recipe) {
+  if (!recorded_with_) return;
+  auto recorded = recorded_with_->begin();
+  for (const auto& [step, own] : graph_.controls) {
+    bool has_changed = false;
+    for (pipeline::Control& control : own->list) {
+      has_changed |= std::exchange(control.numbers, *recorded) != *recorded;
+      ++recorded;
+    }
+    if (has_changed) own->write(recipe.steps.at(step));
+  }
+}
+
 std::vector<Tensor> LiveRun::present_states() const {
   std::vector<Tensor> states;
   states.reserve(graph_.options.updates.size());

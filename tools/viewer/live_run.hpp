@@ -30,6 +30,8 @@ class LiveRun : public Run {
   /// whether that is done. A plan with state gets to an earlier position by running again from the start.
   bool go_to(Position position, std::chrono::microseconds slice);
   Tensor values(std::size_t index) override;
+  /// Puts the controls back to the numbers of the recorded step, and makes the recipe say so.
+  void revert_controls(pipeline::Recipe& recipe);
   /// Lets go of the passes' results until they are next asked for.
   void release() { kept_.clear(); }
 

@@ -94,6 +94,11 @@ void Session::watch_files() {
 void Session::cancel() {
   // Pausing is no reason to leave the list half filled.
   if (jobs_.empty() && motion_ == Motion::Paused && run_) surveyed_ = run_->entries().size();
+  // Otherwise the sliders and the command would have numbers that the picture was not made with.
+  if (auto* present = dynamic_cast<LiveRun*>(run_.get()); present != nullptr && !jobs_.empty()) {
+    present->revert_controls(request_.recipe);
+    edit_ = Edit::None;
+  }
   jobs_.clear();
   next_run_.reset();
   motion_ = Motion::Paused;

@@ -50,7 +50,7 @@ class Session {
   void work();
   /// Reloads if a file has changed. Cheap enough to call several times a second.
   void watch_files();
-  /// Drops the commands that are not done, and pauses.
+  /// Drops the commands that are not done, with any change to the controls that waits for them, and pauses.
   void cancel();
 
   // In session_loading.cpp.
