@@ -361,6 +361,27 @@ TEST_CASE("after a run is stopped, the sliders and the command are those of the 
   CHECK((session.command().find("a=2") != std::string::npos) == (added == 2));
 }
 
+TEST_CASE("the command tells apart weights of one name, and keeps a reference that is shown") {
+  const testing::TemporaryFolder folder;
+  const std::string kernel = folder / "add.glsl";
+  write_adder(kernel, {"float a = 1"}, "a");
+  Session session(borrow_context(),
+                  request_on_zeros(folder, fmt::format("--kernel {0} --kernel {0} --set a=2", kernel)));
+  finish(session);
+  const Run& run = *session.run();
+  REQUIRE(std::ranges::count(run.entries(), "a", [](const Entry& entry) { return entry.record.name; }) == 2);
+  for (std::size_t index = 0; index < run.entries().size(); ++index)
+    CHECK(run.find(run.unique_name(index)) == index);
+
+  session.set_reference(folder / "in.npy");
+  finish(session);
+  CHECK(session.command().starts_with("tessera-view "));
+  CHECK(session.command().ends_with(" --select result --reference " + folder / "in.npy"));
+  session.show_difference(false);
+  finish(session);
+  CHECK(session.command().starts_with("tessera run "));
+}
+
 TEST_CASE("no edge of the graph runs through a node, and lanes are used again") {
   // Three residual blocks in a row, inside one long skip.
   const std::vector<std::vector<std::size_t>> sources = {{},  {0},    {1}, {2, 1}, {3},   {4, 3},

@@ -27,17 +27,19 @@ std::string output_for(const Request& request, const Feed& feed, const Run& run,
 
 }  // namespace
 
-std::string command_for(const Request& request, const Feed* feed, const Run& run, std::size_t index) {
+std::string command_for(const Request& request, const Feed* feed, const Run& run, std::size_t index,
+                        bool difference) {
   const Entry& entry = run.entries().at(index);
+  const bool compares = difference && !request.reference.empty();
+  std::vector<FlagUse> selection{{"--select", run.unique_name(index)}};
+  if (compares) selection.push_back({"--reference", request.reference});
   const auto* live = dynamic_cast<const LiveRun*>(&run);
-  if (live == nullptr)
-    return pipeline::command_text({"tessera-view", as_operand(request.input)},
-                                  {{"--select", run.unique_name(index)}});
+  if (live == nullptr) return pipeline::command_text({"tessera-view", as_operand(request.input)}, selection);
 
   const Position position = live->position();
   const bool is_result = request.boxes.outputs.empty() ? entry.record.role == Role::Output : index == 0;
   const bool can_run =
-      is_result && feed->kind() != Feed::Kind::MadeUp &&
+      is_result && !compares && feed->kind() != Feed::Kind::MadeUp &&
       (feed->kind() != Feed::Kind::Video || (entry.is_picture && writes_one_file(request, run)));
   pipeline::Recipe recipe = request.recipe;
   if (can_run) recipe.repeat = position.step;
@@ -63,7 +65,7 @@ std::string command_for(const Request& request, const Feed* feed, const Run& run
   if (!request.fuse) flags.push_back({"--no-fuse"});
   if (position.frame > 0) flags.push_back({"--frame", std::to_string(position.frame)});
   if (position.step > 1) flags.push_back({"--step", std::to_string(position.step)});
-  flags.push_back({"--select", run.unique_name(index)});
+  std::ranges::copy(selection, std::back_inserter(flags));
   return pipeline::command_text(words, flags);
 }
 

@@ -10,6 +10,11 @@
 namespace tessera::viewer {
 namespace {
 
+/// Weights are counted apart, since the list gives them no number.
+std::string number_name(const unstable::Record& record, std::size_t number) {
+  return fmt::format("#{}{}", record.role == Role::Weight ? "w" : "", number);
+}
+
 class StoredRun : public Run {
  public:
   StoredRun(Engine engine, const std::string& path) : engine_(std::move(engine)) {
@@ -68,22 +73,24 @@ std::optional<std::size_t> Run::find(const std::string& name) const {
   std::optional<std::size_t> fused_into;
   std::optional<std::size_t> numbered;
   std::optional<std::size_t> weight;
-  std::size_t number = 0;
+  std::size_t passes = 0;
+  std::size_t weights = 0;
   for (std::size_t i = 0; i < entries().size(); ++i) {
     const unstable::Record& record = entries()[i].record;
     if (record.name == name) (record.role == Role::Weight ? weight : named) = i;
     if (std::ranges::count(record.names, name) > 0) fused_into = i;
-    if (record.role != Role::Weight && name == fmt::format("#{}", number++)) numbered = i;
+    if (name == number_name(record, record.role == Role::Weight ? weights++ : passes++)) numbered = i;
   }
   return named ? named : weight ? weight : fused_into ? fused_into : numbered;
 }
 
 std::string Run::unique_name(std::size_t index) const {
   const unstable::Record& record = entries().at(index).record;
-  if (record.role == Role::Weight || find(record.name) == index) return record.name;
-  return fmt::format("#{}",
-                     std::count_if(entries().begin(), entries().begin() + index,
-                                   [](const Entry& entry) { return entry.record.role != Role::Weight; }));
+  if (find(record.name) == index) return record.name;
+  const auto is_counted = [&](const Entry& entry) {
+    return (entry.record.role == Role::Weight) == (record.role == Role::Weight);
+  };
+  return number_name(record, std::count_if(entries().begin(), entries().begin() + index, is_counted));
 }
 
 std::optional<std::size_t> Run::counterpart(const Run& other, std::size_t index) const {

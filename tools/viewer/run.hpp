@@ -42,7 +42,7 @@ class Run {
   void set_extremes(std::size_t index, const std::optional<Extremes>& extremes);
 
   /// The entry with this name or, failing that, the pass into which the tensor of this name was fused. "#12"
-  /// is the one with that number in the list.
+  /// is the one with that number in the list, and "#w0" the first weight.
   [[nodiscard]] std::optional<std::size_t> find(const std::string& name) const;
   /// What `find` takes for it.
   [[nodiscard]] std::string unique_name(std::size_t index) const;

@@ -34,6 +34,8 @@ void Session::set_box_limits(float threshold, float iou) {
   stale_ = true;
 }
 
-std::string Session::command() const { return command_for(request_, feed(), *run_, selected_); }
+std::string Session::command() const {
+  return command_for(request_, feed(), *run_, selected_, shown_ && shown_->difference);
+}
 
 }  // namespace tessera::viewer
