@@ -62,16 +62,20 @@ TEST_CASE("a picture that overshoots keeps its brightness, and is compared in a 
 
   // What the result loses in a file of bytes is no drift.
   run_shell(folder, viewer.copy_command());
-  write_halves(folder / "other.png", {40, 80, 171}, {20, 200, 255});
+  write_halves(folder / "##result.png", {40, 80, 171}, {20, 200, 255});
+  int button_width = 0;
   for (const auto& [file, verdict] :
        {std::pair{"result.png", "Nothing drifts from result.png by more than 1% (1 compared)"},
-        {"other.png", "'result' is the first to drift from other.png: by 20%"}}) {
+        {"##result.png", "'result' is the first to drift from ##result.png: by 20%"}}) {
     viewer.click(viewer.item("reference").at());
     viewer.expect_part("path", "");
     viewer.enter(file);
     viewer.expect_none("path");
     viewer.press({"j"});
     viewer.expect_part("notice", verdict);
+    // The button holds all of the name, and the second is longer.
+    CHECK(viewer.item("reference").width > button_width);
+    button_width = viewer.item("reference").width;
   }
 }
 

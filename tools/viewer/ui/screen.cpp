@@ -107,7 +107,7 @@ void Screen::copy_command() {
 }
 
 void Screen::draw_toolbar() {
-  const std::string against = "Against " + session_.reference_name().substr(0, 24) + "…";
+  const std::string against = "Against " + fitted(session_.reference_name(), em(9)) + "…";
   float buttons = em(2);
   for (const char* label :
        {"First NaN or Inf", "Difference", against.c_str(), "First drift", "Copy command", "Save…", "Keys"}) {

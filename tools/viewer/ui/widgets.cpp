@@ -170,8 +170,15 @@ bool Widgets::button(std::string_view key, const char* label, const char* hint, 
                         ImGui::GetStyleColorVec4(on ? ImGuiCol_ButtonActive : ImGuiCol_Button));
   ImGui::PushStyleColor(ImGuiCol_ButtonHovered,
                         ImGui::GetStyleColorVec4(on ? ImGuiCol_SliderGrab : ImGuiCol_ButtonHovered));
-  const bool pressed = ImGui::Button(label, {width, 0});
+  // The label is written apart, since Dear ImGui would end a file's name at "##".
+  const ImVec2 text = ImGui::CalcTextSize(label);
+  const bool pressed = ImGui::Button(fmt::format("##{}", key).c_str(),
+                                     {width > 0 ? width : text.x + 2 * ImGui::GetStyle().FramePadding.x, 0});
   ImGui::PopStyleColor(2);
+  const ImVec2 corner = ImGui::GetItemRectMin();
+  const ImVec2 size = ImGui::GetItemRectSize();
+  ImGui::GetWindowDrawList()->AddText({corner.x + (size.x - text.x) / 2, corner.y + (size.y - text.y) / 2},
+                                      ImGui::GetColorU32(ImGuiCol_Text), label);
   note(key, on ? "on" : "off");
   tooltip(hint);
   return pressed;
