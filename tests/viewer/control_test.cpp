@@ -192,6 +192,11 @@ TEST_CASE("a model's mean is corrected live, and the copied command gives the sa
   // The other precision follows the controls, and the command for a pass opens the viewer there.
   viewer.press({"j"});
   viewer.expect_part("notice", "Nothing drifts");
+  viewer.click(viewer.item("preset.ImageNet").at());
+  viewer.expect("control.Mean.0", "0.406");
+  viewer.click(viewer.item("control.bgr").at());
+  viewer.expect("control.bgr", "off");
+  CHECK(viewer.item("control.Mean.0").text == "0.485");
   viewer.click(viewer.item("preset.-1..1").at());
   viewer.expect("control.Mean.2", "0.5");
   viewer.press({"j"});

@@ -51,14 +51,31 @@ std::array<std::vector<float>, 3> numbers_of(const Preset& preset, const std::ve
   return {std::vector{preset.scale}, by_channel(preset.mean), by_channel(preset.deviation)};
 }
 
+bool is_in_use(const Preset& preset, const std::vector<Control>& list) {
+  return std::ranges::equal(numbers_of(preset, list), std::span(list).first(3), {}, {}, &Control::numbers);
+}
+
+void use_preset(const Preset& preset, Session& session, std::size_t step, const std::vector<Control>& list) {
+  const std::array<std::vector<float>, 3> wanted = numbers_of(preset, list);
+  for (std::size_t i = 0; i < wanted.size(); ++i) session.set_control(step, i, wanted.at(i));
+}
+
 void draw_presets(Session& session, std::size_t step, const std::vector<Control>& list, Widgets& ui) {
   for (const Preset& preset : presets) {
-    const std::array<std::vector<float>, 3> wanted = numbers_of(preset, list);
-    const bool is_on = std::ranges::equal(wanted, std::span(list).first(3), {}, {}, &Control::numbers);
     ImGui::SameLine();
-    if (!ui.button(fmt::format("preset.{}", preset.label), preset.label, preset.hint, is_on)) continue;
-    for (std::size_t i = 0; i < wanted.size(); ++i) session.set_control(step, i, wanted.at(i));
+    if (ui.button(fmt::format("preset.{}", preset.label), preset.label, preset.hint, is_in_use(preset, list)))
+      use_preset(preset, session, step, list);
   }
+}
+
+/// A preset's numbers go with their colours. Any others stay in the order of the model's channels.
+void draw_channel_order(Session& session, std::size_t step, const std::vector<Control>& list, Widgets& ui) {
+  const bool blue_first = list.back().numbers.front() != 0;
+  if (!ui.checkbox("control.bgr", "Blue first (BGR)", "", blue_first)) return;
+  const auto* preset =
+      std::ranges::find_if(presets, [&](const Preset& each) { return is_in_use(each, list); });
+  session.set_control(step, list.size() - 1, {blue_first ? 0.0F : 1.0F});
+  if (preset != presets.end()) use_preset(*preset, session, step, list);
 }
 
 void draw_label(Widgets& ui, const std::string& label) {
@@ -128,10 +145,7 @@ void ControlPanel::draw_control(Session& session, std::size_t step, std::size_t 
         fmt::format("control.{}{}", control.name, numbers.size() > 1 ? fmt::format(".{}", i) : "");
     float number = numbers[i];
     if (control.dtype == DType::Boolean) {
-      const bool is_order = control.kind == ControlKind::BlueFirst;
-      if (ui.checkbox(is_order ? "control.bgr" : key, is_order ? "Blue first (BGR)" : "##on", "",
-                      number != 0))
-        number = number == 0 ? 1 : 0;
+      if (ui.checkbox(key, "##on", "", number != 0)) number = number == 0 ? 1 : 0;
     } else {
       ImGui::SetNextItemWidth(width);
       const bool is_whole = control.dtype == DType::Int32;
@@ -180,7 +194,7 @@ void ControlPanel::draw(Session& session, Widgets& ui) {
       if (control.kind != ControlKind::Scale || controls->list.back().kind != ControlKind::BlueFirst)
         continue;
       ImGui::SameLine();
-      draw_control(session, step, controls->list.size() - 1, ui);
+      draw_channel_order(session, step, controls->list, ui);
     }
     ImGui::PopID();
   }
