@@ -283,6 +283,9 @@ TEST_CASE("a model of 2,000 passes opens within a budget that holds a small part
   viewer.click(viewer.expect("node", sum).at());
   viewer.expect("maximum", std::to_string(block + 1));
   CHECK(viewer.text_in(viewer.expect("row", sum), "row.max") == std::to_string(block + 1));
+  viewer.press({"v"});
+  viewer.await("a tall graph", [&] { return viewer.item("graph").height > 300; });
+  CHECK(viewer.expect("row", sum).at().y < viewer.item("graph").y);
   CHECK(std::stoll(viewer.item("peak_texture_bytes").text) <= 100 << 20);
 }
 

@@ -31,7 +31,7 @@ class PassList {
   bool focus_search_ = false;
   /// As they were in the last frame.
   Listing listed_;
-  std::optional<std::size_t> scrolled_to_;
+  std::optional<std::pair<std::size_t, float>> scrolled_to_;  ///< The selection and the height.
 };
 
 /// The picture of the shown values, which takes the mouse.

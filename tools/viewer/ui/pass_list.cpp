@@ -150,9 +150,11 @@ void PassList::draw_table(Session& session, Widgets& ui) {
     }
   }
 
-  // A new selection is scrolled into view. A new order or search starts at the top.
+  // The selection is scrolled into view when it or the height changes. A new order or search starts at the
+  // top.
   const std::ptrdiff_t row = std::ranges::find(rows, session.selected()) - rows.begin();
-  if (std::exchange(scrolled_to_, session.selected()) != session.selected() && row < std::ssize(rows)) {
+  const std::pair now(session.selected(), ImGui::GetWindowHeight());
+  if (std::exchange(scrolled_to_, now) != now && row < std::ssize(rows)) {
     const float top = static_cast<float>(row) * (height + padding);
     const float room = ImGui::GetWindowHeight() - (ImGui::GetFontSize() + padding) - (height + padding);
     const float nearest = std::min(top, std::max(ImGui::GetScrollY(), top - room));
