@@ -382,6 +382,23 @@ TEST_CASE("the command tells apart weights of one name, and keeps a reference th
   CHECK(session.command().starts_with("tessera run "));
 }
 
+TEST_CASE("a complex array serves as a reference, part by part") {
+  const testing::TemporaryFolder folder;
+  Request request = request_on_zeros(folder, "--op add=1 --op fft");
+  // Each row of ones becomes an 8 and seven zeros, all real.
+  Array wanted = Array::zeros({8, 8}, DType::Complex64);
+  const std::array<float, 2> first{8, 1};
+  for (std::size_t row = 0; row < 8; ++row)
+    std::memcpy(&wanted.bytes[row * 8 * sizeof first], first.data(), sizeof first);
+  request.reference = folder / "wanted.npy";
+  io::write_npy(request.reference, wanted);
+  Session session(borrow_context(), request);
+  session.find_drift();
+  finish(session);
+  CHECK(session.notice() ==
+        "'result.imag' is the first to drift from wanted.npy: by 100% of the largest value.");
+}
+
 TEST_CASE("no edge of the graph runs through a node, and lanes are used again") {
   // Three residual blocks in a row, inside one long skip.
   const std::vector<std::vector<std::size_t>> sources = {{},  {0},    {1}, {2, 1}, {3},   {4, 3},

@@ -35,6 +35,21 @@ bool stands_for(const Entry& lone, const Shape& shape) {
          (lone.is_picture && same_but_for_ones({own[2], own[0], own[1]}, shape));
 }
 
+/// Whether a reference is one array or picture, which has no name to go by. A complex one is two entries.
+bool is_lone(const Run& reference) {
+  const std::vector<Entry>& entries = reference.entries();
+  return entries.size() == 1 || (entries.size() == 2 && entries[0].record.role == Role::Output &&
+                                 entries[0].record.name.ends_with(".real"));
+}
+
+/// The entry of a lone reference that stands for this one.
+std::optional<std::size_t> lone_counterpart(const Run& reference, const Entry& entry) {
+  if (!is_lone(reference) || !stands_for(reference.entries().front(), entry.record.shape))
+    return std::nullopt;
+  if (reference.entries().size() == 1 || entry.record.name.ends_with(".real")) return 0;
+  return entry.record.name.ends_with(".imag") ? std::optional<std::size_t>(1) : std::nullopt;
+}
+
 const char* describe_special(double value) {
   if (std::isnan(value)) return "NaN";
   if (std::isinf(value)) return value > 0 ? "Inf" : "-Inf";
@@ -142,13 +157,12 @@ Run& Session::reference() {
 std::optional<std::pair<GpuTensor, GpuTensor>> Session::with_reference(std::size_t index) {
   Run& wanted = reference();
   const Shape& shape = run_->entries()[index].record.shape;
-  // A lone array has no name to go by.
-  const bool is_lone = wanted.entries().size() == 1 && stands_for(wanted.entries().front(), shape);
-  const std::optional<std::size_t> counterpart = is_lone ? 0 : wanted.counterpart(*run_, index);
+  const std::optional<std::size_t> lone = lone_counterpart(wanted, run_->entries()[index]);
+  const std::optional<std::size_t> counterpart = lone ? lone : wanted.counterpart(*run_, index);
   Tensor theirs = counterpart ? wanted.values(*counterpart) : Tensor();
   Tensor ours = theirs ? run_->values(index) : Tensor();
   if (!ours) return std::nullopt;
-  if (is_lone && wanted.entries().front().is_picture) {
+  if (lone && wanted.entries().front().is_picture) {
     // A file of bytes holds nothing outside 0..1, so neither side may.
     if (theirs.dtype() == DType::UInt8 && is_float(ours.dtype())) {
       theirs = from_image(theirs);
@@ -184,9 +198,10 @@ bool Session::select_if_drifted(std::size_t index) {
   const std::vector<Entry>& entries = run_->entries();
   if (entries[index].record.role == Role::Weight) return false;
   // A lone array is what the pipeline should end with, so earlier tensors of its shape are not meant.
-  const std::vector<Entry>& wanted = reference().entries();
-  const auto is_meant = [&](const Entry& entry) { return stands_for(wanted.front(), entry.record.shape); };
-  if (wanted.size() == 1 && std::any_of(entries.begin() + index + 1, entries.end(), is_meant)) return false;
+  const Run& wanted = reference();
+  const std::optional<std::size_t> lone = lone_counterpart(wanted, entries[index]);
+  const auto is_meant = [&](const Entry& entry) { return lone_counterpart(wanted, entry) == lone; };
+  if (lone && std::any_of(entries.begin() + index + 1, entries.end(), is_meant)) return false;
   const auto pair = with_reference(index);
   if (!pair) return false;
   ++compared_;
