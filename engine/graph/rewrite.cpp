@@ -18,7 +18,12 @@ std::pair<const Op*, const Tensors*> producer_of(const Tensor& tensor) {
 
 const Tensors* inputs_of(const Tensor& tensor, std::string_view name) {
   const auto [op, inputs] = producer_of(tensor);
-  return op != nullptr && op->name() == name ? inputs : nullptr;
+  return op != nullptr && op->name() == name && !match<detail::KernelOp>(tensor) ? inputs : nullptr;
+}
+
+std::optional<float> known_number(const Tensor& x) {
+  if (x.shape().elements() != 1 || x.residence() != Residence::Host) return std::nullopt;
+  return x.read<float>().front();
 }
 
 bool is_same(const Tensor& a, const Tensor& b) { return detail::Access::node(a) == detail::Access::node(b); }

@@ -28,8 +28,12 @@ std::optional<Match<Attributes>> match(const Tensor& tensor) {
   return Match<Attributes>{typed->attributes(), *inputs};
 }
 
-/// The inputs of a pending op of this name, or null.
+/// The inputs of a pending op of this name, or null. A bare kernel never counts, since a user's can have any
+/// name.
 const Tensors* inputs_of(const Tensor& tensor, std::string_view name);
+
+/// The one element of a tensor that lies on the host.
+std::optional<float> known_number(const Tensor& x);
 
 /// Whether two handles are of one tensor.
 bool is_same(const Tensor& a, const Tensor& b);

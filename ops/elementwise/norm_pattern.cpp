@@ -1,5 +1,7 @@
 #include "ops/elementwise/norm_pattern.hpp"
 
+#include <algorithm>
+
 #include <tessera/ops/nn.hpp>
 
 #include "engine/graph/rewrite.hpp"
@@ -10,18 +12,22 @@ namespace {
 
 using graph::inputs_of;
 using graph::is_same;
+using graph::known_number;
 
-std::optional<float> known_number(const Tensor& x) {
-  if (x.shape().elements() != 1 || x.residence() != Residence::Host) return std::nullopt;
-  return x.read<float>().front();
+/// Code often takes the mean off twice, once for the variance and once for the result.
+bool is_alike(const Tensor& a, const Tensor& b) {
+  const Tensors* const ours = inputs_of(a, "subtract");
+  const Tensors* const theirs = inputs_of(b, "subtract");
+  return is_same(a, b) ||
+         (ours != nullptr && theirs != nullptr && std::ranges::equal(*ours, *theirs, is_same));
 }
 
 bool is_square_of(const Tensor& square, const Tensor& x) {
-  if (const Tensors* const of = inputs_of(square, "square")) return is_same((*of)[0], x);
+  if (const Tensors* const of = inputs_of(square, "square")) return is_alike((*of)[0], x);
   if (const Tensors* const of = inputs_of(square, "multiply"))
-    return is_same((*of)[0], x) && is_same((*of)[1], x);
+    return is_alike((*of)[0], x) && is_alike((*of)[1], x);
   const Tensors* const of = inputs_of(square, "pow");
-  return of != nullptr && square.shape() == x.shape() && is_same((*of)[0], x) && known_number((*of)[1]) == 2;
+  return of != nullptr && square.shape() == x.shape() && is_alike((*of)[0], x) && known_number((*of)[1]) == 2;
 }
 
 /// `x` over the root of `variance`, which has to be the mean of its square plus a number.

@@ -64,7 +64,7 @@ struct Attention {
   std::int64_t past;
   std::optional<float> scale;
   float softcap;
-  bool keeps_nan = false;  ///< As in `AttentionSettings`.
+  AttentionForm form;
 
   [[nodiscard]] const Tensor& bias_in(const Tensors& inputs) const { return inputs[has_values ? 3 : 2]; }
 
@@ -106,8 +106,8 @@ struct Attention {
 
   [[nodiscard]] Lowered lower(const Lowering& op) const {
     if (!has_values) return cast(scores_of(op.inputs), op.dtype());
-    const AttentionSettings settings{past,     scale_for(op[0].shape()), softcap, has_bias, has_mask, causal,
-                                     keeps_nan};
+    const AttentionSettings settings{past, scale_for(op[0].shape()), softcap, has_bias, has_mask, causal,
+                                     form};
     if (auto kernel = attention_kernel(op, settings))
       return cast(graph::apply(*std::move(kernel), op.inputs, op.shape(), DType::Float32), op.dtype());
 
@@ -138,7 +138,9 @@ struct Attention {
   [[nodiscard]] Tensor weighted_values(const Tensors& inputs) const {
     const Tensor scores = scores_of(inputs);
     Tensor weights = softmax_within(name, scores);
-    if (!keeps_nan && (has_bias || has_mask || (causal && past < 0))) {
+    using enum AttentionForm::NanRows;
+    if (form.nan_rows == Zero) weights = where(is_nan(weights), 0.0F, weights);
+    if (form.nan_rows == ZeroIfUnseen && (has_bias || has_mask || (causal && past < 0))) {
       // The softmax of a row that is all hidden is NaN.
       weights = elementwise(
           {name, Domain::Reals, 2}, [](auto& w, auto& s) { return select(is_hidden(s), 0.0F, w); }, weights,
@@ -159,14 +161,15 @@ struct Attention {
       };
       scores = elementwise({name, Domain::Reals, 16}, capped, scores, softcap);
     }
-    if (has_mask) scores = where(inputs.back(), scores, hidden_score);
+    if (has_mask) scores = where(inputs.back(), scores, form.masked_score);
     if (!causal) return scores;
     const Tensor all_keys = ones(scores.engine(), {queries[-2], scores.shape()[-1]}, DType::Boolean);
     return where(tril(all_keys, past), scores, hidden_score);
   }
 };
 
-Tensor attend(std::string_view op, Tensors inputs, const AttentionOptions& options, bool keeps_nan = false) {
+Tensor attend(std::string_view op, Tensors inputs, const AttentionOptions& options,
+              const AttentionForm& form = {}) {
   const Attention attributes{.name = op,
                              .has_values = inputs.size() == 3,
                              .has_bias = static_cast<bool>(options.bias),
@@ -175,7 +178,7 @@ Tensor attend(std::string_view op, Tensors inputs, const AttentionOptions& optio
                              .past = options.past,
                              .scale = options.scale,
                              .softcap = options.softcap,
-                             .keeps_nan = keeps_nan};
+                             .form = form};
   if (options.bias) inputs.push_back(options.bias);
   if (options.mask) inputs.push_back(options.mask);
   return graph::make(attributes, std::move(inputs));
@@ -243,9 +246,9 @@ Tensor attention(const Tensor& queries, const Tensor& keys, const Tensor& values
   return attend("attention", {queries, keys, values}, options);
 }
 
-Tensor ops::attention_keeping_nan(const Tensor& queries, const Tensor& keys, const Tensor& values,
-                                  const AttentionOptions& options) {
-  return attend("attention", {queries, keys, values}, options, true);
+Tensor ops::attention_in_form(const Tensor& queries, const Tensor& keys, const Tensor& values,
+                              const AttentionOptions& options, const AttentionForm& form) {
+  return attend("attention", {queries, keys, values}, options, form);
 }
 
 Tensor attention_scores(const Tensor& queries, const Tensor& keys, const AttentionOptions& options) {

@@ -173,8 +173,9 @@ class AttentionWriter {
       const Value cap = in_.ratio(settings_.softcap);
       product = select(math::is_inf(product) && product < 0.0F, product, cap * math::tanh(product / cap));
     }
+    if (settings_.has_mask)
+      product = select(read_broadcast(in_, in_.input_count() - 1, at), product, settings_.form.masked_score);
     Value is_seen = key < Coord(key_count_);
-    if (settings_.has_mask) is_seen = is_seen && read_broadcast(in_, in_.input_count() - 1, at);
     if (settings_.causal)
       is_seen =
           is_seen && key < first_query_ + row + (std::clamp(settings_.past, -shape_[-2], key_count_) + 1);
@@ -241,13 +242,15 @@ class AttentionWriter {
     Shape extent = Shape::filled(shape_.rank(), 1);
     extent[-2] = own_queries;
     extent[-1] = 4;
-    const float unseen = settings_.keeps_nan ? std::numeric_limits<float>::quiet_NaN() : 0;
+    using enum AttentionForm::NanRows;
+    const float unseen = settings_.form.nan_rows == Keep ? std::numeric_limits<float>::quiet_NaN() : 0;
     std::vector<glsl::Patch> patches;
     for (std::size_t quad = 0; quad < sums.quads().size(); ++quad) {
       const Coord own = column_ + static_cast<std::int64_t>(quad) * tiles_.across;
       patches.push_back({in_head(rows_[0], own * 4), extent});
       for (std::size_t i = 0; i < rows_.size(); ++i) {
-        const Value is_unseen = equal(totals[i], 0.0F) && !is_nan(totals[i]);
+        const Value is_unseen =
+            select(is_nan(totals[i]), settings_.form.nan_rows == Zero, equal(totals[i], 0.0F));
         for (const Value& sum : sums.at(i, quad).lanes())
           patches.back().values.push_back(select(is_unseen, unseen, sum * (1.0F / totals[i])));
       }

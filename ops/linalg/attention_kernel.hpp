@@ -2,11 +2,21 @@
 
 // Attention in one pass, which never stores its scores.
 
+#include <limits>
 #include <optional>
 
 #include "ops/support/arguments.hpp"
 
 namespace tessera::ops {
+
+/// Where attention that is written out in plain ops can differ from the op.
+struct AttentionForm {
+  /// What becomes of a query whose softmax is NaN, because it sees no key or a score is NaN.
+  enum class NanRows : std::uint8_t { ZeroIfUnseen, Keep, Zero };
+
+  float masked_score = -std::numeric_limits<float>::infinity();
+  NanRows nan_rows = NanRows::ZeroIfUnseen;
+};
 
 /// Its inputs are the queries, the keys and the values, and then those that it has of the bias and the mask.
 struct AttentionSettings {
@@ -16,8 +26,7 @@ struct AttentionSettings {
   bool has_bias = false;
   bool has_mask = false;
   bool causal = false;
-  /// A query that sees no key gives NaN, as a plain softmax does, and not zeros.
-  bool keeps_nan = false;
+  AttentionForm form;
 };
 
 /// Nothing if the device or the shapes do not suit it.

@@ -7,6 +7,8 @@
 #include <tessera/ops/attention.hpp>
 #include <tessera/ops/linalg.hpp>
 
+#include "ops/linalg/attention_kernel.hpp"
+
 namespace tessera::ops {
 
 /// The product of `weights` and `values` as one attention op, or no tensor.
@@ -22,8 +24,7 @@ struct MatmulOperands {
 /// If the tensor is a pending matmul.
 std::optional<MatmulOperands> operands_of_matmul(const Tensor& product);
 
-/// As `attention`, but a query that sees no key gives NaN, as it does in a plain softmax.
-Tensor attention_keeping_nan(const Tensor& queries, const Tensor& keys, const Tensor& values,
-                             const AttentionOptions& options);
+Tensor attention_in_form(const Tensor& queries, const Tensor& keys, const Tensor& values,
+                         const AttentionOptions& options, const AttentionForm& form);
 
 }  // namespace tessera::ops

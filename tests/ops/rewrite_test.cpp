@@ -71,13 +71,30 @@ TEST_CASE("two products around a softmax are attention") {
     return weigh(reshape(reshape(scores(x) + ramp({9}), {2, 2, 9, 9}) + ramp({2, 1, 9, 9}), {4, 9, 9}), x);
   };
   check_rewrite(shape, in_windows, "softmax", 0);
+  check_rewrite(
+      shape, [&](const Tensor& x) { return weigh((scores(x) - ramp({9, 9})) / 2, x); }, "softmax", 0);
+
+  // The first query sees no key.
+  const auto is_seen = [] { return tril(ones(shared_engine(), {9, 9}, DType::Boolean), -1); };
+  const float hidden_score = -std::numeric_limits<float>::infinity();
+  check_rewrite(
+      shape, [&](const Tensor& x) { return weigh(where(is_seen(), scores(x), -1e4), x); }, "softmax", 0);
+  check_rewrite(
+      shape, [&](const Tensor& x) { return weigh(where(is_seen(), 0.5, scores(x)), x); }, "softmax", 0);
+  for (const float filling : {hidden_score, std::numeric_limits<float>::quiet_NaN()}) {
+    const auto without_nan = [&](const Tensor& x) {
+      const Tensor weights = softmax(where(is_seen(), scores(x), filling));
+      return matmul(where(is_nan(weights), 0, weights), x + 4);
+    };
+    check_rewrite(shape, without_nan, "softmax", 0);
+  }
 
   const Engine engine = shared_engine();
   const Tensor x = engine.input(shape);
   for (const Tensor& other : {matmul(softmax(scores(x), 1), x), weigh(scores(x) * ramp({9}), x)})
     CHECK(uses_of(engine.compile({x}, {other}, {.deferred = true}), "softmax") > 0);
   // A row that is all hidden stays NaN.
-  const Tensor hidden = weigh(scores(x) + -std::numeric_limits<float>::infinity(), x);
+  const Tensor hidden = weigh(scores(x) + hidden_score, x);
   CHECK(std::isnan(values_of(engine.compile({x}, {hidden}).run({ramp(shape)})[0]).back()));
 }
 
@@ -88,6 +105,11 @@ TEST_CASE("a norm that is written out is one op") {
     return centred / sqrt(along(pow(centred, 2), {-1}) + 0.5);
   };
   check_rewrite({3, 4}, layer, "sqrt", 0);
+  const auto centred_twice = [&](const Tensor& x) {
+    const Tensor middle = along(x, {0});
+    return (x - middle) / sqrt(along(pow(x - middle, 2), {0}) + 0.5);
+  };
+  check_rewrite({3, 4}, centred_twice, "sqrt", 0);
   check_rewrite(
       {3, 2, 4}, [&](const Tensor& x) { return x * (1 / sqrt(along(x * x, {0, 2}) + 0.5)); }, "sqrt", 0);
   check_rewrite({3, 4}, [&](const Tensor& x) { return x * rsqrt(along(square(x), {1}) + 0.5); }, "rsqrt", 0);
@@ -98,6 +120,22 @@ TEST_CASE("a norm that is written out is one op") {
   };
   check_rewrite({4, 4}, crossed, "layer_norm", 0);
   check_rewrite({4, 4}, [](const Tensor& x) { return x / sqrt(mean(square(x), {1}) + 0.5); }, "sqrt", 1);
+}
+
+TEST_CASE("a user's kernel is not taken for the op of its name") {
+  const auto named = [](const std::string& name, const Tensor& x) {
+    return CustomKernel({.name = name,
+                         .inputs = {{"u"}},
+                         .outputs = {{"y"}},
+                         .source = "void main() { y = min(u * u, 1.0); }"})({x})[0];
+  };
+  check_rewrite(
+      {3, 4},
+      [&](const Tensor& x) { return x / sqrt(mean(named("square", x), {1}, {.keep_dims = true}) + 0.5); },
+      "rms_norm", 0);
+  check_rewrite(
+      {3, 3}, [&](const Tensor& x) { return matmul(softmax(named("multiply", matmul(x, x))), x + 4); },
+      "attention", 0);
 }
 
 TEST_CASE("two slices that are joined the other way round are a roll") {
