@@ -102,7 +102,7 @@ void Quad::scale(const Value& factor) const { builder_->statement(name_ + " *= {
 std::array<Value, 4> Quad::lanes() const { return builder_->pinned_vector(Type::Float, name_, {}); }
 
 SharedTexels::SharedTexels(Builder& builder, std::int64_t count, bool is_half)
-    : builder_(builder), name_(builder.unique_name("shared")), is_half_(is_half) {
+    : builder_(builder), name_(builder.unique_name("shared")), count_(count), is_half_(is_half) {
   builder.declare(fmt::format("shared {} {}[{}];", is_half ? "uvec2" : "vec4", name_, count));
 }
 
@@ -126,11 +126,6 @@ void SharedTexels::store(const Coord& position, const std::array<Value, 4>& lane
                      std::array{index, lanes[0], lanes[1], lanes[2], lanes[3]});
 }
 
-void SharedTexels::store(const Coord& position, const Quad& quad) const {
-  const auto [text, index] = element(position);
-  builder_.statement(fmt::format("{} = {};", text, packed(quad.name_)), std::array{index});
-}
-
 std::array<Value, 4> SharedTexels::load(const Coord& position) const {
   const auto [text, index] = element(position);
   return builder_.pinned_vector(Type::Float, unpacked(text), std::array{index});
@@ -139,6 +134,22 @@ std::array<Value, 4> SharedTexels::load(const Coord& position) const {
 Quad SharedTexels::load_quad(const Coord& position) const {
   const auto [text, index] = element(position);
   return {builder_, is_half_, unpacked(text), std::array{index}};
+}
+
+void SharedTexels::store_floats(const Coord& position, const Quad& quad) const {
+  const auto [text, index] = element(position);
+  if (!is_half_) return builder_.statement(fmt::format("{} = {};", text, quad.name_), std::array{index});
+  for (const auto& [place, lanes] : {std::pair{text, "xy"}, {element(position + count_ / 2).first, "zw"}})
+    builder_.statement(fmt::format("{} = floatBitsToUint({}.{});", place, quad.name_, lanes),
+                       std::array{index});
+}
+
+std::array<Value, 4> SharedTexels::load_floats(const Coord& position) const {
+  if (!is_half_) return load(position);
+  const auto [text, index] = element(position);
+  return builder_.pinned_vector(
+      Type::Float, fmt::format("uintBitsToFloat(uvec4({}, {}))", text, element(position + count_ / 2).first),
+      std::array{index});
 }
 
 SharedValues::SharedValues(Builder& builder, Type type, std::int64_t count)

@@ -41,9 +41,13 @@ class SharedTexels {
  public:
   SharedTexels(Builder& builder, std::int64_t count, bool is_half = false);
   void store(const Coord& position, const std::array<Value, 4>& lanes) const;
-  void store(const Coord& position, const Quad& quad) const;
   [[nodiscard]] std::array<Value, 4> load(const Coord& position) const;
   [[nodiscard]] Quad load_quad(const Coord& position) const;
+
+  /// These two keep floats whole in an array of halves too, where each vec4 then takes a place in both halves
+  /// of the array.
+  void store_floats(const Coord& position, const Quad& quad) const;
+  [[nodiscard]] std::array<Value, 4> load_floats(const Coord& position) const;
 
  private:
   /// The text of an element, whose "{0}" is the value returned.
@@ -53,6 +57,7 @@ class SharedTexels {
 
   Builder& builder_;
   std::string name_;
+  std::int64_t count_;
   bool is_half_;
 };
 

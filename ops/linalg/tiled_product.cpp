@@ -80,7 +80,7 @@ class TileWriter {
         uses_halves_(block.schedule.uses_halves),
         order_(product, in.output_shape(), output_.texel(), tiling_.is_winograd),
         steps_(ceil_div(product.depth, tiling_.step())),
-        memory_(in.builder(), tiling_.shared_quads(), uses_halves_) {
+        memory_(in.builder(), tiling_.shared_quads(uses_halves_), uses_halves_) {
     const Shape& shape = in.output_shape();
     const Shape batches = sub_shape(shape, 0, product.batch_axes);
     const std::int64_t tile_columns = 4 * tiling_.tile_quads();
@@ -209,7 +209,8 @@ class TileWriter {
     if (first > 0) barrier(in_.builder());
     for (std::int64_t row = 0; row < 4; ++row) {
       for (std::size_t quad = 0; quad < quads_.size(); ++quad)
-        memory_.store(exchange.at(slice_ * rows + rows_[row], quads_[quad]), sums.at(first + row, quad));
+        memory_.store_floats(exchange.at(slice_ * rows + rows_[row], quads_[quad]),
+                             sums.at(first + row, quad));
     }
     barrier(in_.builder());
 
@@ -245,7 +246,7 @@ class TileWriter {
     for (std::int64_t row = 0; row < order_.rows_in_box(); ++row) {
       std::array<Values, 4> slices;
       for (const Coord& from : series(box * order_.rows_in_box() + row, tiling_.slices, 4 * tiling_.down)) {
-        const std::array<Value, 4> lanes = memory_.load(exchange.at(from, quad));
+        const std::array<Value, 4> lanes = memory_.load_floats(exchange.at(from, quad));
         for (std::size_t lane = 0; lane < 4; ++lane) slices.at(lane).push_back(lanes.at(lane));
       }
       std::ranges::transform(slices, results[row].begin(),

@@ -54,7 +54,7 @@ const std::vector<Tiling>& all_tilings() {
       if (tiling.invocations() < 2 * warp_size || tiling.invocations() > 16 * warp_size) return;
       for (const std::int64_t stages : {1, 2}) {
         tiling.stages = stages;
-        if (half_share * static_cast<double>(tiling.shared_quads() * quad_bytes) <= shared_bytes_of_core)
+        if (half_share * static_cast<double>(tiling.shared_quads(true) * quad_bytes) <= shared_bytes_of_core)
           all.push_back(tiling);
       }
     };
@@ -90,7 +90,7 @@ double smooth_max(double share, double latency) { return std::sqrt(share * share
 double cycles_of(const Tiling& tiling, const ProductSize& size, const DeviceProfile& device) {
   const bool uses_halves = device.choices.arithmetic == Precision::Float16;
   const double width = uses_halves ? half_share : 1;
-  const double bytes = width * static_cast<double>(tiling.shared_quads() * quad_bytes);
+  const double bytes = width * static_cast<double>(tiling.shared_quads(uses_halves) * quad_bytes);
   if (bytes > device.limits.shared_memory_bytes || (!uses_halves && tiling.depth > deepest_step_in_floats))
     return HUGE_VAL;
   const auto sums = static_cast<double>(tiling.rows * tiling.columns);

@@ -30,8 +30,9 @@ struct Tiling {
   [[nodiscard]] std::int64_t left_quads() const;
   [[nodiscard]] std::int64_t stage_quads() const;
   [[nodiscard]] std::int64_t exchange_quads() const;
-  [[nodiscard]] std::int64_t shared_quads() const {
-    return std::max(stages * stage_quads(), exchange_quads());
+  /// The sums stay floats, so in a memory of halves they take twice the places.
+  [[nodiscard]] std::int64_t shared_quads(bool of_halves) const {
+    return std::max(stages * stage_quads(), (of_halves ? 2 : 1) * exchange_quads());
   }
 
   static Tiling of(const glsl::Schedule& schedule);

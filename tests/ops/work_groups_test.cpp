@@ -203,6 +203,14 @@ TEST_CASE("half arithmetic is near, and only where it is asked for", "[groups]")
   CHECK(difference(in_halves.read_array(), want, {.relative = 2e-3}).empty());
 }
 
+TEST_CASE("a long sum in half arithmetic can pass the range of halves", "[groups]") {
+  SKIP_UNLESS(has_work_groups(), "the device class has no such kernels");
+  const Engine engine = shared_engine();
+  const unstable::NumericsScope scope(engine, {.arithmetic = Precision::Float16});
+  const Tensor product = matmul(filled(engine, {32, 4096}, 16), filled(engine, {4096, 32}, 16));
+  CHECK(values_of(product) == Values(product.shape().elements(), 16 * 16 * 4096));
+}
+
 TEST_CASE("half arithmetic takes operands that the same pass computes", "[groups]") {
   SKIP_UNLESS(has_work_groups(), "the device class has no such kernels");
   std::mt19937 random(1);
