@@ -50,6 +50,7 @@ std::string_view vector_type_name(Type type) { return type == Type::Float ? "vec
 
 struct Builder::State {
   bool literal_sizes = false;
+  bool tests_all_edges = false;
   std::vector<Symbol> symbols;
   std::vector<Home> homes;
   std::deque<Atom> atoms;  // References to these outlive the making of further symbols.
@@ -116,8 +117,9 @@ struct Builder::State {
   }
 };
 
-Builder::Builder(bool literal_sizes) : state_(std::make_unique<State>()) {
+Builder::Builder(bool literal_sizes, bool tests_all_edges) : state_(std::make_unique<State>()) {
   state_->literal_sizes = literal_sizes;
+  state_->tests_all_edges = tests_all_edges;
   state_->open_scope();
 }
 
@@ -259,6 +261,7 @@ bool Builder::is_visible(const Value& value) const {
 }
 
 bool Builder::has_literal_sizes() const { return state_->literal_sizes; }
+bool Builder::tests_all_edges() const { return state_->tests_all_edges; }
 int Builder::depth(int symbol) const { return state_->homes[symbol].depth; }
 Builder::Atom& Builder::atom(int symbol) { return state_->atoms[symbol]; }
 

@@ -31,8 +31,8 @@ inline constexpr int user_line_stride = 100000;
 class Builder {
  public:
   /// With `literal_sizes`, sizes are written into the text. Otherwise they are uniforms, and other shapes
-  /// give the same text.
-  explicit Builder(bool literal_sizes);
+  /// give the same text. `tests_all_edges` is as in `Schedule`.
+  explicit Builder(bool literal_sizes, bool tests_all_edges = false);
   Builder(const Builder&) = delete;
   Builder& operator=(const Builder&) = delete;
   ~Builder();
@@ -75,6 +75,7 @@ class Builder {
   /// Whether a value made earlier is still in scope.
   [[nodiscard]] bool is_visible(const Value& value) const;
   [[nodiscard]] bool has_literal_sizes() const;
+  [[nodiscard]] bool tests_all_edges() const;
   /// How many loops enclose a symbol's definition.
   [[nodiscard]] int depth(int symbol) const;
 

@@ -32,6 +32,14 @@ Value limit_value(const Coord& limit, const Coord& other) {
              : to_value(limit);
 }
 
+/// Whether `a` runs along a side of a picture, whose end it is to be tested against even if it stays short of
+/// it. Shorter axes are channels, windows and tiles, which are the same for every size.
+bool needs_edge_test(const Coord& a, const Coord& limit) {
+  constexpr std::int64_t shortest_side = 100;
+  if (a.is_constant() || !a.builder()->tests_all_edges() || !limit.is_constant()) return false;
+  return limit.constant() >= shortest_side && 2 * a.bounds().high >= limit.constant();
+}
+
 /// Puts (n / d) * d + n % d back together, so that a texel's position survives a trip through an index.
 Coord rejoin_divisions(Builder* builder, Terms terms, std::int64_t constant) {
   for (const Coord::Term remainder : terms) {
@@ -169,7 +177,8 @@ Coord operator%(const Coord& a, std::int64_t divisor) { return divide(a, divisor
 
 Value operator<(const Coord& a, const Coord& b) {
   const Bounds difference = (a - b).bounds();
-  if (difference.high < 0 || difference.low >= 0) return difference.high < 0;
+  if (difference.low >= 0) return false;
+  if (difference.high < 0 && !needs_edge_test(a, b)) return true;
   return limit_value(a, b) < limit_value(b, a);
 }
 
@@ -184,7 +193,8 @@ Value equal(const Coord& a, const Coord& b) {
 
 Value inside(const Coord& a, std::int64_t size) {
   const Bounds bounds = a.bounds();
-  if (bounds.low >= 0 || bounds.high < size || size <= 0) return a >= Coord(0) && a < Coord(size);
+  const bool ends_inside = bounds.high < size && !needs_edge_test(a, size);
+  if (bounds.low >= 0 || ends_inside || size <= 0) return a >= Coord(0) && a < Coord(size);
   return expression(Type::Bool, "uint({0}) < uint({1})", std::array{to_value(a), a.builder()->size(size)});
 }
 

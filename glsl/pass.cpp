@@ -229,15 +229,15 @@ std::uint64_t key_of(const Pass& pass) {
     key.add(encoding, encodes_srgb, linear_filter, clamps, blends);
   }
   const auto& [name, stage, block, group, column_major, run_length, tile, interleaved, team, team_values,
-               team_is_adjacent, cooperates, uses_halves, literal_sizes, form] = schedule;
+               team_is_adjacent, cooperates, uses_halves, literal_sizes, tests_all_edges, form] = schedule;
   key.add(stage, block, group, column_major, run_length, tile[0], tile[1], interleaved, team, team_values,
-          team_is_adjacent, cooperates, uses_halves, literal_sizes, form);
+          team_is_adjacent, cooperates, uses_halves, literal_sizes, tests_all_edges, form);
   return key.hash();
 }
 
 Shader generate(const Pass& pass) {
   Shader shader;
-  Builder builder(pass.schedule.literal_sizes);
+  Builder builder(pass.schedule.literal_sizes, pass.schedule.tests_all_edges);
   Evaluator evaluator(builder, pass, shader);
   if (pass.surface) {
     write_surface(builder, pass, evaluator, shader);

@@ -45,6 +45,9 @@ struct Schedule {
   bool uses_halves = false;
   /// Worth a program for each shape in a compiled plan.
   bool literal_sizes = false;
+  /// Tests edges that this shape never crosses, so that one that fills its last block shares the program with
+  /// one that does not.
+  bool tests_all_edges = false;
   /// Which form of the kernel to write. Only the kernel knows what it means.
   int form = 0;
 };

@@ -393,6 +393,7 @@ class Planner {
     }
     step.pass.schedule = chosen->schedule;
     step.pass.schedule.literal_sizes &= graph_.is_replayed && !device_.choices.shares_programs;
+    step.pass.schedule.tests_all_edges = device_.choices.shares_programs;
     step.pass.outputs = std::move(chosen->outputs);
     fit_to_driver(device_, step.pass);
   }
