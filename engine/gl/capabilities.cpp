@@ -74,7 +74,9 @@ Limits find_limits(Context& context, const Limits& caps) {
   if (limits.compute) {
     limits.texture_units = std::min(limits.texture_units, get(GL_MAX_COMPUTE_TEXTURE_IMAGE_UNITS));
     limits.uniform_vectors = std::min(limits.uniform_vectors, get(GL_MAX_COMPUTE_UNIFORM_COMPONENTS) / 4);
-    limits.group_invocations = get(GL_MAX_COMPUTE_WORK_GROUP_INVOCATIONS);
+    GLint group_width = 0;  // Large groups are one row.
+    gl.GetIntegeri_v(GL_MAX_COMPUTE_WORK_GROUP_SIZE, 0, &group_width);
+    limits.group_invocations = std::min(group_width, get(GL_MAX_COMPUTE_WORK_GROUP_INVOCATIONS));
     limits.shared_memory_bytes = get(GL_MAX_COMPUTE_SHARED_MEMORY_SIZE);
     limits.image_units = std::min(get(GL_MAX_IMAGE_UNITS), get(GL_MAX_COMPUTE_IMAGE_UNIFORMS));
   }
