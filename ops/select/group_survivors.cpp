@@ -19,7 +19,7 @@ using glsl::Values;
 
 /// A team has a work group to itself, so that all of a group take the loops around the barriers alike.
 constexpr std::int64_t least_team = LineTeam::least_group;
-constexpr std::int64_t largest_team = 512;
+constexpr std::int64_t greatest_team = 512;
 
 class Suppressor {
  public:
@@ -120,7 +120,7 @@ Tensor survivors_in_groups(std::string_view op, const DeviceProfile& device, con
   const Shape& shape = ranked.candidates.shape();
   const std::int64_t team =
       std::clamp(power_of_two_above(shape[1]), least_team,
-                 std::max(least_team, std::min(largest_team, power_of_two_below(device.largest_group()))));
+                 std::max(least_team, std::min(greatest_team, power_of_two_below(device.largest_group()))));
   const std::int64_t words = ceil_div(shape[1], word_bits);
   const double pairs = static_cast<double>(shape[1]) / 2;
   const glsl::Traits traits{.reads = pairs,
