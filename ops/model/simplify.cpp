@@ -214,7 +214,7 @@ bool fold_into_convolution(Graph& graph, const std::vector<int>& readers, Node& 
     // Weights that nothing else holds are changed where they lie. Readers make none that is really const.
     const bool is_own = graph.values[id].constant.use_count() == 1;
     Array own = is_own ? Array(std::move(const_cast<Array&>(*weights))) : Array(*weights);
-    conv.inputs[1] = add_constant(graph, conv.name + "/weights",
+    conv.inputs[1] = add_constant(graph, graph.values[id].name + "/scaled",
                                   scaled_by_channel(std::move(own), affine->scale, transposed));
   }
   conv.outputs = next.outputs;

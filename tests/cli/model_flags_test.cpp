@@ -39,6 +39,19 @@ TEST_CASE_METHOD(Models, "--pad-to feeds a model whose sides must be multiples, 
   CHECK(difference(values("padded.png"), values("plain.png")) == 0);
 }
 
+TEST_CASE_METHOD(Models, "--model-precision is for one model alone") {
+  write_model("net.onnx", "(float[N, N] x) => (float[] y) { a = MatMul(x, x) y = MatMul(a, x) }");
+  // Halves round this to 1.
+  write("in.npy", Array::of<float>({64, 64}, std::vector<float>(4096, 1.0002F)));
+  const auto result = [&](const std::string& steps) {
+    ok("tessera run in.npy -o out.npy " + steps);
+    return values("out.npy").values<float>().front();
+  };
+  CHECK(result("--model net.onnx --op add=0.5") == Approx(4096 * 1.0006 + 0.5));
+  CHECK(result("--op mul=0.5 --model net.onnx --model-precision f16 --op add=0.125") ==
+        Approx(512.125).margin(0.01));
+}
+
 TEST_CASE_METHOD(Models, "--letterbox feeds grey bars, and cuts them off a result") {
   write_model("same.onnx", "(float[1, 3, 8, 8] x) => (float[] y) { y = Identity(x) }");
   write_model("flat.onnx", "(float[1, 3, 8, 8] x) => (float[] y) <int64[1] s = {-1}> { y = Reshape(x, s) }");
