@@ -59,9 +59,15 @@ export async function launch(flags = []) {
       '--use-angle=gles-egl',
       '--ignore-gpu-blocklist',
       '--disable-gpu-watchdog',
+      '--disable-background-networking',
+      '--disable-component-update',
       '--disable-quic',
+      '--disable-sync',
+      '--no-first-run',
       ...flags,
     ],
+    // Chromium cannot sandbox itself as root. Left alone, Playwright turns the sandbox off for everyone.
+    chromiumSandbox: process.getuid?.() !== 0,
     env: { EGL_PLATFORM: 'surfaceless', ...process.env },
   });
   after(async () => {
