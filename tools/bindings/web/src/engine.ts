@@ -5,7 +5,8 @@ import { bytesOf, type ModelSource, Network } from './network.js';
 import type { EngineOps } from './ops.js';
 import { Plan } from './plan.js';
 import { defineOps } from './registry.js';
-import { nextTask, type Resource, Runtime } from './runtime.js';
+import type { Resource } from './resource.js';
+import { nextTask, Runtime } from './runtime.js';
 import { copyOf, type Drawing, handleOf, Tensor, type TensorLike } from './tensor.js';
 import type { Canvas, DType, EngineOptions, Picture, PixelFormat, Statistics, Values } from './types.js';
 

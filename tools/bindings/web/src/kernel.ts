@@ -1,6 +1,6 @@
 import { check } from './errors.js';
 import { argumentsOf } from './plan.js';
-import { Resource } from './runtime.js';
+import { Resource } from './resource.js';
 import { handleOf, type Tensor, type TensorLike, tensorsOf } from './tensor.js';
 
 /** A GLSL kernel of your own. */

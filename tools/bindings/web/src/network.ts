@@ -1,5 +1,5 @@
 import { check, ErrorCode, TesseraError } from './errors.js';
-import { Resource } from './runtime.js';
+import { Resource } from './resource.js';
 import { copyOf, handleOf, type Tensor, type TensorLike, tensorsOf } from './tensor.js';
 import type { Port, ShapedData } from './types.js';
 

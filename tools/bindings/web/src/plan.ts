@@ -1,7 +1,8 @@
 import { check, checkOptions } from './errors.js';
 import type { Argument, Handle } from './native.js';
 import { isPicture } from './pictures.js';
-import { Resource, type Runtime } from './runtime.js';
+import { Resource } from './resource.js';
+import type { Runtime } from './runtime.js';
 import { handleOf, Tensor, type TensorLike, tensorsOf } from './tensor.js';
 import type { Picture, Target } from './types.js';
 

@@ -5,7 +5,7 @@ import type { Handle, Op, Parameter } from './native.js';
 import type { Runtime } from './runtime.js';
 import { handleOf, Tensor, type TensorLike, tensorsOf } from './tensor.js';
 
-export function camelCase(name: string): string {
+function camelCase(name: string): string {
   return name.replace(/_(.)/g, (_, first) => first.toUpperCase());
 }
 

@@ -2,7 +2,8 @@ import { arrayType, toBytes } from './arrays.js';
 import { check, checkOptions } from './errors.js';
 import type { Handle } from './native.js';
 import type { TensorOps } from './ops.js';
-import { Resource, type Runtime } from './runtime.js';
+import { Resource } from './resource.js';
+import type { Runtime } from './runtime.js';
 import type { Data, DrawOptions, DType, Target, Values } from './types.js';
 
 /** Arrays are taken wherever tensors are, and are copied. */
