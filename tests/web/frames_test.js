@@ -75,14 +75,22 @@ test('the garbage collector frees what was not disposed', async (page) => {
 });
 
 test(
-  'closed engines do not use up the contexts of a page',
+  'engines that were closed or refused do not use up the contexts of a page',
   async (page) => {
     const result = await page.evaluate(async () => {
       const first = await Engine.create(ON_GPU);
       const closed = [];
+      // Held, so that the garbage collector does not help.
+      const contexts = [];
+      const { getContext } = OffscreenCanvas.prototype;
+      OffscreenCanvas.prototype.getContext = function (...values) {
+        contexts.push(getContext.apply(this, values));
+        return contexts.at(-1);
+      };
       for (let i = 0; i < 20; i++) {
         closed.push(await Engine.create());
         closed[i].close();
+        await failure(() => Engine.create({ precison: 'float16' }));
       }
       return read(first.tensor([3]).square());
     });

@@ -32,7 +32,9 @@ test('the manual fits the types, and mistakes do not', () => {
     "x.cast('float64')",
     'x.topK(1).shape',
     'x.handle',
+    'engine.arange()',
   ];
+  const shortForms = 'x.clip(0).clip({ high: 1 }); engine.arange(3); engine.arange(1, 6, 2);\n';
   writeFileSync(
     `${SITE}/globals.d.ts`,
     "declare module 'three'; declare const video: HTMLVideoElement, canvas: HTMLCanvasElement;",
@@ -40,6 +42,7 @@ test('the manual fits the types, and mistakes do not', () => {
   writeFileSync(
     `${SITE}/manual.mts`,
     manual.replace('viewOf(target)', 'viewOf(target: any)') +
+      shortForms +
       mistakes.map((line) => `// @ts-expect-error\n${line};\n`).join(''),
   );
   const flags = ['--ignoreConfig', '--noEmit', '--strict', '--target', 'es2022', '--module', 'nodenext'];

@@ -69,11 +69,14 @@ test('textures are read and written in place, and a wrong view is refused', asyn
     const deleted = make(gl.RGBA, gl.RGBA, gl.UNSIGNED_BYTE, null);
     engine.snapshot(deleted);
     gl.deleteTexture(deleted.texture);
+    const empty = { texture: gl.createTexture(), width: 4, height: 2 };
+    gl.bindTexture(gl.TEXTURE_2D, empty.texture);
     const views = [
       { ...bytes, width: 5 },
       { ...bytes, format: 'rgba16f' },
       deleted,
       { ...bytes, texture: null },
+      empty,
     ];
     return {
       part,
@@ -88,7 +91,26 @@ test('textures are read and written in place, and a wrong view is refused', asyn
     /does not have the format/,
     /does not exist/,
     /does not exist/,
+    /no storage/,
   ];
   for (const [i, message] of messages.entries())
     assert.match(failures[i], new RegExp(`^InvalidArgument.*${message.source}`));
+});
+
+test('textures that WebGL cannot render to are read too', async (page) => {
+  const results = await page.evaluate(async () => {
+    const gl = new OffscreenCanvas(1, 1).getContext('webgl2');
+    const engine = await Engine.attach(gl, ON_GPU);
+    const snapshot = (format, sized, layout, values) => {
+      const texture = gl.createTexture();
+      gl.bindTexture(gl.TEXTURE_2D, texture);
+      gl.texImage2D(gl.TEXTURE_2D, 0, sized, 1, 1, 0, layout, gl.FLOAT, new Float32Array(values));
+      return read(engine.snapshot({ texture, width: 1, height: 1, format }));
+    };
+    return Promise.all([
+      snapshot('rgb32f', gl.RGB32F, gl.RGB, [1, 2, 3]),
+      snapshot('depth', gl.DEPTH_COMPONENT32F, gl.DEPTH_COMPONENT, [0.25]),
+    ]);
+  });
+  assert.deepEqual(results, [[1, 2, 3], [0.25]]);
 });

@@ -56,6 +56,11 @@ for (const precision of ['float32', 'float16']) {
         ...x.topK(1),
         ...x.splitEvenly(1),
         engine.eye(2, 2).add(1),
+        x.clip(5),
+        x.clip({ high: 2 }),
+        engine.arange(3),
+        engine.arange(1, 6, 2),
+        x.ones([]),
         engine.zeros(2).scatterElements(new Int32Array([1, 1, 0]), [1, 2, 4], { mode: 'add_in_any_order' }),
       ];
       const results = await Promise.all(tensors.map(async (y) => `[${y.shape}] ${await read(y)}`));
@@ -75,6 +80,11 @@ for (const precision of ['float32', 'float16']) {
       '[2,1] 2,2',
       '[2,3] 1,2,3,4,5,6',
       '[2,2] 2,1,1,2',
+      '[2,3] 5,5,5,5,5,6',
+      '[2,3] 1,2,2,2,2,2',
+      '[3] 0,1,2',
+      '[3] 1,3,5',
+      '[] 1',
       '[2] 4,3',
     ]);
     assert.ok(passes >= 12);
@@ -171,6 +181,39 @@ test('a plan takes arguments by position and by name, and carries state', async 
     [0, 100],
   ]);
   assert.equal(compiled, 0);
+});
+
+test("a plan's tensors and vectors each take plain and typed arrays", async (page) => {
+  const results = await page.evaluate(async () => {
+    const engine = await Engine.create(ON_GPU);
+    const inputs = [
+      engine.input([2], 'float32', 'x'),
+      engine.input([], 'float32', 'gain'),
+      engine.vectorInput(2, 'offset'),
+    ];
+    const plan = await engine.compile(inputs, [inputs[0].multiply(inputs[1]).add(inputs[2])]);
+    const calls = [
+      [[1, 2], 3, new Float32Array([10, 20])],
+      { offset: new Float32Array([10, 20]), gain: 3, x: [1, 2] },
+      [new Float32Array([1, 2]), engine.tensor(3), [10, 20]],
+    ];
+    return Promise.all(calls.map((values) => read(plan.run(values)[0])));
+  });
+  assert.deepEqual(results, Array(3).fill([13, 26]));
+});
+
+test('a scope keeps what it returns inside arrays and objects', async (page) => {
+  const results = await page.evaluate(async () => {
+    const engine = await Engine.create(ON_GPU);
+    const { best, more } = engine.scope(() => {
+      const x = engine.tensor([1, 5, 2]);
+      const result = { best: x.topK(1), more: [[x.sum()], null] };
+      result.self = result;
+      return result;
+    });
+    return Promise.all([...best, more[0][0]].map(read));
+  });
+  assert.deepEqual(results, [[5], [1], [8]]);
 });
 
 test('a scope frees what it does not return', async (page) => {

@@ -13,6 +13,16 @@ import type { Canvas, DType, EngineOptions, Picture, PixelFormat, Statistics, Va
 /** Half a frame. */
 const COMPILE_SLICE_MS = 8;
 
+/** The value, and the objects that its arrays and plain objects hold at any depth. */
+function contentsOf(value: unknown): Set<unknown> {
+  const found = new Set([value]);
+  for (const each of found) {
+    if (!Array.isArray(each) && each?.constructor !== Object) continue;
+    for (const inner of Object.values(each as object)) if (inner instanceof Object) found.add(inner);
+  }
+  return found;
+}
+
 export interface Engine extends EngineOps {}
 
 /** Owns textures and programs in one WebGL 2 context. */
@@ -20,6 +30,8 @@ export interface Engine extends EngineOps {}
 export class Engine {
   /** @internal */
   readonly runtime: Runtime;
+  /** The scalar and vector inputs, with their names. */
+  readonly #uniforms = new WeakMap<Tensor, string>();
   #closeContext = () => {};
 
   private constructor(runtime: Runtime) {
@@ -35,10 +47,18 @@ export class Engine {
       attributes,
     );
     if (!context) throw new TesseraError(ErrorCode.NoDevice, 'the browser gave no WebGL 2 context');
-    const engine = await Engine.#open(context, false, options);
     // A page may only have a few.
-    if (!canvas) engine.#closeContext = () => context.getExtension('WEBGL_lose_context')?.loseContext();
-    return engine;
+    const closeContext = () => {
+      if (!canvas) context.getExtension('WEBGL_lose_context')?.loseContext();
+    };
+    try {
+      const engine = await Engine.#open(context, false, options);
+      engine.#closeContext = closeContext;
+      return engine;
+    } catch (error) {
+      closeContext();
+      throw error;
+    }
   }
 
   /** Shares a context, as that of three.js. Its state is the same after every call. */
@@ -92,12 +112,16 @@ export class Engine {
 
   /** Stands for a number, which a plan gets as a uniform. */
   scalarInput(name = ''): Tensor {
-    return this.#make((native, engine) => native.scalarInput(engine, name));
+    const input = this.#make((native, engine) => native.scalarInput(engine, name));
+    this.#uniforms.set(input, name);
+    return input;
   }
 
   /** The same for an array of up to 16. */
   vectorInput(size: number, name = ''): Tensor {
-    return this.#make((native, engine) => native.vectorInput(engine, size, name));
+    const input = this.#make((native, engine) => native.vectorInput(engine, size, name));
+    this.#uniforms.set(input, name);
+    return input;
   }
 
   /** Stands for a value that a plan carries from run to run. */
@@ -133,7 +157,11 @@ export class Engine {
         updates.map((pair) => pair.map(handle)),
       ),
     );
-    const plan = new Plan(runtime, compiled, outputs.filter(isDrawing).length);
+    const uniforms = inputs.flatMap((input, position) => {
+      const name = this.#uniforms.get(input);
+      return name === undefined ? [] : [position, name];
+    });
+    const plan = new Plan(runtime, compiled, outputs.filter(isDrawing).length, uniforms);
     try {
       while (!runtime.call((native) => native.prepare(compiled, COMPILE_SLICE_MS))) await nextTask();
       return plan;
@@ -158,20 +186,23 @@ export class Engine {
     );
   }
 
-  /** Disposes the tensors that `work` makes before it returns or awaits, but for one or an array that it returns. */
+  /**
+   * Disposes the tensors that `work` makes before it returns or awaits, but for those that it returns, alone or
+   * in arrays and plain objects.
+   */
   scope<T>(work: () => T): T {
     const { runtime } = this;
     const outer = runtime.scope;
     const made: Resource[] = [];
-    let kept: unknown[] = [];
+    let kept = new Set<unknown>();
     runtime.scope = made;
     try {
       const result = work();
-      kept = [result].flat();
+      kept = contentsOf(result);
       return result;
     } finally {
       runtime.scope = outer;
-      for (const tensor of made) kept.includes(tensor) ? outer?.push(tensor) : tensor.dispose();
+      for (const tensor of made) kept.has(tensor) ? outer?.push(tensor) : tensor.dispose();
     }
   }
 

@@ -1,5 +1,5 @@
+import { argumentsOf } from './arguments.js';
 import { check } from './errors.js';
-import { argumentsOf } from './plan.js';
 import { Resource } from './resource.js';
 import { handleOf, type Tensor, type TensorLike, tensorsOf } from './tensor.js';
 
@@ -15,10 +15,8 @@ export class Kernel extends Resource {
     check(Array.isArray(inputs), "a kernel's inputs come in an array");
     return runtime.call((native) => {
       const given = inputs.map((input) => handleOf(runtime, input));
-      return tensorsOf(
-        runtime,
-        native.applyKernel(this.handle, runtime.engine, given, argumentsOf(runtime, uniforms), shape),
-      );
+      const values = argumentsOf(runtime, uniforms, () => true);
+      return tensorsOf(runtime, native.applyKernel(this.handle, runtime.engine, given, values, shape));
     });
   }
 }

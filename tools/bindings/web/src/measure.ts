@@ -31,11 +31,13 @@ export function withState<T>(
   }
 }
 
-/** Of the texture that is attached to the read framebuffer. */
+/** Of the texture that is attached to the read framebuffer. Null if it cannot be rendered to. */
 function measureAttachment(gl: WebGL2RenderingContext) {
   const ask = (name: number) =>
     gl.getFramebufferAttachmentParameter(gl.READ_FRAMEBUFFER, gl.COLOR_ATTACHMENT0, name);
   const type = ask(gl.FRAMEBUFFER_ATTACHMENT_COMPONENT_TYPE);
+  check(type !== gl.NONE, 'the texture has no storage yet');
+  if (gl.checkFramebufferStatus(gl.READ_FRAMEBUFFER) !== gl.FRAMEBUFFER_COMPLETE) return null;
   const isFloat = type === gl.FLOAT;
   check(isFloat || type === gl.UNSIGNED_NORMALIZED, 'a texture of integers cannot be used');
   const bits = [0, 1, 2, 3]
@@ -76,9 +78,7 @@ export function measure(owner: Gl, texture: WebGLTexture) {
     try {
       gl.bindFramebuffer(gl.READ_FRAMEBUFFER, framebuffer);
       gl.framebufferTexture2D(gl.READ_FRAMEBUFFER, gl.COLOR_ATTACHMENT0, gl.TEXTURE_2D, texture, 0);
-      return gl.checkFramebufferStatus(gl.READ_FRAMEBUFFER) === gl.FRAMEBUFFER_COMPLETE
-        ? measureAttachment(gl)
-        : null;
+      return measureAttachment(gl);
     } finally {
       gl.deleteFramebuffer(framebuffer);
     }

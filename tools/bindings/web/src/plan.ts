@@ -1,13 +1,10 @@
+import { type Arguments, argumentsOf } from './arguments.js';
 import { check, checkOptions } from './errors.js';
-import type { Argument, Handle } from './native.js';
-import { isPicture } from './pictures.js';
+import type { Handle } from './native.js';
 import { Resource } from './resource.js';
 import type { Runtime } from './runtime.js';
 import { handleOf, Tensor, type TensorLike, tensorsOf } from './tensor.js';
 import type { Picture, Target } from './types.js';
-
-/** By position or by name. A plain array of numbers is a vector, and other arrays are tensors. */
-export type Arguments<Value> = readonly Value[] | Readonly<Record<string, Value>>;
 
 export interface RunOptions {
   /** One for each drawing, or null to leave it out. By default they go to the engine's canvas. */
@@ -16,27 +13,17 @@ export interface RunOptions {
   steps?: number;
 }
 
-/** @internal */
-export function argumentsOf(runtime: Runtime, values: Arguments<TensorLike | Picture>): Argument[] {
-  check(
-    Array.isArray(values) || values?.constructor === Object,
-    'arguments come in an array, or by name in an object',
-  );
-  return Object.entries(values).map(([key, value]) => {
-    const name = Array.isArray(values) ? '' : key;
-    if ([value].flat().every((each) => typeof each === 'number')) return [name, value as number[]];
-    return [name, isPicture(value) ? runtime.pictures.source(value) : handleOf(runtime, value)];
-  });
-}
-
 /** Compiled work that can be replayed. */
 export class Plan extends Resource {
   readonly #drawings: number;
+  /** The positions and names of the scalar and vector inputs. */
+  readonly #uniforms: readonly (number | string)[];
 
   /** @internal */
-  constructor(runtime: Runtime, handle: Handle, drawings: number) {
+  constructor(runtime: Runtime, handle: Handle, drawings: number, uniforms: readonly (number | string)[]) {
     super(runtime, handle);
     this.#drawings = drawings;
+    this.#uniforms = uniforms;
   }
 
   /** Draws the drawings, and gives the other outputs. Does not wait for the GPU. */
@@ -44,9 +31,11 @@ export class Plan extends Resource {
     const { runtime } = this;
     checkOptions(options, ['targets', 'steps']);
     const { targets = Array(this.#drawings).fill(runtime.gl.context.canvas), steps = 1 } = options;
+    check(Array.isArray(targets), 'targets come in an array');
     return runtime.call((native) => {
       const views = targets.map((target) => runtime.pictures.target(target));
-      return tensorsOf(runtime, native.run(this.handle, argumentsOf(runtime, values), views, steps));
+      const given = argumentsOf(runtime, values, (key) => this.#uniforms.includes(key));
+      return tensorsOf(runtime, native.run(this.handle, given, views, steps));
     });
   }
 

@@ -11,7 +11,7 @@ function camelCase(name: string): string {
 
 function itemOf(runtime: Runtime, { kind, name }: Parameter, value: unknown): unknown {
   if (kind === 'range') {
-    check(Array.isArray(value), `a range is [start, stop, step], not ${value}`);
+    check(Array.isArray(value) && value.length <= 3, `a range is [start, stop, step], not ${value}`);
     return value;
   }
   if (typeof value === 'bigint')
@@ -57,7 +57,9 @@ function callOp(runtime: Runtime, op: Op, x: Handle, values: unknown[]): Tensor 
     check(parameter, `${camelCase(op.name)} has no option '${name}'`);
     add(parameter, value);
   }
-  const results = tensorsOf(runtime, runtime.native.op(op.name, x, pairs));
+  // An empty shape is a scalar's, but the registry would take that of x.
+  const isScalar = op.creates && pairs.some(([, items]) => items.length === 0);
+  const results = tensorsOf(runtime, runtime.native.op(op.name, isScalar ? handleOf(runtime, 0) : x, pairs));
   return op.givesSeveral ? results : results[0];
 }
 

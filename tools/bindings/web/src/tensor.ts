@@ -60,6 +60,7 @@ export class Tensor extends Resource {
 
   /** Draws a picture now, by default on the engine's canvas. Floats span 0..1, and integers 0..255. */
   draw(target: Target = this.runtime.gl.context.canvas, options: DrawOptions = {}): void {
+    check(target !== null, 'the target is null');
     const drawing = this.drawing(options);
     this.runtime.call((native) =>
       native.draw(this.handle, this.runtime.pictures.target(target), drawing.options),
