@@ -64,23 +64,26 @@ lint_web() {
   (cd tools/bindings/web && node_modules/.bin/biome ci --colors off --error-on-warnings --config-path . . ../../../tests/web)
 }
 
+# Arguments go to compare.mjs, as in --only add. Without any, it times the 13 ops and two models.
 bench_web() {
-  local compare=(node tools/bench/peers/compare.mjs tools/bindings/web/dist) models=${TESSERA_SHARED_DIR:-}/models
+  local compare=(node tools/bench/peers/compare.mjs tools/bindings/web/dist) models=${TESSERA_SHARED_DIR:-}/models status=0
   [[ -d tools/bench/peers/node_modules ]] || npm install --silent --no-package-lock --prefix tools/bench/peers
-  "${compare[@]}"
-  [[ -n ${TESSERA_SHARED_DIR:-} ]] || { echo "Skipped: the models need TESSERA_SHARED_DIR." && return; }
-  "${compare[@]}" --model "$models/ultraface_rfb320/model.onnx" --input input=1x3x240x320
-  "${compare[@]}" --model "$models/tcmonodepth_small/model.onnx" --input input=1x3x192x320
+  "${compare[@]}" "$@" || status=$?
+  (($# == 0)) || return $status
+  [[ -n ${TESSERA_SHARED_DIR:-} ]] || { echo "Skipped: the models need TESSERA_SHARED_DIR." && return $status; }
+  "${compare[@]}" --model "$models/ultraface_rfb320/model.onnx" --input input=1x3x240x320 || status=$?
+  "${compare[@]}" --model "$models/tcmonodepth_small/model.onnx" --input input=1x3x192x320 || status=$?
+  return $status
 }
 
-# web [build | bench | ARGUMENT...]: the arguments go to `node --test`, as in --test-name-pattern=three.
+# web [build | bench [ARGUMENT...] | ARGUMENT...]: the last go to `node --test`, as in --test-name-pattern=three.
 web() {
   local site=$PWD/build-web/site status=0
   build_web
   [[ ${1:-} != build ]] || return 0
   install_packages chromium clang-tidy-19 ffmpeg libegl-mesa0 libgl1-mesa-dri libgles2
   if [[ ${1:-} == bench ]]; then
-    bench_web
+    bench_web "${@:2}"
     return
   fi
   lint_web
