@@ -20,6 +20,13 @@ test('all that a page loads is at most 1 MB gzipped', (context) => {
   assert.ok(files.includes('tessera.wasm') && bytes <= 1e6, `${bytes} bytes`);
 });
 
+test('the package does not name the folder that it was built in', () => {
+  const naming = readdirSync(`${PACKAGE}/dist`).filter((name) =>
+    readFileSync(`${PACKAGE}/dist/${name}`).includes(`${ROOT}build-web`),
+  );
+  assert.deepEqual(naming, []);
+});
+
 test("the package has the project's version", () => {
   const { version } = JSON.parse(readFileSync(`${PACKAGE}/package.json`));
   assert.ok(readFileSync(`${ROOT}/meson.build`, 'utf8').includes(`\n  version: '${version}'`));

@@ -21,7 +21,8 @@ web_module = executable(
   include_directories: [private_includes, public_includes, onnx_includes],
   dependencies: [fmt_dep, xxhash_dep, glad_dep, have_tflite ? tflite_dep : []],
   c_args: '-Oz',
-  cpp_args: ['-Oz', '-fwasm-exceptions'],
+  # The assertions of other libraries would name the folder of the build.
+  cpp_args: ['-Oz', '-fwasm-exceptions', '-fmacro-prefix-map=' + meson.global_build_root() / '='],
   link_args: [
     # Above this level Emscripten runs wasm-opt with options that conda-forge's lacks, so the next target does.
     '-O1',
