@@ -20,6 +20,13 @@ test('all that a page loads is at most 1 MB gzipped', (context) => {
   assert.ok(files.includes('tessera.wasm') && bytes <= 1e6, `${bytes} bytes`);
 });
 
+test('the package does not name the folder that it was built in', () => {
+  const naming = readdirSync(`${PACKAGE}/dist`).filter((name) =>
+    readFileSync(`${PACKAGE}/dist/${name}`).includes(`${ROOT}build-web`),
+  );
+  assert.deepEqual(naming, []);
+});
+
 test("the package has the project's version", () => {
   const { version } = JSON.parse(readFileSync(`${PACKAGE}/package.json`));
   assert.ok(readFileSync(`${ROOT}/meson.build`, 'utf8').includes(`\n  version: '${version}'`));
@@ -32,7 +39,9 @@ test('the manual fits the types, and mistakes do not', () => {
     "x.cast('float64')",
     'x.topK(1).shape',
     'x.handle',
+    'engine.arange()',
   ];
+  const shortForms = 'x.clip(0).clip({ high: 1 }); engine.arange(3); engine.arange(1, 6, 2);\n';
   writeFileSync(
     `${SITE}/globals.d.ts`,
     "declare module 'three'; declare const video: HTMLVideoElement, canvas: HTMLCanvasElement;",
@@ -40,6 +49,7 @@ test('the manual fits the types, and mistakes do not', () => {
   writeFileSync(
     `${SITE}/manual.mts`,
     manual.replace('viewOf(target)', 'viewOf(target: any)') +
+      shortForms +
       mistakes.map((line) => `// @ts-expect-error\n${line};\n`).join(''),
   );
   const flags = ['--ignoreConfig', '--noEmit', '--strict', '--target', 'es2022', '--module', 'nodenext'];
