@@ -81,8 +81,11 @@ std::vector<int> kept_boxes(const float* boxes, const float* scores, int count, 
 TEST_CASE("suppression is greedy within each class, across many words of boxes", "[selection]") {
   constexpr std::int64_t batch = 2;
   constexpr std::int64_t classes = 3;
-  constexpr int count = 301;
-  const std::size_t most = GENERATE(3, 40, 1000);
+  // With this small a budget, a work group takes 512 boxes at a time.
+  const auto [count, most] = GENERATE(
+      table<std::int64_t, std::size_t>({{301, 3}, {301, 40}, {301, 1000}, {1101, 90}, {1101, 2000}}));
+  EngineOptions options = engine_options();
+  options.pass_budget = 4e6;
   std::minstd_rand random(7);
   std::vector<float> boxes(batch * count * 4);
   std::vector<float> scores(batch * classes * count);
@@ -91,12 +94,13 @@ TEST_CASE("suppression is greedy within each class, across many words of boxes",
   Values want;
   for (std::int64_t group = 0; group < batch * classes; ++group) {
     const std::int64_t picture = group / classes;
-    for (const int box : kept_boxes(&boxes[picture * count * 4], &scores[group * count], count, 0.25F, most))
+    for (const int box : kept_boxes(&boxes[picture * count * 4], &scores[group * count],
+                                    static_cast<int>(count), 0.25F, most))
       want.insert(want.end(), {static_cast<double>(picture), static_cast<double>(group % classes),
                                static_cast<double>(box)});
   }
 
-  const Engine engine = rotated_engine();
+  const Engine engine = count > 512 ? make_engine(options) : rotated_engine();
   const Tensor input = engine.input({batch, classes, count});
   const Counted found =
       non_max_suppression(engine.tensor({batch, count, 4}, boxes), input,
