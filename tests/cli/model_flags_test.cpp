@@ -39,17 +39,16 @@ TEST_CASE_METHOD(Models, "--pad-to feeds a model whose sides must be multiples, 
   CHECK(difference(values("padded.png"), values("plain.png")) == 0);
 }
 
-TEST_CASE_METHOD(Models, "--model-precision is for one model alone") {
+TEST_CASE_METHOD(Models, "a precision can be for one model alone") {
   write_model("net.onnx", "(float[N, N] x) => (float[] y) { a = MatMul(x, x) y = MatMul(a, x) }");
-  // Halves round this to 1.
   write("in.npy", Array::of<float>({64, 64}, std::vector<float>(4096, 1.0002F)));
   const auto result = [&](const std::string& steps) {
-    ok("tessera run in.npy -o out.npy " + steps);
+    ok("tessera run in.npy -o out.npy --model net.onnx --model-precision f16 " + steps);
     return values("out.npy").values<float>().front();
   };
-  CHECK(result("--model net.onnx --op add=0.5") == Approx(4096 * 1.0006 + 0.5));
-  CHECK(result("--op mul=0.5 --model net.onnx --model-precision f16 --op add=0.125") ==
-        Approx(512.125).margin(0.01));
+  // Halves round the first product, 64.03, to 64.
+  CHECK(result("") < 4097);
+  CHECK(result("--from input --model net.onnx") == Approx(4096 * 1.0006));
 }
 
 TEST_CASE_METHOD(Models, "--letterbox feeds grey bars, and cuts them off a result") {

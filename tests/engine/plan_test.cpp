@@ -273,18 +273,20 @@ TEST_CASE("a plan that shares programs compiles none for another size") {
 }
 
 TEST_CASE("sizes that fill their last block share programs with those that do not") {
-  const Engine engine = make_engine(engine_options());
+  EngineOptions options = engine_options();
+  options.device_class = DeviceClass::Software;
+  const Engine engine = make_engine(options);
   const auto programs_for = [&](std::int64_t height, std::int64_t width) {
-    const Tensor x = engine.input({1, 4, height, width});
-    const Tensor y = conv(x, filled(engine, {8, 4, 3, 3}, 1), {.padding = {1}});
+    const Tensor x = engine.input({1, 16, height, width});
+    const Tensor y = conv(x, filled(engine, {32, 16, 3, 3}, 1), {.padding = {1}});
     const Plan plan = engine.compile({x}, {y}, {.shares_programs = true});
     const Values got = values_of(plan.run({filled(engine, x.shape(), 1)})[0]);
-    CHECK(got.at(width + 1) == 36);
-    CHECK(got.back() == 16);
+    CHECK(got.at(width + 1) == 16 * 9);
+    CHECK(got.back() == 16 * 4);
     return engine.statistics().programs_compiled;
   };
-  const std::int64_t first = programs_for(128, 128);
-  CHECK(programs_for(122, 134) == first);
+  const std::int64_t first = programs_for(128, 192);
+  CHECK(programs_for(132, 198) == first);
 }
 
 TEST_CASE("states swap") {
