@@ -193,41 +193,42 @@ OpEntries ops::creation_entries() {
        [](First x, Rest a) -> OpResults {
          return one_hot(x, a.integer("depth"), {a.integer("axis", -1), dtype_in(a)});
        }},
-      {"zeros",
-       "Zeros, by default of the shape of x",
-       {optional(Integer, "size").list(), dtype_choice()},
-       [](First x, Rest a) -> OpResults { return zeros(x.engine(), shape_in(x, a), dtype_in(a)); }},
-      {"ones",
-       "Ones, by default of the shape of x",
-       {optional(Integer, "size").list(), dtype_choice()},
-       [](First x, Rest a) -> OpResults { return ones(x.engine(), shape_in(x, a), dtype_in(a)); }},
-      {"full",
-       "One value, by default in the shape of x",
-       {optional(Integer, "size").list(), named(Real, "value"), dtype_choice()},
-       [](First x, Rest a) -> OpResults {
-         return full(x.engine(), shape_in(x, a), a.operand("value").number(), dtype_in(a));
-       }},
-      {"arange",
-       "Numbers from a start up to a stop; one number alone is the stop",
-       {required(Real, "start"), optional(Real, "stop"), optional(Real, "step")},
-       [](First x, Rest a) -> OpResults {
-         const Number first = a.operand("start").number();
-         return arange(x.engine(), a.has("stop") ? first : 0, a.operand("stop", first).number(),
-                       a.operand("step", 1).number());
-       }},
-      {"linspace",
-       "Evenly spaced numbers, with both ends",
-       {required(Real, "first"), required(Real, "last"), required(Integer, "count")},
-       [](First x, Rest a) -> OpResults {
-         return linspace(x.engine(), a.real("first"), a.real("last"), a.integer("count"));
-       }},
-      {"eye",
-       "A matrix with ones on a diagonal",
-       {required(Integer, "rows"), required(Integer, "columns"), named(Integer, "diagonal"), dtype_choice()},
-       [](First x, Rest a) -> OpResults {
-         return eye(x.engine(), a.integer("rows"), a.integer("columns"),
-                    {a.integer("diagonal"), dtype_in(a)});
-       }},
+      creator({"zeros",
+               "Zeros, by default of the shape of x",
+               {optional(Integer, "size").list(), dtype_choice()},
+               [](First x, Rest a) -> OpResults { return zeros(x.engine(), shape_in(x, a), dtype_in(a)); }}),
+      creator({"ones",
+               "Ones, by default of the shape of x",
+               {optional(Integer, "size").list(), dtype_choice()},
+               [](First x, Rest a) -> OpResults { return ones(x.engine(), shape_in(x, a), dtype_in(a)); }}),
+      creator({"full",
+               "One value, by default in the shape of x",
+               {optional(Integer, "size").list(), named(Real, "value"), dtype_choice()},
+               [](First x, Rest a) -> OpResults {
+                 return full(x.engine(), shape_in(x, a), a.operand("value").number(), dtype_in(a));
+               }}),
+      creator({"arange",
+               "Numbers from a start up to a stop; one number alone is the stop",
+               {required(Real, "start"), optional(Real, "stop"), optional(Real, "step")},
+               [](First x, Rest a) -> OpResults {
+                 const Number first = a.operand("start").number();
+                 return arange(x.engine(), a.has("stop") ? first : 0, a.operand("stop", first).number(),
+                               a.operand("step", 1).number());
+               }}),
+      creator({"linspace",
+               "Evenly spaced numbers, with both ends",
+               {required(Real, "first"), required(Real, "last"), required(Integer, "count")},
+               [](First x, Rest a) -> OpResults {
+                 return linspace(x.engine(), a.real("first"), a.real("last"), a.integer("count"));
+               }}),
+      creator({"eye",
+               "A matrix with ones on a diagonal",
+               {required(Integer, "rows"), required(Integer, "columns"), named(Integer, "diagonal"),
+                dtype_choice()},
+               [](First x, Rest a) -> OpResults {
+                 return eye(x.engine(), a.integer("rows"), a.integer("columns"),
+                            {a.integer("diagonal"), dtype_in(a)});
+               }}),
   };
 }
 

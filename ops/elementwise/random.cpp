@@ -91,13 +91,13 @@ Tensor make_noise(const Noise& noise, const Engine& engine, const RandomOptions&
 template <Tensor (*Function)(const Engine&, const Shape&, const RandomOptions&)>
 unstable::OpEntry noise_entry(std::string_view name, std::string_view summary) {
   using enum Parameter::Kind;
-  return {name,
-          summary,
-          {optional(Integer, "size").list(), named(Count, "seed"), named(Integer, "stream")},
-          [](First x, Rest a) -> OpResults {
-            return Function(x.engine(), a.has("size") ? Shape(a.integers("size")) : x.shape(),
-                            {a.operand("seed"), a.integer("stream")});
-          }};
+  return creator({name,
+                  summary,
+                  {optional(Integer, "size").list(), named(Count, "seed"), named(Integer, "stream")},
+                  [](First x, Rest a) -> OpResults {
+                    return Function(x.engine(), a.has("size") ? Shape(a.integers("size")) : x.shape(),
+                                    {a.operand("seed"), a.integer("stream")});
+                  }});
 }
 
 }  // namespace

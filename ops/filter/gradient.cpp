@@ -63,16 +63,16 @@ Gradients gradients(const Tensor& x, const GradientOptions& options) {
 
 OpEntries ops::gradient_entries() {
   return {
-      {"gradients",
-       "How steeply a picture changes: in all, to the right and downwards",
-       {choice("kernel", {"sobel", "scharr", "central"}), edge_choice(), layout_choice()},
-       [](First x, Rest a) -> OpResults {
-         const Gradients found =
-             gradients(x, {a.choice("kernel", GradientKernel::Sobel), a.choice("layout", ImageLayout::Auto),
-                           a.choice("edge", Edge::Clamp)});
-         return {{found.magnitude, found.x, found.y}, {"magnitude", "x", "y"}};
-       },
-       Effect::Filters},
+      several({"gradients",
+               "How steeply a picture changes: in all, to the right and downwards",
+               {choice("kernel", {"sobel", "scharr", "central"}), edge_choice(), layout_choice()},
+               [](First x, Rest a) -> OpResults {
+                 const Gradients found =
+                     gradients(x, {a.choice("kernel", GradientKernel::Sobel),
+                                   a.choice("layout", ImageLayout::Auto), a.choice("edge", Edge::Clamp)});
+                 return {{found.magnitude, found.x, found.y}, {"magnitude", "x", "y"}};
+               },
+               Effect::Filters}),
   };
 }
 

@@ -190,14 +190,16 @@ OpEntries ops::slice_entries() {
        {required(Range, "range").list()},
        slice_by_ranges,
        Effect::Moves},
-      {"split",
-       "Cuts an axis into pieces of these sizes",
-       {required(Integer, "size").list(), named(Integer, "axis")},
-       [](First x, Rest a) -> OpResults { return split(x, a.integers("size"), a.integer("axis")); }},
-      {"split_evenly",
-       "Cuts an axis into equal pieces",
-       {required(Integer, "count"), named(Integer, "axis")},
-       [](First x, Rest a) -> OpResults { return split_evenly(x, a.integer("count"), a.integer("axis")); }},
+      several({"split",
+               "Cuts an axis into pieces of these sizes",
+               {required(Integer, "size").list(), named(Integer, "axis")},
+               [](First x, Rest a) -> OpResults { return split(x, a.integers("size"), a.integer("axis")); }}),
+      several({"split_evenly",
+               "Cuts an axis into equal pieces",
+               {required(Integer, "count"), named(Integer, "axis")},
+               [](First x, Rest a) -> OpResults {
+                 return split_evenly(x, a.integer("count"), a.integer("axis"));
+               }}),
   };
 }
 

@@ -259,7 +259,7 @@ OpEntries ops::pool_entries() {
   return {
       pool_entry<average_pool>("average_pool", "The mean of each window"),
       pool_entry<max_pool>("max_pool", "The greatest element of each window"),
-      pool_entry<max_pool_with_indices>("max_pool_with_indices", "The same, and where each lies"),
+      several(pool_entry<max_pool_with_indices>("max_pool_with_indices", "The same, and where each lies")),
       {"lp_pool", "The p-norm of each window, by default with p = 2",
        pool_parameters(named(Parameter::Kind::Real, "p")),
        [](First x, Rest a) -> OpResults {

@@ -99,12 +99,12 @@ Tensor ops::sorted_values(const Tensor& x, int axis, bool descending) {
 OpEntries ops::top_k_entries() {
   using enum Parameter::Kind;
   return {
-      {"top_k",
-       "The k greatest elements along an axis, sorted, and their indices",
-       {required(Integer, "k"), named(Integer, "axis"), flag("smallest")},
-       [](First x, Rest a) -> OpResults {
-         return top_k(x, a.integer("k"), {a.integer("axis", -1), !a.has("smallest")});
-       }},
+      several({"top_k",
+               "The k greatest elements along an axis, sorted, and their indices",
+               {required(Integer, "k"), named(Integer, "axis"), flag("smallest")},
+               [](First x, Rest a) -> OpResults {
+                 return top_k(x, a.integer("k"), {a.integer("axis", -1), !a.has("smallest")});
+               }}),
   };
 }
 

@@ -124,24 +124,24 @@ Distinct unique(const Tensor& x, const UniqueOptions& options) {
 OpEntries ops::compaction_entries() {
   using enum Parameter::Kind;
   return {
-      {"nonzero",
-       "The indices of the elements that are not 0, and their count",
-       {named(Integer, "capacity")},
-       [](First x, Rest a) -> OpResults { return nonzero(x, capacity_in(a)); }},
-      {"compress",
-       "The slices along an axis that a mask picks, and their count",
-       {required(File, "mask"), named(Integer, "axis"), named(Integer, "capacity")},
-       [](First x, Rest a) -> OpResults {
-         return compress(x, a.tensor("mask"), {a.integer("axis"), capacity_in(a)});
-       }},
-      {"unique",
-       "The distinct slices along an axis, where and how often they occur, and their count",
-       {named(Integer, "axis"), flag("unsorted")},
-       [](First x, Rest a) -> OpResults {
-         const Distinct found = unique(x, {a.integer("axis"), !a.has("unsorted")});
-         return {{found.values, found.first, found.occurrences, found.inverse, found.count},
-                 {"values", "first", "occurrences", "inverse", "count"}};
-       }},
+      several({"nonzero",
+               "The indices of the elements that are not 0, and their count",
+               {named(Integer, "capacity")},
+               [](First x, Rest a) -> OpResults { return nonzero(x, capacity_in(a)); }}),
+      several({"compress",
+               "The slices along an axis that a mask picks, and their count",
+               {required(File, "mask"), named(Integer, "axis"), named(Integer, "capacity")},
+               [](First x, Rest a) -> OpResults {
+                 return compress(x, a.tensor("mask"), {a.integer("axis"), capacity_in(a)});
+               }}),
+      several({"unique",
+               "The distinct slices along an axis, where and how often they occur, and their count",
+               {named(Integer, "axis"), flag("unsorted")},
+               [](First x, Rest a) -> OpResults {
+                 const Distinct found = unique(x, {a.integer("axis"), !a.has("unsorted")});
+                 return {{found.values, found.first, found.occurrences, found.inverse, found.count},
+                         {"values", "first", "occurrences", "inverse", "count"}};
+               }}),
   };
 }
 

@@ -110,28 +110,29 @@ Detections select_detections(const Tensor& boxes, const Tensor& scores, const De
 OpEntries ops::suppression_entries() {
   using enum Parameter::Kind;
   return {
-      {"select_detections",
-       "The best of boxes [N, 4] that do not overlap, with their scores and classes",
-       {required(File, "scores"), named(Real, "threshold"), named(Real, "iou"), flag("across_classes"),
-        named(Integer, "capacity")},
-       [](First x, Rest a) -> OpResults {
-         const Detections found = select_detections(x, a.tensor("scores"),
-                                                    {a.operand("threshold", 0.5), a.operand("iou", 0.5),
-                                                     a.has("across_classes"), a.integer("capacity", 100)});
-         return {{found.boxes, found.scores, found.classes, found.indices, found.count},
-                 {"boxes", "scores", "classes", "indices", "count"}};
-       }},
-      {"non_max_suppression",
-       "Batch, class and index of the boxes that no better one overlaps, and their count",
-       {required(File, "scores"), named(Real, "iou"), named(Real, "threshold"),
-        named(Integer, "max_per_class"), named(Integer, "capacity")},
-       [](First x, Rest a) -> OpResults {
-         SuppressionOptions options{.iou = a.operand("iou", 0.5)};
-         if (a.has("threshold")) options.threshold = a.operand("threshold");
-         if (a.has("max_per_class")) options.max_per_class = a.integer("max_per_class");
-         if (a.has("capacity")) options.capacity = a.integer("capacity");
-         return non_max_suppression(x, a.tensor("scores"), options);
-       }},
+      several({"select_detections",
+               "The best of boxes [N, 4] that do not overlap, with their scores and classes",
+               {required(File, "scores"), named(Real, "threshold"), named(Real, "iou"),
+                flag("across_classes"), named(Integer, "capacity")},
+               [](First x, Rest a) -> OpResults {
+                 const Detections found =
+                     select_detections(x, a.tensor("scores"),
+                                       {a.operand("threshold", 0.5), a.operand("iou", 0.5),
+                                        a.has("across_classes"), a.integer("capacity", 100)});
+                 return {{found.boxes, found.scores, found.classes, found.indices, found.count},
+                         {"boxes", "scores", "classes", "indices", "count"}};
+               }}),
+      several({"non_max_suppression",
+               "Batch, class and index of the boxes that no better one overlaps, and their count",
+               {required(File, "scores"), named(Real, "iou"), named(Real, "threshold"),
+                named(Integer, "max_per_class"), named(Integer, "capacity")},
+               [](First x, Rest a) -> OpResults {
+                 SuppressionOptions options{.iou = a.operand("iou", 0.5)};
+                 if (a.has("threshold")) options.threshold = a.operand("threshold");
+                 if (a.has("max_per_class")) options.max_per_class = a.integer("max_per_class");
+                 if (a.has("capacity")) options.capacity = a.integer("capacity");
+                 return non_max_suppression(x, a.tensor("scores"), options);
+               }}),
   };
 }
 

@@ -71,12 +71,12 @@ Tensor taper(std::string_view op, const Engine& engine, std::int64_t length,
 
 template <Tensor (*Function)(const Engine&, std::int64_t, const SignalWindowOptions&)>
 unstable::OpEntry taper_entry(std::string_view name, std::string_view summary) {
-  return {name,
-          summary,
-          {required(Parameter::Kind::Integer, "length"), flag("symmetric")},
-          [](First x, Rest a) -> OpResults {
-            return Function(x.engine(), a.integer("length"), {a.has("symmetric")});
-          }};
+  return creator({name,
+                  summary,
+                  {required(Parameter::Kind::Integer, "length"), flag("symmetric")},
+                  [](First x, Rest a) -> OpResults {
+                    return Function(x.engine(), a.integer("length"), {a.has("symmetric")});
+                  }});
 }
 
 }  // namespace

@@ -34,6 +34,16 @@ Parameter layout_choice();
 /// Two amounts for each axis, or one for both ends.
 std::vector<Padding> padding_pairs(const std::vector<std::int64_t>& amounts);
 
+/// These two mark an entry's `Yield`.
+inline unstable::OpEntry several(unstable::OpEntry entry) {
+  entry.yield = unstable::Yield::Several;
+  return entry;
+}
+inline unstable::OpEntry creator(unstable::OpEntry entry) {
+  entry.yield = unstable::Yield::Created;
+  return entry;
+}
+
 template <Tensor (*Function)(const Tensor&)>
 unstable::OpEntry unary(std::string_view name, std::string_view summary, std::string_view short_name = {}) {
   return {name,      summary, {}, [](First x, Rest) -> OpResults { return Function(x); }, Effect::Computes,

@@ -73,25 +73,4 @@ unstable::OpResults OpCall::operator()(const Tensor& x) {
   return op_.call(x, arguments);
 }
 
-bool creates(const unstable::OpEntry& op) {
-  constexpr std::array creators{
-      "zeros",          "ones",          "full",        "arange",         "linspace",       "eye",
-      "random_uniform", "random_normal", "hann_window", "hamming_window", "blackman_window"};
-  return std::ranges::count(creators, op.name) > 0;
-}
-
-bool gives_several(const unstable::OpEntry& op) {
-  constexpr std::array several{"split",
-                               "split_evenly",
-                               "top_k",
-                               "nonzero",
-                               "compress",
-                               "unique",
-                               "select_detections",
-                               "non_max_suppression",
-                               "max_pool_with_indices",
-                               "gradients"};
-  return std::ranges::count(several, op.name) > 0;
-}
-
 }  // namespace tessera::bindings

@@ -34,11 +34,6 @@ class OpCall {
   std::map<const unstable::Parameter*, std::vector<Item>> items_;
 };
 
-/// Whether the op's first tensor only tells the engine and a default shape, as for `zeros`.
-bool creates(const unstable::OpEntry& op);
-/// Whether the op gives a list of results.
-bool gives_several(const unstable::OpEntry& op);
-
 struct NamedFormat {
   std::string_view name;
   std::uint32_t gl;  ///< The sized internal format.

@@ -132,7 +132,7 @@ enum class Form {
 };
 
 Form form_of(const OpEntry& op) {
-  if (bindings::creates(op)) return Form::Creates;
+  if (op.yield == unstable::Yield::Created) return Form::Creates;
   return op.name == "einsum"                         ? Form::Einsum
          : op.name == "concat" || op.name == "stack" ? Form::Joins
                                                      : Form::Usual;
@@ -216,7 +216,7 @@ const char* signature_of(const OpEntry& op, std::string_view name, Form form, st
   static std::deque<std::string> kept;
   return kept
       .emplace_back(fmt::format("def {}({}) -> {}", name, fmt::join(words, ", "),
-                                bindings::gives_several(op) ? "tuple[Tensor, ...]" : "Tensor"))
+                                op.yield == unstable::Yield::Several ? "tuple[Tensor, ...]" : "Tensor"))
       .c_str();
 }
 

@@ -188,8 +188,8 @@ inline val describe_op(const unstable::OpEntry& op) {
   return object_of({{"name", text_of(op.name)},
                     {"summary", text_of(op.summary)},
                     {"parameters", list_of(op.parameters, describe_parameter)},
-                    {"creates", val(bindings::creates(op))},
-                    {"givesSeveral", val(bindings::gives_several(op))}});
+                    {"creates", val(op.yield == unstable::Yield::Created)},
+                    {"givesSeveral", val(op.yield == unstable::Yield::Several)}});
 }
 
 }  // namespace tessera::web

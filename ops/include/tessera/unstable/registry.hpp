@@ -105,6 +105,13 @@ enum class Effect {
   Filters,       ///< Mixes pixels in any other way, so hidden colours are replaced first.
 };
 
+/// What a binding has to know of an op before it calls it.
+enum class Yield {
+  One,
+  Several,  ///< A list of results, however long.
+  Created,  ///< One result, for which the first tensor only tells the engine and a default shape.
+};
+
 struct OpEntry {
   std::string_view name;
   std::string_view summary;
@@ -113,6 +120,7 @@ struct OpEntry {
   OpResults (*call)(const Tensor& x, const OpArguments& arguments) = nullptr;
   Effect effect = Effect::Computes;
   std::string_view short_name;
+  Yield yield = Yield::One;
 };
 
 struct OpFamily {
