@@ -1,16 +1,10 @@
 // A work group settles 32 boxes at a time, and stops after the last candidate. Each invocation holds one of
-// the 32 against a share of the boxes before it. All then walk through the 32 in order. More boxes than one
-// group can take are settled in spans, each of whose survivors first thin out all later boxes.
+// the 32 against a share of the boxes before it. All then walk through the 32 in order.
 
 #include "ops/select/group_survivors.hpp"
 
-#include <tessera/ops/elementwise.hpp>
-#include <tessera/ops/movement.hpp>
-#include <tessera/ops/reduce.hpp>
-
 #include "glsl/work_group.hpp"
 #include "ops/select/overlap_bits.hpp"
-#include "ops/support/element_loop.hpp"
 #include "ops/support/line_team.hpp"
 #include "ops/support/schedules.hpp"
 
@@ -26,11 +20,6 @@ using glsl::Values;
 /// A team has a work group to itself, so that all of a group take the loops around the barriers alike.
 constexpr std::int64_t least_team = LineTeam::least_group;
 constexpr std::int64_t greatest_team = 512;
-/// Past these, the turns of survivors.cpp take no more passes, or plan faster.
-constexpr std::int64_t shortest_span = 512;
-constexpr std::int64_t most_spans = 128;
-/// Thinning takes a step of a loop for each box of a span.
-constexpr std::int64_t longest_span = 8192;
 
 class Suppressor {
  public:
@@ -130,26 +119,27 @@ std::int64_t team_for_boxes(const DeviceProfile& device, std::int64_t count) {
       std::max(least_team, std::min(greatest_team, power_of_two_below(device.largest_group()))));
 }
 
-glsl::Traits traits_for_pairs(double pairs) {
+glsl::Traits suppressor_traits(std::int64_t count) {
+  const double pairs = static_cast<double>(count) / 2;
   return {.reads = pairs,
           .runs_on_host = false,
           .coordinate_inputs = 1U << Suppressor::Corners,
           .flops = 24 * pairs};
 }
 
-/// The work of one group cannot be cut into slices.
+}  // namespace
+
 bool fits_one_group(const DeviceProfile& device, std::int64_t count) {
   const std::int64_t loop_steps =
       ceil_div(count, word_bits) * (count / team_for_boxes(device, count) / 2 + 3);
-  const auto boxes = static_cast<double>(count);
-  return loop_steps <= glsl::max_loop_steps &&
-         traits_for_pairs(boxes / 2).flops * boxes <= device.pass_budget();
+  // The work of one group cannot be cut into slices.
+  const double work = suppressor_traits(count).flops * static_cast<double>(count);
+  return device.has_work_groups() && loop_steps <= glsl::max_loop_steps && work <= device.pass_budget();
 }
 
-Tensor settled_at_once(std::string_view op, const DeviceProfile& device, const RankedBoxes& ranked,
-                       const Tensor& iou, const Tensor& used, std::int64_t most) {
+Tensor survivors_in_groups(std::string_view op, const DeviceProfile& device, const RankedBoxes& ranked,
+                           const Tensor& iou, const Tensor& used, std::int64_t most) {
   const Shape& shape = ranked.candidates.shape();
-  const glsl::Traits traits = traits_for_pairs(static_cast<double>(shape[1]) / 2);
   const auto function = [most](glsl::Invocation& in, const glsl::Block& block) {
     Suppressor(in, block, most).write();
     return Values();
@@ -158,57 +148,8 @@ Tensor settled_at_once(std::string_view op, const DeviceProfile& device, const R
                             .inputs = {{glsl::Packing::quad(2)}},
                             .output = {.packing = glsl::Packing::quad(1), .insists = true},
                             .is_exclusive = true};
-  return graph::apply(tuned(glsl::block_kernel(op, traits, function), tuning),
+  return graph::apply(tuned(glsl::block_kernel(op, suppressor_traits(shape[1]), function), tuning),
                       {ranked.boxes, ranked.classes, iou, ranked.candidates, used}, shape, DType::Boolean);
-}
-
-/// Which of the `later` candidates no box of `kept` overlaps. Those start at `first`, and the later ones
-/// follow.
-Tensor thinned(std::string_view op, const RankedBoxes& ranked, const Tensor& iou, std::int64_t first,
-               const Tensor& kept, const Tensor& later) {
-  const auto function = [first](glsl::Invocation& in, const glsl::Block& block) {
-    constexpr int later_input = Suppressor::Candidates;
-    constexpr int kept_input = later_input + 1;
-    const std::int64_t span = in.input_shape(kept_input)[1];
-    const auto is_alive = [&](const glsl::Index& at) { return in.read(later_input, at); };
-    Value has_work = false;
-    for (const glsl::Index& at : block.elements) has_work = has_work || is_alive(at);
-    return fold_each(in, block, {0, choose(has_work, span, 0)}, is_alive,
-                     [&](const glsl::Index& at, const Coord& box, const Value& lives) {
-                       return lives && !(in.read(kept_input, {at[0], box}) &&
-                                         boxes_overlap(in, Suppressor::Corners, at[0], box + first,
-                                                       at[1] + (first + span)));
-                     });
-  };
-  return graph::apply(
-      glsl::block_kernel(op, traits_for_pairs(static_cast<double>(kept.shape()[1])), function),
-      {ranked.boxes, ranked.classes, iou, later, kept}, later.shape(), DType::Boolean);
-}
-
-}  // namespace
-
-Tensor survivors_in_groups(std::string_view op, const DeviceProfile& device, const RankedBoxes& ranked,
-                           const Tensor& iou, const Tensor& used, std::int64_t most) {
-  if (!device.has_work_groups()) return {};
-  const Shape& shape = ranked.candidates.shape();
-  if (fits_one_group(device, shape[1])) return settled_at_once(op, device, ranked, iou, used, most);
-  std::int64_t span = longest_span;
-  while (span >= shortest_span && !fits_one_group(device, span)) span /= 2;
-  if (span < shortest_span || shape[1] > most_spans * span) return {};
-
-  const Tensor classes = broadcast_to(ranked.classes, shape);
-  Tensor alive = ranked.candidates;
-  Tensors kept;
-  for (std::int64_t first = 0; first < shape[1]; first += span) {
-    if (first > 0)
-      alive = thinned(op, ranked, iou, first - span, kept.back(), slice(alive, 1, {span, shape[1]}));
-    const Slice own{first, first + span};
-    kept.push_back(settled_at_once(
-        op, device, {slice(ranked.boxes, 1, own), slice(alive, 1, {0, span}), slice(classes, 1, own)}, iou,
-        used - first, most));
-  }
-  const Tensor all = concat(kept, 1);
-  return most < shape[1] ? logical_and(all, less_equal(cumsum(all, 1), most)) : all;
 }
 
 }  // namespace tessera::ops

@@ -4,8 +4,10 @@
 
 namespace tessera::ops {
 
-/// `survivors_of` in one pass, or in a few for each 8,192 boxes. `used` tells where each group's candidates
-/// end. Gives no tensor if the device has no work groups, or if the boxes are too many.
+/// Whether one of the device's work groups can take so many boxes.
+bool fits_one_group(const DeviceProfile& device, std::int64_t count);
+
+/// `survivors_of` in one pass, for boxes that fit. `used` tells where each group's candidates end.
 Tensor survivors_in_groups(std::string_view op, const DeviceProfile& device, const RankedBoxes& ranked,
                            const Tensor& iou, const Tensor& used, std::int64_t most);
 

@@ -1,4 +1,5 @@
 core_sources += files(
+  'box_spans.cpp',
   'boxes.cpp',
   'compaction.cpp',
   'group_survivors.cpp',

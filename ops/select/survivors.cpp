@@ -9,6 +9,7 @@
 #include <tessera/ops/elementwise.hpp>
 #include <tessera/ops/reduce.hpp>
 
+#include "ops/select/box_spans.hpp"
 #include "ops/select/group_survivors.hpp"
 #include "ops/select/overlap_bits.hpp"
 #include "ops/support/element_loop.hpp"
@@ -27,6 +28,8 @@ namespace {
 
 /// The walk keeps a chunk's bits in registers.
 constexpr std::int64_t most_words = 16;
+/// Spans are written out, so more would take long to plan.
+constexpr std::int64_t most_spans = 128;
 
 /// The kernels of one turn.
 struct Chunk {
@@ -166,8 +169,21 @@ struct Survivors {
   static TensorType infer(const Tensors& inputs) { return {inputs[1].shape(), DType::Boolean}; }
   [[nodiscard]] Lowered lower(const Lowering& op) const {
     const RankedBoxes ranked{op[0], op[1], op[2]};
-    const Tensor at_once = survivors_in_groups(name, op.device, ranked, op[3], op[4], most);
-    return at_once ? at_once : survivors_in_turns(name, ranked, op[3], op[4], most);
+    const auto settle = [&](const RankedBoxes& boxes, std::int64_t first) {
+      const Tensor used = first > 0 ? op[4] - first : op[4];
+      return fits_one_group(op.device, boxes.candidates.shape()[1])
+                 ? survivors_in_groups(name, op.device, boxes, op[3], used, most)
+                 : survivors_in_turns(name, boxes, op[3], used, most);
+    };
+    // Each turn goes over all of its boxes, so even without work groups many are better cut into spans.
+    std::int64_t span = longest_span;
+    while (op.device.has_work_groups() && span > most_words * word_bits && !fits_one_group(op.device, span))
+      span /= 2;
+    const std::int64_t count = op.shape()[1];
+    const bool are_few =
+        fits_one_group(op.device, count) || (!op.device.has_work_groups() && count <= 2 * span);
+    if (are_few || count > most_spans * span) return settle(ranked, 0);
+    return survivors_in_spans(name, ranked, op[3], most, span, settle);
   }
 };
 

@@ -82,8 +82,8 @@ TEST_CASE("suppression is greedy within each class, across many words of boxes",
   constexpr std::int64_t batch = 2;
   constexpr std::int64_t classes = 3;
   // With this small a budget, a work group takes 512 boxes at a time.
-  const auto [count, most] = GENERATE(
-      table<std::int64_t, std::size_t>({{301, 3}, {301, 40}, {301, 1000}, {1101, 90}, {1101, 2000}}));
+  const auto [count, most] = GENERATE(table<std::int64_t, std::size_t>(
+      {{301, 3}, {301, 40}, {301, 1000}, {1101, 90}, {1101, 2000}, {16400, 2000}}));
   EngineOptions options = engine_options();
   options.pass_budget = 4e6;
   std::minstd_rand random(7);
@@ -100,7 +100,7 @@ TEST_CASE("suppression is greedy within each class, across many words of boxes",
                                static_cast<double>(box)});
   }
 
-  const Engine engine = count > 512 ? make_engine(options) : rotated_engine();
+  const Engine engine = count == 1101 ? make_engine(options) : rotated_engine();
   const Tensor input = engine.input({batch, classes, count});
   const Counted found =
       non_max_suppression(engine.tensor({batch, count, 4}, boxes), input,
