@@ -406,7 +406,7 @@ def sorting_and_counting():
     swings = np.ones(2000)
     swings[:9], swings[1600:1611] = 2.0**-13, -(2.0**12)
     case("prod", swings, "", np.prod(swings), 0, "gpu")
-    case("cumprod", swings, "0", np.cumprod(swings), 0, "gpu")
+    case("cumprod", swings, "0", np.cumprod(swings), 0, "gpu float32")
     case("sort", np.zeros((2, 0)), "", np.zeros((2, 0)), 0, "idle")
     for side, flag in (("left", ""), ("right", ",right")):
         case(
