@@ -39,6 +39,7 @@ class Suppressor {
 
   void write() {
     std::vector<Coord> settled;
+    settled.reserve(team_.line_count());
     for (std::int64_t line = 0; line < team_.line_count(); ++line) settled.push_back(settle(line));
     Values none;
     in_.loop({0, ceil_div(count_, team_.lanes()), team_.size()}, none, [&](const Coord& done) {

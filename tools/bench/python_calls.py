@@ -1,3 +1,14 @@
+"""The time of a call from Python, in microseconds. It includes the call's own time in C++."""
+
+import timeit
+
+import tessera  # type: ignore
+
+engine = tessera.Engine()
+x = engine.input([256])
+plan = engine.compile([x], [x * 2])
+values = engine.tensor([1.0] * 256).eval()
+print(engine.renderer)
 
 
 def measure(call: str, note: str = "") -> None:
