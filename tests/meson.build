@@ -5,6 +5,7 @@
 #   validate_shaders              whether glslangValidator must pass every shader that the driver got
 #   glx_filters                   profiles, with their specifications, that run again under Xvfb and GLX
 #   cpp_args, env, depends        as meson has them
+#   priority                      above 0 for a long program, which would otherwise run alone at the end
 test_programs = []
 driver_profiles = ['es32', 'es30', 'half', 'gl33']
 # Looks for a program only when its test runs, so that configuring does not need it.
@@ -65,6 +66,7 @@ foreach program : test_programs
       env: program.get('env', {}) + {'TESSERA_TEST_PROFILE': profile},
       depends: program.get('depends', []),
       suite: [program['name'], profile],
+      priority: program.get('priority', 0),
       timeout: 900,
     )
   endforeach

@@ -66,6 +66,7 @@ endif
 
 test_programs += {
   'name': 'cli',
+  'priority': 1,
   'sources': cli_test_sources,
   'dependencies': cli_test_dependencies,
   'cpp_args': [

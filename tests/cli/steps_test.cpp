@@ -81,6 +81,7 @@ TEST_CASE("every op in the registry is described, and can be called") {
                                             {"offsets", engine.input({4, 32, 1, 1})}};
   const auto load = [&](const std::string& name) { return files.at(name); };
   const std::map<std::string_view, std::string> arguments{{"cast", "int32"},
+                                                          {"clip", "0,1"},
                                                           {"tile", "1,2,1,2"},
                                                           {"reshape", "-1"},
                                                           {"broadcast_to", "2,4,4,4,4"},
@@ -153,7 +154,8 @@ TEST_CASE("every op in the registry is described, and can be called") {
       const std::string text = arguments.contains(op.name) ? arguments.at(op.name) : join(twos, ",");
       const bool needs_integers = op.name.starts_with("bitwise") || op.name.ends_with("shift");
       const Tensor input = inputs.contains(op.name) ? inputs.at(op.name) : needs_integers ? whole : x;
-      CHECK_NOTHROW(op.call(input, parse_op_arguments(op, text, load)));
+      const unstable::OpResults results = op.call(input, parse_op_arguments(op, text, load));
+      CHECK((results.tensors.size() > 1) == (op.yield == unstable::Yield::Several));
     }
   }
 }
