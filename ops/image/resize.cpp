@@ -1,3 +1,5 @@
+#include "ops/image/resize.hpp"
+
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -5,8 +7,7 @@
 #include <numeric>
 #include <utility>
 
-#include <tessera/ops/resample.hpp>
-
+#include "ops/image/frame.hpp"
 #include "ops/image/picture.hpp"
 #include "ops/support/placements.hpp"
 #include "ops/support/remap.hpp"
@@ -254,45 +255,6 @@ Tensor resize_along(const Tensor& x, const std::vector<Axis>& axes, const Sampli
   return result;
 }
 
-/// The elements from `start` on, `size` along each axis.
-struct Box {
-  Shape start;
-  Shape size;
-};
-
-/// A tensor of `shape` that is its second input, except in `box`, where it is the first moved by `shift`.
-struct Frame {
-  std::string_view name;
-  Shape shape;
-  Box box;
-  Shape shift;
-
-  [[nodiscard]] TensorType infer(const Tensors& inputs) const { return {shape, inputs[0].dtype()}; }
-  [[nodiscard]] Lowered lower(const Lowering& /*op*/) const {
-    const auto map = [box = box, shift = shift](Invocation& in, const Index& at) {
-      Index in_box = at;
-      Index source = at;
-      for (int axis = 0; axis < shift.rank(); ++axis) {
-        in_box[axis] = at[axis] - box.start[axis];
-        source[axis] = at[axis] - shift[axis];
-      }
-      return select(inside(in_box, box.size), in.read(0, source), in.read(1, {}));
-    };
-    return glsl::map_kernel(name, {.cost = 0}, map);
-  }
-  [[nodiscard]] Placement place(const Signature& op, int input) const {
-    Placement placement = in_place(op, input);
-    for (int axis = 0; axis < shape.rank() && input == 0; ++axis) {
-      if (box.size[axis] != shape[axis]) placement.axes[axis] = stepped(axis, -shift[axis], 1);
-    }
-    return placement;
-  }
-};
-
-Tensor framed(const Frame& frame, const Tensor& x, float fill) {
-  return graph::make(frame, {x, graph::scalar(x.engine(), round_to(fill, x.dtype()), x.dtype())});
-}
-
 struct Resize {
   static constexpr std::string_view name = "resize";
   std::vector<Axis> axes;  ///< Those that change, in the order in which they are resized.
@@ -363,7 +325,7 @@ struct Resize {
 };
 
 /// Narrows `box` to the output elements that lie between the input's first and last.
-void keep_inside(Box& box, const Axis& axis) {
+void keep_inside(Frame::Box& box, const Axis& axis) {
   const auto [slope, offset, divisor] = axis.line;
   const std::int64_t span = (axis.from - 1) * divisor;
   const std::int64_t rise = std::abs(slope);
@@ -444,47 +406,6 @@ std::vector<Axis> resized_axes(const Shape& shape, const ResizeOptions& options)
   return axes;
 }
 
-/// `keeps_aspect` is as in `Resize`.
-Tensor resized(const Tensor& x, const ResizeOptions& options, bool keeps_aspect) {
-  require_real("resize", x);
-  const bool nearest = options.interpolation == Interpolation::Nearest;
-  require(nearest || x.dtype() != DType::Boolean,
-          "resize: bools cannot be interpolated; use nearest, or cast them");
-  std::vector<Axis> axes = resized_axes(x.shape(), options);
-
-  Shape shape = x.shape();
-  for (const Axis& axis : axes) shape[axis.axis] = axis.to;
-  check_shape("resize", shape);
-  const Sampling sampling{options.interpolation, options.exclude_outside, options.cubic_coefficient};
-  const auto resample = [&](const Tensor& picture) {
-    if (axes.empty()) return picture;
-    return graph::make(Resize{axes, sampling, options.coordinates, options.antialias, keeps_aspect},
-                       {picture});
-  };
-  if (shape.elements() == 0) return resample(x);
-
-  const Shape origin = Shape::filled(shape.rank(), 0);
-  Box box{origin, shape};
-  for (Axis& axis : axes) {
-    if (options.coordinates == CoordinateMode::TfCropAndResize) keep_inside(box, axis);
-    if (nearest) axis.line = rounded(axis.line, options.nearest);
-  }
-  // An axis of scale 1 stays as it is, as in ONNX Runtime, also in the mode that shifts by half an element.
-  std::erase_if(axes, [&](const Axis& axis) {
-    const bool only_shifted =
-        options.coordinates == CoordinateMode::TfHalfPixelForNn && axis.scale.value() == 1;
-    return axis.from == axis.to && (axis.line == Line{} || only_shifted);
-  });
-  // What shrinks most goes first, which leaves the least for the rest to do.
-  std::ranges::sort(axes, {}, [](const Axis& axis) { return std::pair(axis.scale.value(), axis.axis); });
-
-  const Tensor result = options.alpha_axis && !nearest && !axes.empty()
-                            ? mix_by_alpha(x, *options.alpha_axis, resample)
-                            : resample(x);
-  return box.size == shape ? result
-                           : framed({"resize", shape, box, origin}, result, options.extrapolation_value);
-}
-
 OpResults call_resize(First x, Rest a) {
   ResizeOptions options{.sizes = a.integers("size"),
                         .scales = a.reals("scale"),
@@ -505,50 +426,49 @@ OpResults call_resize(First x, Rest a) {
   return resize(x, options);
 }
 
-OpResults call_letterbox(First x, Rest a) {
-  return letterbox(x, {.width = a.integer("width"),
-                       .height = a.integer("height"),
-                       .interpolation = a.choice("mode", Interpolation::Linear),
-                       .antialias = a.has("antialias"),
-                       .fill = a.real("fill"),
-                       .alpha_axis = a.optional_integer("alpha_axis")})
-      .tensor;
-}
-
 }  // namespace
 
-Tensor resize(const Tensor& x, const ResizeOptions& options) { return resized(x, options, false); }
+Tensor ops::resized(const Tensor& x, const ResizeOptions& options, bool keeps_aspect) {
+  require_real("resize", x);
+  const bool nearest = options.interpolation == Interpolation::Nearest;
+  require(nearest || x.dtype() != DType::Boolean,
+          "resize: bools cannot be interpolated; use nearest, or cast them");
+  std::vector<Axis> axes = resized_axes(x.shape(), options);
 
-Letterbox letterbox(const Tensor& x, const LetterboxOptions& options) {
-  require_real("letterbox", x);
-  const PictureAxes axes = picture_axes("letterbox", x.shape(), options.layout);
-  require(options.width > 0 && options.height > 0, "letterbox: the size is {}x{}, but must be positive",
-          options.width, options.height);
-  const auto height = static_cast<double>(x.shape()[axes.height]);
-  const auto width = static_cast<double>(x.shape()[axes.width]);
-  require(height * width > 0, "letterbox: the input {} has no pixel", x.shape());
-  const Shape shape = with_size(with_size(x.shape(), axes.height, options.height), axes.width, options.width);
-  check_shape("letterbox", shape);
+  Shape shape = x.shape();
+  for (const Axis& axis : axes) shape[axis.axis] = axis.to;
+  check_shape("resize", shape);
+  const Sampling sampling{options.interpolation, options.exclude_outside, options.cubic_coefficient};
+  const auto resample = [&](const Tensor& picture) {
+    if (axes.empty()) return picture;
+    return graph::make(Resize{axes, sampling, options.coordinates, options.antialias, keeps_aspect},
+                       {picture});
+  };
+  if (shape.elements() == 0) return resample(x);
 
-  const double scale = std::min(options.height / height, options.width / width);
-  Rect content{.width = std::max(static_cast<int>(std::lround(width * scale)), 1),
-               .height = std::max(static_cast<int>(std::lround(height * scale)), 1)};
-  content.x = (options.width - content.width) / 2;
-  content.y = (options.height - content.height) / 2;
-  const Tensor fitted = resized(x,
-                                {.axes = {axes.height, axes.width},
-                                 .sizes = {content.height, content.width},
-                                 .interpolation = options.interpolation,
-                                 .antialias = options.antialias,
-                                 .alpha_axis = options.alpha_axis},
-                                true);
-  if (fitted.shape() == shape) return {fitted, content};
+  const Shape origin = Shape::filled(shape.rank(), 0);
+  Frame::Box box{origin, shape};
+  for (Axis& axis : axes) {
+    if (options.coordinates == CoordinateMode::TfCropAndResize) keep_inside(box, axis);
+    if (nearest) axis.line = rounded(axis.line, options.nearest);
+  }
+  // An axis of scale 1 stays as it is, as in ONNX Runtime, also in the mode that shifts by half an element.
+  std::erase_if(axes, [&](const Axis& axis) {
+    const bool only_shifted =
+        options.coordinates == CoordinateMode::TfHalfPixelForNn && axis.scale.value() == 1;
+    return axis.from == axis.to && (axis.line == Line{} || only_shifted);
+  });
+  // What shrinks most goes first, which leaves the least for the rest to do.
+  std::ranges::sort(axes, {}, [](const Axis& axis) { return std::pair(axis.scale.value(), axis.axis); });
 
-  Shape corner = Shape::filled(shape.rank(), 0);
-  corner[axes.height] = content.y;
-  corner[axes.width] = content.x;
-  return {framed({"letterbox", shape, {corner, fitted.shape()}, corner}, fitted, options.fill), content};
+  const Tensor result = options.alpha_axis && !nearest && !axes.empty()
+                            ? mix_by_alpha(x, *options.alpha_axis, resample)
+                            : resample(x);
+  return box.size == shape ? result
+                           : framed({"resize", shape, box, origin}, result, options.extrapolation_value);
 }
+
+Tensor resize(const Tensor& x, const ResizeOptions& options) { return resized(x, options, false); }
 
 OpEntries ops::resize_entries() {
   using enum Parameter::Kind;
@@ -563,12 +483,6 @@ OpEntries ops::resize_entries() {
                                "tf_half_pixel_for_nn", "align_corners", "asymmetric"}),
         named(Integer, "alpha_axis")},
        call_resize,
-       Effect::BlendsItself},
-      {"letterbox",
-       "Fits a picture into a size, with bars around it",
-       {required(Integer, "height"), required(Integer, "width"), named(Real, "fill"), flag("antialias"),
-        interpolation_choice(), named(Integer, "alpha_axis")},
-       call_letterbox,
        Effect::BlendsItself},
   };
 }

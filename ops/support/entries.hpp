@@ -85,6 +85,7 @@ OpEntries conv_entries();
 OpEntries pool_entries();
 OpEntries normalization_entries();
 OpEntries resize_entries();
+OpEntries letterbox_entries();
 OpEntries blur_entries();
 OpEntries grid_sample_entries();
 OpEntries image_entries();
