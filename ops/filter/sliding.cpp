@@ -37,6 +37,10 @@ struct Slider {
 
   [[nodiscard]] std::int64_t width() const { return 2 * window.radius + 1; }
 
+  /// Terms are scaled by this before they are summed, so that no sum overflows. A power of two rounds
+  /// nothing.
+  [[nodiscard]] double term_scale() const { return 1 / static_cast<double>(power_of_two_above(width())); }
+
   [[nodiscard]] Value read(Invocation& in, bool is_picture, int input, const Index& at,
                            const Coord& position) const {
     if (!is_picture) return in.read(input, with_coord(at, axis, position));
@@ -50,17 +54,22 @@ struct Slider {
   }
 
   [[nodiscard]] Value fold_group(Invocation& in, bool is_picture, const Index& at) const {
-    Value total = read(in, is_picture, 0, at, at[axis] * group);
-    for (int i = 1; i < group; ++i)
-      total = fold_values(fold, total, read(in, is_picture, 0, at, at[axis] * group + i));
-    if (fold == Fold::Sum) return total * (1.0F / group);
+    const auto term = [&](int i) {
+      const Value value = read(in, is_picture, 0, at, at[axis] * group + i);
+      return fold == Fold::Sum ? value * in.ratio(1.0 / group) : value;
+    };
+    Value total = term(0);
+    for (int i = 1; i < group; ++i) total = fold_values(fold, total, term(i));
     return total;
   }
 
   /// The window's part of one level and of those above it, whose elements are `first` to `last` here.
   [[nodiscard]] Value fold_run(Invocation& in, const Index& at, int level, const Coord& first,
                                const Coord& last, RunLength length) const {
-    const auto element = [&](const Coord& position) { return read(in, level == 0, level, at, position); };
+    const auto element = [&](const Coord& position) {
+      const Value value = read(in, level == 0, level, at, position);
+      return fold == Fold::Sum ? value * in.ratio(term_scale()) : value;
+    };
     Value total = element(length.is_split() ? first / group * group + (group - 1) : first);
     const auto add = [&](const Coord& position, const Value& counts) {
       total = select(counts, fold_values(fold, total, element(position)), total);
@@ -107,7 +116,9 @@ Tensor slide_along(std::string_view op, const Tensor& x, const Slider& slider, D
     const Value total =
         slider.fold_run(in, at, 0, at[slider.axis], at[slider.axis] + (slider.width() - 1), whole);
     if (slider.fold != Fold::Sum) return total;
-    return narrow(round_to(total * in.ratio(1 / static_cast<double>(slider.width())), dtype), dtype);
+    return narrow(
+        round_to(total * in.ratio(1 / slider.term_scale() / static_cast<double>(slider.width())), dtype),
+        dtype);
   };
   // The windows of a whole group share nearly all their fetches.
   const glsl::Schedule groups{.name = "groups",

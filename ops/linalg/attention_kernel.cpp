@@ -218,12 +218,15 @@ class AttentionWriter {
     values.store(values_);
     const std::optional<FetchedMatrix> next_keys =
         steps > 1 ? std::optional(fetch_keys(min(step + 1, Coord(steps - 1)))) : std::nullopt;
+    // With weights that sum to at most 1, the sums cannot overflow. Halves have no range to spare for that.
+    const Value scale =
+        uses_halves_ ? Value(1.0F) : in_.ratio(1 / static_cast<double>(power_of_two_above(key_count_)));
     for (std::size_t i = 0; i < rows_.size(); ++i) {
       const Value fading = exp(carried[i] - greatest[i]);
       Value& total = carried[own_queries + i];
       total = total * fading;
       for (Value& weight : scores[i]) {
-        weight = exp(weight - greatest[i]);
+        weight = exp(weight - greatest[i]) * scale;
         total = total + weight;
       }
       carried[i] = greatest[i];

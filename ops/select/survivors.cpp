@@ -28,7 +28,7 @@ namespace {
 
 /// The walk keeps a chunk's bits in registers.
 constexpr std::int64_t most_words = 16;
-/// Spans are written out, so more would take long to plan.
+/// Each span adds its own passes to the plan, so more would take long to plan.
 constexpr std::int64_t most_spans = 128;
 
 /// The kernels of one turn.

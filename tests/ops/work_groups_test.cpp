@@ -183,6 +183,14 @@ TEST_CASE("a transformer's layer takes seven passes", "[groups]") {
   CHECK(std::ssize(unstable::passes(engine.compile({x}, {z}, {.deferred = true}))) == 7);
 }
 
+TEST_CASE("attention over the largest values stays finite", "[groups]") {
+  SKIP_UNLESS(has_work_groups(), "the device class has no such kernels");
+  const Engine engine = shared_engine();
+  const Tensor alike = filled(engine, {70, 8}, 0);
+  for (const double value : values_of(attention(alike, alike, filled(engine, {70, 8}, 1e38))))
+    CHECK(value == Approx(1e38));
+}
+
 TEST_CASE("half arithmetic is near, and only where it is asked for", "[groups]") {
   SKIP_UNLESS(has_work_groups(), "the device class has no such kernels");
   std::mt19937 random(1);

@@ -86,6 +86,9 @@ def box_filters():
     case("dilate", x, "2", ndimage.binary_dilation(x, np.ones((5, 5))), 0)
     case("erode", ~x, "7", ndimage.minimum_filter(~x, 15, mode="nearest"), 0)
     case("box_blur", np.full((1, 1), 0.5), "9", np.full((1, 1), 0.5))
+    x = floats(61, 47, low=0.5) * 2.0**127
+    for radius in 2, 20:
+        case("box_blur", x, f"{radius}", windows(x, radius).mean((-2, -1)), marks="gpu float32")
     x = spoiled(floats(61, 47), np.nan, 1e30, -np.inf)
     with np.errstate(invalid="ignore"):
         case("box_blur", x, "7", windows(x, 7).mean((-2, -1)), marks="float32")
