@@ -2,6 +2,7 @@
 
 #include "ops/reduce/merge_sort.hpp"
 
+#include "ops/reduce/group_merge.hpp"
 #include "ops/reduce/group_sort.hpp"
 #include "ops/reduce/run_pair.hpp"
 #include "ops/support/remap.hpp"
@@ -17,11 +18,7 @@ using glsl::Index;
 constexpr std::int64_t serial_count = 16;
 
 /// Its inputs are the keys and, once they have moved, any indices.
-struct Merge {
-  KeySort sort;
-  std::int64_t run;
-  std::int64_t merged;  ///< How much of a pair is kept.
-
+struct Merge : RunMerge {
   /// In the input, an element of the pair that the result's element `at` comes from.
   [[nodiscard]] Index source(const Index& at, const Coord& offset) const {
     return with_coord(at, sort.axis, at[sort.axis] / merged * (2 * run) + offset);
@@ -67,11 +64,11 @@ struct Merge {
   }
 };
 
-Tensors merge_runs(const DeviceProfile& device, const Tensors& parts, const Merge& merge) {
+Tensors merge_runs(const DeviceProfile& device, const Tensors& parts, const RunMerge& merge) {
+  if (Tensors merged = merge_in_groups(device, parts, merge); !merged.empty()) return merged;
   const int axis = merge.sort.axis;
   const Tensor& keys = parts.front();
-  const Shape shape =
-      with_size(keys.shape(), axis, length_of_runs(keys.shape()[axis], 2 * merge.run, merge.merged));
+  const Shape shape = merge.result_shape(keys);
   glsl::Tuning tuning{.output = {glsl::Packing::quad(axis)}};
   if (merge.merged % serial_count == 0) {
     tuning.schedules.push_back({.name = "serial",
@@ -82,8 +79,8 @@ Tensors merge_runs(const DeviceProfile& device, const Tensors& parts, const Merg
   if (shape.elements() < serial_count * device.rules().busy_invocations) prefer(tuning.schedules, "plain");
   const double reads = 2 * search_steps(merge.run) + 3;
   return graph::apply(
-      tuned(glsl::block_kernel("top_k", {.reads = reads, .keeps_range = true}, merge), tuning), parts, shape,
-      merge.sort.dtypes(keys));
+      tuned(glsl::block_kernel("top_k", {.reads = reads, .keeps_range = true}, Merge{merge}), tuning), parts,
+      shape, merge.sort.dtypes(keys));
 }
 
 }  // namespace

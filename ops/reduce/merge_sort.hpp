@@ -23,4 +23,15 @@ inline std::int64_t length_of_runs(std::int64_t length, std::int64_t piece, std:
   return length / piece * kept + std::min(length % piece, kept);
 }
 
+/// A pass that merges pairs of sorted runs.
+struct RunMerge {
+  KeySort sort;
+  std::int64_t run;
+  std::int64_t merged;  ///< How much of a pair is kept.
+
+  [[nodiscard]] Shape result_shape(const Tensor& keys) const {
+    return with_size(keys.shape(), sort.axis, length_of_runs(keys.shape()[sort.axis], 2 * run, merged));
+  }
+};
+
 }  // namespace tessera::ops

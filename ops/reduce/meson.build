@@ -1,6 +1,7 @@
 core_sources += files(
   'cumsum.cpp',
   'fold.cpp',
+  'group_merge.cpp',
   'group_sort.cpp',
   'merge_sort.cpp',
   'reduce.cpp',

@@ -17,7 +17,7 @@ struct RunPair {
   };
 
   std::function<glsl::Value(const glsl::Coord& offset)> key_at;
-  std::int64_t second_start = 1;
+  glsl::Coord second_start;
   glsl::Coord end;    ///< From here on there are no elements, so a run may be short or missing.
   glsl::Coord place;  ///< In the result, of the first element that is wanted.
 
