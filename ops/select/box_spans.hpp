@@ -14,8 +14,8 @@ inline constexpr std::int64_t longest_span = 8192;
 /// Gives the survivors of one span, whose first box has this place among all.
 using SettleSpan = std::function<Tensor(const RankedBoxes& span, std::int64_t first)>;
 
-/// As `survivors_of`.
+/// As `survivors_of`. `used` tells where each group's candidates end.
 Tensor survivors_in_spans(std::string_view op, const RankedBoxes& ranked, const Tensor& iou,
-                          std::int64_t most, std::int64_t span, const SettleSpan& settle);
+                          const Tensor& used, std::int64_t most, std::int64_t span, const SettleSpan& settle);
 
 }  // namespace tessera::ops

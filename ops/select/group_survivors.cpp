@@ -1,5 +1,6 @@
 // A work group settles 32 boxes at a time, and stops after the last candidate. Each invocation holds one of
-// the 32 against a share of the boxes before it. All then walk through the 32 in order.
+// the 32 against a share of the boxes that were kept, and a share of the 32. All then walk through those in
+// order.
 
 #include "ops/select/group_survivors.hpp"
 
@@ -20,6 +21,8 @@ using glsl::Values;
 /// A team has a work group to itself, so that all of a group take the loops around the barriers alike.
 constexpr std::int64_t least_team = LineTeam::least_group;
 constexpr std::int64_t greatest_team = 512;
+/// So many kept boxes are tested in one step of a loop.
+constexpr std::int64_t tests_in_step = 8;
 
 class Suppressor {
  public:
@@ -29,13 +32,14 @@ class Suppressor {
       : in_(in),
         count_(in.output_shape()[1]),
         words_(ceil_div(count_, word_bits)),
-        most_(most),
+        most_(std::min(most, count_)),
         team_(in, block, 1, 1, count_),
+        shares_(team_.size() / word_bits),
         bit_(team_.member() % word_bits),
         share_(team_.member() / word_bits),
         kept_(in.builder(), Type::Int, team_.line_count() * words_),
-        rivals_(in.builder(), Type::Int, word_bits),
-        beaten_in_(in.builder(), Type::Int, word_bits) {}
+        listed_(in.builder(), Type::Int, most_),
+        rivals_(in.builder(), Type::Int, team_.size()) {}
 
   void write() {
     std::vector<Coord> settled;
@@ -57,45 +61,54 @@ class Suppressor {
     const Coord group = team_.at(line, 0)[0];
     const Coord used = clamp(to_coord(in_.read(Used, {group}), glsl::any_int), 0, count_);
     const Coord words = (choose(group < in_.output_shape()[0], used, 0) + (word_bits - 1)) / word_bits;
-    beaten_in_.store(bit_, -1, share_ < 1);
-    barrier(in_.builder());
-    Values room{most_};
-    in_.loop({0, words}, room, [&](const Coord& word) {
-      const Coord box = word * word_bits + bit_;
-      beaten_in_.store(bit_, to_value(word),
-                       share_ < 1 && !(box < count_ && in_.read(Candidates, {group, box})));
-      Values none;
-      in_.loop({share_, choose(room[0] > 0, word + 1, 0), team_.size() / word_bits}, none,
-               [&](const Coord& earlier) {
-                 const Value hits = overlaps(group, earlier, box);
-                 rivals_.store(bit_, hits, equal(earlier, word));
-                 beaten_in_.store(bit_, to_value(word),
-                                  earlier < word && has_any(hits, kept_.load(earlier + line * words_)));
-               });
+    Values kept_count{0};
+    in_.loop({0, words}, kept_count, [&](const Coord& word) {
+      rivals_.store(team_.member(), rivals_in_share(group, word, to_coord(kept_count[0], {0, most_})));
       barrier(in_.builder());
-      kept_.store(word + line * words_, walk(word, room[0]), team_.member() < 1);
+      Value rivals = 0;
+      for (std::int64_t share = 0; share < shares_; ++share)
+        rivals = math::bitwise_or(rivals, rivals_.load(bit_ + share * word_bits));
+      barrier(in_.builder());
+      rivals_.store(bit_, rivals, share_ < 1);
+      barrier(in_.builder());
+      kept_.store(word + line * words_, walk(word, kept_count[0]), team_.member() < 1);
       barrier(in_.builder());
     });
     return words;
   }
 
-  /// The boxes of a word that overlap this one.
-  [[nodiscard]] Value overlaps(const Coord& group, const Coord& word, const Coord& box) const {
-    Value hits = 0;
-    for (std::int64_t bit = 0; bit < word_bits; ++bit)
-      hits = math::bitwise_or(
-          hits, select(boxes_overlap(in_, Corners, group, word * word_bits + bit, box), bit_at(bit), 0));
-    return hits;
+  /// The invocation's share of what `rivals_` is to hold for its box.
+  [[nodiscard]] Value rivals_in_share(const Coord& group, const Coord& word, const Coord& kept_count) const {
+    const Coord box = word * word_bits + bit_;
+    const auto overlaps = [&](const Coord& other) { return boxes_overlap(in_, Corners, group, other, box); };
+    Values is_out{!(box < count_ && in_.read(Candidates, {group, box}))};
+    const Coord end = choose(kept_count < most_, kept_count, 0);
+    in_.loop({share_, end, shares_ * tests_in_step}, is_out, [&](const Coord& first) {
+      for (std::int64_t test = 0; test < tests_in_step; ++test) {
+        // Past its end, the list's last box is tested again.
+        const Value other = listed_.load(min(first + test * shares_, end - 1));
+        is_out[0] = is_out[0] || overlaps(to_coord(other, {0, count_ - 1}));
+      }
+    });
+    Value rivals = select(is_out[0], bit_at(bit_), 0);
+    for (std::int64_t done = 0; done < word_bits; done += shares_) {
+      const Coord other = share_ + done;
+      const Value is_rival = other < bit_ && overlaps(word * word_bits + other);
+      rivals = math::bitwise_or(rivals, select(is_rival, bit_at(other), 0));
+    }
+    return rivals;
   }
 
-  /// The survivors of a word, which take from the room that is left.
-  [[nodiscard]] Value walk(const Coord& word, Value& room) const {
+  /// The survivors of a word, which it adds to the list.
+  [[nodiscard]] Value walk(const Coord& word, Value& kept_count) const {
     Value kept = 0;
     for (std::int64_t bit = 0; bit < word_bits; ++bit) {
-      const Value survives =
-          room > 0 && !equal(beaten_in_.load(bit), to_value(word)) && !has_any(rivals_.load(bit), kept);
-      kept = math::bitwise_or(kept, select(survives, bit_at(bit), 0));
-      room = room - select(survives, 1, 0);
+      const Value with_it = math::bitwise_or(kept, bit_at(bit));
+      const Value survives = kept_count < to_value(Coord(most_)) && !has_any(rivals_.load(bit), with_it);
+      listed_.store(to_coord(kept_count, {0, most_ - 1}), to_value(word * word_bits + bit),
+                    survives && team_.member() < 1);
+      kept = select(survives, with_it, kept);
+      kept_count = kept_count + select(survives, 1, 0);
     }
     return kept;
   }
@@ -105,13 +118,13 @@ class Suppressor {
   std::int64_t words_;
   std::int64_t most_;
   LineTeam team_;
-  Coord bit_;            ///< Which box of the present word the invocation has.
-  Coord share_;          ///< The first of the words that it holds that box against.
-  SharedValues kept_;    ///< Words that are not yet settled may be loaded, but never count.
-  SharedValues rivals_;  ///< For each box of the word, those of the same word that overlap it.
-  /// For each box of the word, the word's number if the box is out before the walk, so it needs no clearing.
-  /// Several invocations may store that same number.
-  SharedValues beaten_in_;
+  std::int64_t shares_;
+  Coord bit_;  ///< Which box of the present word the invocation has.
+  Coord share_;
+  SharedValues kept_;    ///< As bits. Words that are not yet settled may be loaded, but never count.
+  SharedValues listed_;  ///< The same boxes, by their numbers.
+  /// For each box of the word, the earlier ones of that word that overlap it, and itself if it is out anyway.
+  SharedValues rivals_;
 };
 
 std::int64_t team_for_boxes(const DeviceProfile& device, std::int64_t count) {
@@ -130,12 +143,16 @@ glsl::Traits suppressor_traits(std::int64_t count) {
 
 }  // namespace
 
-bool fits_one_group(const DeviceProfile& device, std::int64_t count) {
-  const std::int64_t loop_steps =
-      ceil_div(count, word_bits) * (count / team_for_boxes(device, count) / 2 + 3);
+bool fits_one_group(const DeviceProfile& device, std::int64_t count, std::int64_t most) {
+  const std::int64_t team = team_for_boxes(device, count);
+  const std::int64_t words = ceil_div(count, word_bits);
+  const std::int64_t kept = std::min(most, count);
+  const std::int64_t loop_steps = words * (kept * word_bits / (team * tests_in_step) / 2 + 3);
+  const std::int64_t bytes = SharedValues::bytes_for(Type::Int, words + kept + team + word_bits);
   // The work of one group cannot be cut into slices.
   const double work = suppressor_traits(count).flops * static_cast<double>(count);
-  return device.has_work_groups() && loop_steps <= glsl::max_loop_steps && work <= device.pass_budget();
+  return device.has_work_groups() && loop_steps <= glsl::max_loop_steps &&
+         bytes <= device.limits.shared_memory_bytes && work <= device.pass_budget();
 }
 
 Tensor survivors_in_groups(std::string_view op, const DeviceProfile& device, const RankedBoxes& ranked,

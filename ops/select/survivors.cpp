@@ -109,7 +109,8 @@ struct Chunk {
       return has_any(in.read(Survivors, {group, box / word_bits}), bit_at(box));
     };
     const auto is_open = [&](const Index& at) {
-      return at[1] >= first(in) + size() && in.read(Alive, at) && in.read(Room, {at[0], 0}) > 0;
+      return at[1] >= first(in) + size() && in.read(Used, {at[0]}) > to_value(at[1]) && in.read(Alive, at) &&
+             in.read(Room, {at[0], 0}) > 0;
     };
     Value has_work = false;
     for (const Index& at : block.elements) has_work = has_work || is_open(at);
@@ -169,21 +170,20 @@ struct Survivors {
   static TensorType infer(const Tensors& inputs) { return {inputs[1].shape(), DType::Boolean}; }
   [[nodiscard]] Lowered lower(const Lowering& op) const {
     const RankedBoxes ranked{op[0], op[1], op[2]};
+    const auto fits = [&](std::int64_t boxes) { return fits_one_group(op.device, boxes, most); };
     const auto settle = [&](const RankedBoxes& boxes, std::int64_t first) {
       const Tensor used = first > 0 ? op[4] - first : op[4];
-      return fits_one_group(op.device, boxes.candidates.shape()[1])
+      return fits(boxes.candidates.shape()[1])
                  ? survivors_in_groups(name, op.device, boxes, op[3], used, most)
                  : survivors_in_turns(name, boxes, op[3], used, most);
     };
     // Each turn goes over all of its boxes, so even without work groups many are better cut into spans.
     std::int64_t span = longest_span;
-    while (op.device.has_work_groups() && span > most_words * word_bits && !fits_one_group(op.device, span))
-      span /= 2;
+    while (op.device.has_work_groups() && span > most_words * word_bits && !fits(span)) span /= 2;
     const std::int64_t count = op.shape()[1];
-    const bool are_few =
-        fits_one_group(op.device, count) || (!op.device.has_work_groups() && count <= 2 * span);
+    const bool are_few = fits(count) || (!op.device.has_work_groups() && count <= 2 * span);
     if (are_few || count > most_spans * span) return settle(ranked, 0);
-    return survivors_in_spans(name, ranked, op[3], most, span, settle);
+    return survivors_in_spans(name, ranked, op[3], op[4], most, span, settle);
   }
 };
 

@@ -8,7 +8,7 @@ namespace tessera::ops {
 struct RankedBoxes {
   Tensor boxes;       ///< Float32 [groups, count, 4], with the lower corner first.
   Tensor candidates;  ///< Bool [groups, count]: which take part.
-  Tensor classes;     ///< Integers that broadcast to that. A box only suppresses those of its own class.
+  Tensor classes;     ///< One integer, or `count`. A box only suppresses those of its own class.
 };
 
 /// Greedy suppression. Tells which boxes are kept, as bool [groups, count], with `most` in a group at most.
