@@ -101,8 +101,7 @@ struct RadixPass {
 /// in range on a device that has only half floats.
 Tensors run_passes(const DeviceProfile& device, Tensors x, SignalView view, bool inverse, double power,
                    const KeptPart& kept) {
-  if (Tensors parts = transform_in_groups(device, x, view, inverse, std::pow(view.length, -power), kept);
-      !parts.empty())
+  if (Tensors parts = transform_in_groups(device, x, view, inverse, power, kept); !parts.empty())
     return parts;
   std::int64_t done = 1;
   for (const std::int64_t radix : radices_of(view.length)) {

@@ -1,5 +1,8 @@
 // Stockham's FFT of whole lines by a team. Butterflies are made in registers, and their results go to the
 // next stage through shared memory.
+//
+// A longer signal is taken as a matrix, row after row. One pass transforms its columns. A second multiplies
+// by twiddles, transforms the rows, and stores the transpose.
 
 #include "ops/signal/group_fft.hpp"
 
@@ -61,20 +64,42 @@ Phasors butterfly(const Phasors& x, int sign) {
   return y;
 }
 
+/// In the results of the last two, the axis has become two.
+enum class Lines : std::uint8_t { Signals, Columns, Rows };
+
 struct LineTransform {
   SignalView view;
   bool inverse;
-  double scale;
+  double power;
+  Lines lines;
+  std::int64_t length;  ///< Of a line.
   KeptPart kept;
+  Shape tile;  ///< Of the teams in a group, for columns and rows.
+
+  /// An element of the line that gives the result's line through `at`.
+  [[nodiscard]] Phasor read(glsl::Invocation& in, glsl::Index at, const Coord& position) const {
+    if (lines == Lines::Signals) return view.read(in, 0, at, position);
+    const Coord line = at[view.axis + 1];
+    if (lines == Lines::Columns) {
+      at.erase(at.begin() + view.axis + 1);
+      return view.read(in, 0, at, position * (view.length / length) + line);
+    }
+    at[view.axis] = line;
+    at[view.axis + 1] = position;
+    const Coord angle = to_coord(to_value(line) * to_value(position), {0, view.length - 1});
+    return Phasor{in.read(0, at), in.read(1, at)} *
+           root_of_unity(in, angle, view.length).conjugate_if(!inverse);
+  }
 };
 
 class LineTransformer {
  public:
   LineTransformer(const LineTransform& transform, glsl::Invocation& in, const glsl::Block& block)
       : transform_(transform),
-        length_(transform.view.length),
+        length_(transform.length),
         in_(in),
-        team_(in, block, transform.view.axis, 1, transform.kept.size),
+        team_(transform.tile.rank() > 0 ? LineTeam(in, block, transform.view.axis, transform.tile)
+                                        : LineTeam(in, block, transform.view.axis, 1, transform.kept.size)),
         reals_(in.builder(), glsl::Type::Float, team_.teams() * length_),
         imaginaries_(in.builder(), glsl::Type::Float, team_.teams() * length_),
         lines_(team_.line_count()) {}
@@ -87,10 +112,11 @@ class LineTransformer {
       done *= radix;
     }
     const std::int64_t lanes = team_.lanes();
-    deal({.count = ceil_div(transform_.kept.size, lanes), .pitch = lanes, .size = lanes, .stride = 1});
-    const glsl::Value scale = static_cast<float>(transform_.scale);
+    if (lanes > 1)
+      deal({.count = ceil_div(transform_.kept.size, lanes), .pitch = lanes, .size = lanes, .stride = 1});
+    const glsl::Value scale = static_cast<float>(std::pow(length_, -transform_.power));
     for (std::size_t first = 0; first < places_.size(); first += lanes) {
-      team_.store(places_[first].position, true, transform_.kept.parts,
+      team_.store(places_[first].position, places_[first].exists, transform_.kept.parts,
                   [&](int part, std::int64_t line, std::int64_t lane) {
                     const Phasor& x = lines_[line][first + lane];
                     return (part == 0 ? x.real : x.imaginary) * scale;
@@ -129,7 +155,7 @@ class LineTransformer {
   [[nodiscard]] Phasors read(std::int64_t line, const std::vector<Place>& wanted) const {
     Phasors values;
     for (const Place& place : wanted)
-      values.push_back(transform_.view.read(in_, 0, team_.at(line, 0), place.position));
+      values.push_back(transform_.read(in_, team_.at(line, 0), place.position));
     return values;
   }
 
@@ -179,27 +205,96 @@ class LineTransformer {
   std::vector<Phasors> lines_;  ///< Those elements, for each line.
 };
 
-}  // namespace
+/// Makes the matrices signals again, of so many elements. Unlike a reshape, it never rounds to halves.
+struct Unfolded {
+  static constexpr std::string_view name = "fft";
+  int axis;
+  Shape shape;
 
-Tensors transform_in_groups(const DeviceProfile& device, const Tensors& x, const SignalView& view,
-                            bool inverse, double scale, const KeptPart& kept) {
-  const std::int64_t team = ceil_div(view.length, own_elements);
-  const std::int64_t bytes =
-      2 * SharedValues::bytes_for(glsl::Type::Float, LineTeam::teams_in_group(team) * view.length);
-  if (!device.has_work_groups() || view.length <= longest_plain_line || team > device.largest_group() ||
-      bytes > device.limits.shared_memory_bytes || stages_of(view.length).empty())
-    return {};
-  const auto function = [transform = LineTransform{view, inverse, scale, kept}](glsl::Invocation& in,
-                                                                                const glsl::Block& block) {
+  [[nodiscard]] TensorType infer(const Tensors& /*inputs*/) const { return {shape, DType::Float32}; }
+  [[nodiscard]] Lowered lower(const Lowering& /*op*/) const {
+    const auto source = [axis = axis](glsl::Index at, const Shape& matrices) {
+      const Coord position = at[axis];
+      at[axis] = position % matrices[axis + 1];
+      at.insert(at.begin() + axis, position / matrices[axis + 1]);
+      return at;
+    };
+    return remap(name, source, {.cost = 0, .keeps_float32 = true});
+  }
+  [[nodiscard]] std::optional<std::int64_t> view_start(const Tensors& inputs) const {
+    return inputs[0].shape().elements() == shape.elements() ? std::optional(0) : std::nullopt;
+  }
+};
+
+std::int64_t team_for(std::int64_t length) { return ceil_div(length, own_elements); }
+
+bool fit_a_group(const DeviceProfile& device, std::int64_t teams, std::int64_t length) {
+  return teams * team_for(length) <= device.largest_group() &&
+         2 * SharedValues::bytes_for(glsl::Type::Float, teams * length) <= device.limits.shared_memory_bytes;
+}
+
+/// A texture keeps small blocks of texels together, so the teams of a group lie both across and down.
+Shape tile_of_teams(const DeviceProfile& device, const LineTransform& transform, const Shape& shape) {
+  std::int64_t teams = 8;
+  while (!fit_a_group(device, teams, transform.length)) teams /= 2;
+  Shape tile = Shape::filled(shape.rank(), 1);
+  const int lines_axis = transform.view.axis + 1;
+  const int last = shape.rank() - 1;
+  if (last > lines_axis && shape[last] > 2 && teams > 1) tile[last] = 2;
+  const bool has_rows = last - 1 > lines_axis && shape[last - 1] >= teams;
+  tile[has_rows ? last - 1 : lines_axis] = teams / tile.elements();
+  return tile;
+}
+
+Tensors transform_lines(const DeviceProfile& device, const Tensors& x, LineTransform transform,
+                        const Shape& shape) {
+  glsl::Schedule schedule = LineTeam::schedule_for(team_for(transform.length));
+  if (transform.lines != Lines::Signals) {
+    transform.tile = tile_of_teams(device, transform, shape);
+    schedule.group[0] = transform.tile.elements();
+  }
+  const auto function = [transform](glsl::Invocation& in, const glsl::Block& block) {
     LineTransformer(transform, in, block).write();
     return glsl::Values();
   };
   const glsl::Traits traits{
-      .runs_on_host = false, .keeps_float32 = true, .flops = 5 * std::log2(view.length)};
-  return graph::apply(tuned(glsl::block_kernel("fft", traits, function),
-                            {.schedules = {LineTeam::schedule_for(team)}, .is_exclusive = true}),
-                      x, with_size(x[0].shape(), view.axis, kept.size),
-                      std::vector(kept.parts, DType::Float32));
+      .runs_on_host = false, .keeps_float32 = true, .flops = 5 * std::log2(transform.length)};
+  return graph::apply(
+      tuned(glsl::block_kernel("fft", traits, function), {.schedules = {schedule}, .is_exclusive = true}), x,
+      shape, std::vector(transform.kept.parts, DType::Float32));
+}
+
+}  // namespace
+
+Tensors transform_in_groups(const DeviceProfile& device, const Tensors& x, const SignalView& view,
+                            bool inverse, double power, const KeptPart& kept) {
+  if (!device.has_work_groups() || view.length <= longest_plain_line || stages_of(view.length).empty())
+    return {};
+  const Shape& shape = x[0].shape();
+  if (fit_a_group(device, LineTeam::teams_in_group(team_for(view.length)), view.length)) {
+    return transform_lines(device, x, {view, inverse, power, Lines::Signals, view.length, kept},
+                           with_size(shape, view.axis, kept.size));
+  }
+
+  auto rows = static_cast<std::int64_t>(std::sqrt(view.length));
+  while (view.length % rows != 0) --rows;
+  const std::int64_t columns = view.length / rows;
+  if (shape.rank() == max_rank || !fit_a_group(device, 1, columns)) return {};
+  const auto matrices = [&](std::int64_t height, std::int64_t width) {
+    std::vector<std::int64_t> sizes(shape.begin(), shape.end());
+    sizes[view.axis] = width;
+    sizes.insert(sizes.begin() + view.axis, height);
+    return Shape(sizes);
+  };
+  const std::int64_t kept_rows = ceil_div(kept.size, rows);
+  Tensors parts = transform_lines(device, x, {view, inverse, power, Lines::Columns, rows, {rows}},
+                                  matrices(rows, columns));
+  parts =
+      transform_lines(device, parts, {view, inverse, power, Lines::Rows, columns, {kept_rows, kept.parts}},
+                      matrices(kept_rows, rows));
+  for (Tensor& part : parts)
+    part = graph::make(Unfolded{view.axis, with_size(shape, view.axis, kept.size)}, {part});
+  return parts;
 }
 
 }  // namespace tessera::ops

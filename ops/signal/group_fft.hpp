@@ -5,9 +5,9 @@
 
 namespace tessera::ops {
 
-/// The transform of the parts `x`, times `scale`, in one pass. Gives nothing if the device has no work
-/// groups, or if the length is too long for one or has a large prime factor.
+/// The transform of the parts `x`, divided by the length to this power, in one or two passes. Gives nothing
+/// if the device has no work groups, or if the length is too long for two or has a large prime factor.
 Tensors transform_in_groups(const DeviceProfile& device, const Tensors& x, const SignalView& view,
-                            bool inverse, double scale, const KeptPart& kept);
+                            bool inverse, double power, const KeptPart& kept);
 
 }  // namespace tessera::ops

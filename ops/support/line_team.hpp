@@ -27,11 +27,7 @@ class LineTeam {
   /// Starts the groups of such a schedule. Each line has so many pieces, of `length` elements at most.
   LineTeam(const glsl::Invocation& in, const glsl::Block& block, int axis, std::int64_t pieces,
            std::int64_t length)
-      : output_(*block.cooperation),
-        axis_(axis),
-        teams_(block.schedule.group[0]),
-        size_(block.schedule.group[1]),
-        lines_(in.output_shape(), ~AxisSet().set(axis), output_.texel()) {
+      : LineTeam(in, block, axis) {
     const auto [group, index] =
         output_.start(ceil_div(lines_.count() * pieces, teams_), teams_ * length * line_count());
     member_ = index % size_;
@@ -40,6 +36,23 @@ class LineTeam {
     piece_ = number % pieces;
     first_ = lines_.first_of(number / pieces);
     is_needed_ = number < glsl::Coord(lines_.count() * pieces);
+  }
+
+  /// For whole lines whose elements lie far apart. A group's teams form a `tile`, and take turns among its
+  /// invocations, so that neighbours touch texels that lie together.
+  LineTeam(const glsl::Invocation& in, const glsl::Block& block, int axis, const Shape& tile)
+      : LineTeam(in, block, axis) {
+    Shape extent = lines_.extent();
+    for (int other = 0; other < extent.rank(); ++other) extent[other] *= tile[other];
+    const Boxes tiles(in.output_shape(), ~AxisSet().set(axis), extent);
+    const auto [group, index] = output_.start(tiles.count(), extent.elements() * in.output_shape()[axis]);
+    member_ = index / teams_;
+    slot_ = index % teams_;
+    first_ = tiles.first_of(group);
+    const glsl::Index place = glsl::unflatten(slot_, tile);
+    for (int other = 0; other < extent.rank(); ++other)
+      first_[other] = first_[other] + place[other] * lines_.extent()[other];
+    is_needed_ = group < glsl::Coord(tiles.count());
   }
 
   [[nodiscard]] std::int64_t size() const { return size_; }
@@ -72,6 +85,13 @@ class LineTeam {
   }
 
  private:
+  LineTeam(const glsl::Invocation& in, const glsl::Block& block, int axis)
+      : output_(*block.cooperation),
+        axis_(axis),
+        teams_(block.schedule.group[0]),
+        size_(block.schedule.group[1]),
+        lines_(in.output_shape(), ~AxisSet().set(axis), output_.texel()) {}
+
   glsl::Cooperation& output_;
   int axis_;
   std::int64_t teams_;

@@ -150,6 +150,16 @@ TEST_CASE("sorts in work groups are stable, and put NaN last", "[groups]") {
       });
 }
 
+TEST_CASE("long runs are merged by work groups", "[groups]") {
+  SKIP_UNLESS(has_work_groups(), "the device class has no such kernels");
+  check_family("one-pass",
+               {
+                   {OP(top_k(a, 20483).indices), Exact, {integers({20483}, 0, 99)}},
+                   {OP(top_k(a, 2048, {.axis = 0}).indices), Exact, {integers({16389, 3}, 0, 9999)}},
+                   {OP(top_k(a, 5001, {.largest = false}).values), Exact, {floats({3, 8190})}},
+               });
+}
+
 TEST_CASE("merges that go on from one search", "[groups]") {
   SKIP_UNLESS(shared_engine().device().limits.compute, "needs compute shaders");
   // Without work groups, every length of run is a shader of its own.
@@ -165,6 +175,16 @@ TEST_CASE("transforms in one pass", "[groups]") {
                    {OP(ifft(a, {.axes = {0}, .lengths = {2048}})), Summed, {typed(Complex64, {2001, 3})}},
                    {OP(rfft(a, {.lengths = {2 * 3 * 13}})), Summed, {floats({9, 80})}},
                    {OP(flip(irfft(a, {.axes = {1}}), {0})), Summed, {typed(Complex64, {2, 201, 3})}},
+               });
+}
+
+TEST_CASE("transforms in two passes", "[groups]") {
+  SKIP_UNLESS(has_work_groups(), "the device class has no such kernels");
+  check_family("one-pass",
+               {
+                   {OP(ifft(a, {.axes = {0}, .lengths = {5120}})), Summed, {typed(Complex64, {301, 3})}},
+                   {OP(rfft(a, {.lengths = {4 * 13 * 99}})), Summed, {floats({3, 200})}},
+                   {OP(irfft(a, {.lengths = {65 * 75}})), Summed, {typed(Complex64, {2438})}},
                });
 }
 
