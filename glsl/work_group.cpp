@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace tessera::glsl {
 namespace {
 
@@ -14,6 +16,8 @@ constexpr std::int64_t banks = 32;
 
 Coord past_gaps(const Coord& position) { return position + position / banks; }
 
+bool is_true(const Value& x) { return x.is_constant() && x.integer() != 0; }
+
 enum class Audience : std::uint8_t { FirstMember, WholeTeam };
 
 /// Invocations whose local indices lie `stride` apart. Their number is a power of two.
@@ -25,26 +29,32 @@ struct Circle {
 
 void combine_circle(Builder& builder, const Block& block, Circle circle, Values& values,
                     const Combiner& combine, Audience audience) {
-  std::vector<std::string> arrays;
-  for (const Value& value : values) {
-    arrays.push_back(builder.unique_name("shared"));
+  // Four floats share a vec4, which is quicker both to compile and to load.
+  const bool are_floats = std::ranges::all_of(values, [](const Value& x) { return x.type() == Type::Float; });
+  const std::size_t in_quads = are_floats ? values.size() / 4 * 4 : 0;
+  std::vector<SharedTexels> quads;
+  for (std::size_t i = 0; i < in_quads; i += 4) quads.emplace_back(builder, block.group_size);
+  std::vector<std::string> arrays(values.size());
+  for (std::size_t i = in_quads; i < values.size(); ++i) {
+    arrays[i] = builder.unique_name("shared");
     builder.declare(
-        fmt::format("shared {} {}[{}];", type_name(value.type()), arrays.back(), block.group_size));
+        fmt::format("shared {} {}[{}];", type_name(values[i].type()), arrays[i], block.group_size));
   }
   const auto publish = [&](const Value& wanted) {
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      builder.statement(
-          fmt::format("{}{}[{{1}}] = {{2}};", wanted.is_constant() ? "" : "if ({0}) ", arrays[i]),
-          std::array{wanted, to_value(block.local_index), values[i]});
+    for (std::size_t i = 0; i < in_quads; i += 4)
+      quads[i / 4].store(block.local_index, {values[i], values[i + 1], values[i + 2], values[i + 3]}, wanted);
+    for (std::size_t i = in_quads; i < values.size(); ++i) {
+      builder.statement(fmt::format("{}{}[{{1}}] = {{2}};", is_true(wanted) ? "" : "if ({0}) ", arrays[i]),
+                        std::array{wanted, to_value(block.local_index), values[i]});
     }
     barrier(builder);
   };
   const auto values_of = [&](const Coord& member) {
-    const Value position = to_value(block.local_index + (member - circle.member) * circle.stride);
+    const Coord position = block.local_index + (member - circle.member) * circle.stride;
     Values theirs;
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      theirs.push_back(builder.pinned(values[i].type(), arrays[i] + "[{0}]", std::array{position}));
-    }
+    for (const SharedTexels& quad : quads) std::ranges::copy(quad.load(position), std::back_inserter(theirs));
+    for (std::size_t i = in_quads; i < values.size(); ++i)
+      theirs.push_back(builder.pinned(values[i].type(), arrays[i] + "[{0}]", std::array{to_value(position)}));
     return theirs;
   };
   // Only the invocations that `take_part` fold in `count` members, `step` apart.
@@ -120,10 +130,12 @@ std::pair<std::string, Value> SharedTexels::element(const Coord& position) const
           to_value(position - position.constant())};
 }
 
-void SharedTexels::store(const Coord& position, const std::array<Value, 4>& lanes) const {
+void SharedTexels::store(const Coord& position, const std::array<Value, 4>& lanes,
+                         const Value& is_wanted) const {
   const auto [text, index] = element(position);
-  builder_.statement(fmt::format("{} = {};", text, packed("vec4({1}, {2}, {3}, {4})")),
-                     std::array{index, lanes[0], lanes[1], lanes[2], lanes[3]});
+  builder_.statement(fmt::format("{}{} = {};", is_true(is_wanted) ? "" : "if ({5}) ", text,
+                                 packed("vec4({1}, {2}, {3}, {4})")),
+                     std::array{index, lanes[0], lanes[1], lanes[2], lanes[3], is_wanted});
 }
 
 std::array<Value, 4> SharedTexels::load(const Coord& position) const {
@@ -162,8 +174,7 @@ std::int64_t SharedValues::bytes_for(Type type, std::int64_t count) {
 }
 
 void SharedValues::store(const Coord& position, const Value& value, const Value& is_wanted) const {
-  const bool always = is_wanted.is_constant() && is_wanted.integer() != 0;
-  builder_.statement(fmt::format("{}{}[{{1}}] = {{2}};", always ? "" : "if ({0}) ", name_),
+  builder_.statement(fmt::format("{}{}[{{1}}] = {{2}};", is_true(is_wanted) ? "" : "if ({0}) ", name_),
                      std::array{is_wanted, to_value(past_gaps(position)), convert(value, type_)});
 }
 

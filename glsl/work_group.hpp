@@ -40,7 +40,7 @@ class Quad {
 class SharedTexels {
  public:
   SharedTexels(Builder& builder, std::int64_t count, bool is_half = false);
-  void store(const Coord& position, const std::array<Value, 4>& lanes) const;
+  void store(const Coord& position, const std::array<Value, 4>& lanes, const Value& is_wanted = true) const;
   [[nodiscard]] std::array<Value, 4> load(const Coord& position) const;
   [[nodiscard]] Quad load_quad(const Coord& position) const;
 

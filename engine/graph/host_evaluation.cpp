@@ -1,5 +1,6 @@
 #include "engine/graph/host_evaluation.hpp"
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "engine/graph/owner.hpp"
@@ -21,6 +22,14 @@ Tensor host_only(const Node& leaf) {
   const NodePtr node = make_node(leaf.owner, leaf.shape, leaf.dtype);
   node->host = leaf.host;
   return Access::tensor(node);
+}
+
+/// The elements of a leaf from `first` on, in another shape.
+Tensor copy_of_view(const Node& leaf, const Shape& shape, std::int64_t first) {
+  Array values = Array::zeros(shape, leaf.dtype);
+  std::copy_n(leaf.host->bytes.begin() + first * static_cast<std::int64_t>(element_bytes(leaf.dtype)),
+              values.bytes.size(), values.bytes.begin());
+  return Access::tensor(make_host_node(leaf.owner, std::move(values)));
 }
 
 }  // namespace
@@ -60,6 +69,10 @@ NodePtr evaluate_on_host(const NodePtr& node) {
     for (const Tensor& input : operation.inputs) {
       const Node& source = *Access::node(input);
       inputs.push_back(source.operation ? computed.at(&source) : host_only(source));
+    }
+    if (const std::optional<std::int64_t> first = operation.op->view_start(inputs)) {
+      computed[pending] = copy_of_view(*Access::node(inputs[0]), pending->shape, *first);
+      continue;
     }
     const graph::Signature signature{inputs, operation.results};
     const graph::Lowered lowered = operation.op->lower({signature, node->owner->host_profile()});

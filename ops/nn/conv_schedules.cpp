@@ -146,6 +146,8 @@ class ConvTable {
     tile.channels = round_up(ceil_div(sharing, ceil_div(sharing, tile.channels)), 4);
     schedule.block = along_axes(tile);
     if (family == "team") {
+      // Such small layers gain nothing by literals, and without them they share programs.
+      schedule.literal_sizes = false;
       schedule.team =
           team_for(device_, block_count(output_, schedule.block), channels() / conv_step_channels, 32);
     } else if (form == ConvForm::SharedWeights || form == ConvForm::Winograd) {
