@@ -104,7 +104,8 @@ class NormWriter {
       }
     });
     combine_neighbours(in_.builder(), member_, group_size_, team_, sums, glsl::add_each);
-    for (Value& sum : sums) sum = sum / in_.ratio(static_cast<double>(length_));
+    // Fused with a later subtraction, the division would leave a rest where an element equals the mean.
+    for (Value& sum : sums) sum = in_.builder().opaque(sum / in_.ratio(static_cast<double>(length_)));
     return sums;
   }
 
