@@ -13,7 +13,7 @@ namespace {
 /// Makes a context current again.
 using Reinstate = std::function<void()>;
 
-/// EGL refuses to take over a thread from GLX, so a GLX context has to be released first.
+/// Empty if this thread has no GLX context.
 Reinstate displace_glx_context() {
   using Drawable = unsigned long;
   const Library glx = Library::already_loaded("libGLX.so.0");
@@ -29,10 +29,10 @@ Reinstate displace_glx_context() {
   return [=] { make_current(display, draw, read, context); };
 }
 
-/// Empty if this thread has no context.
-Reinstate displace_context(const Egl& egl) {
+/// Empty if this thread has no EGL context.
+Reinstate present_context(const Egl& egl) {
   EGLContext context = egl.current_context();
-  if (context == EGL_NO_CONTEXT) return displace_glx_context();
+  if (context == EGL_NO_CONTEXT) return {};
   return [=, make_current = egl.make_current, display = egl.current_display(),
           draw = egl.current_surface(EGL_DRAW),
           read = egl.current_surface(EGL_READ)] { make_current(display, draw, read, context); };
@@ -121,9 +121,17 @@ EglContext::~EglContext() {
 void EglContext::enter() {
   const Egl& egl = state_->egl;
   if (egl.current_context() == state_->context) return;
-  state_->displaced = displace_context(egl);
-  if (egl.make_current(state_->display, state_->surface, state_->surface, state_->context) == EGL_TRUE)
-    return;
+  const auto make_current = [&] {
+    return egl.make_current(state_->display, state_->surface, state_->surface, state_->context) == EGL_TRUE;
+  };
+  state_->displaced = present_context(egl);
+  if (make_current()) return;
+  // EGL refuses to take over a thread from GLX. Looking for GLX takes longer than a small plan, so it comes
+  // second.
+  if (!state_->displaced) {
+    state_->displaced = displace_glx_context();
+    if (make_current()) return;
+  }
 
   const EGLint error = egl.get_error();
   leave();

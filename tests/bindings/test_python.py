@@ -202,19 +202,6 @@ def test_other_threads_run_while_it_waits():
     assert turns == ["main", 490000]
 
 
-def test_a_pinned_engine_keeps_other_threads_waiting():
-    engine = tessera.Engine()
-    x = engine.input(A.shape)
-    plan = engine.compile([x], [x * 2])
-    with ThreadPoolExecutor(1) as pool:
-        with engine.pinned():
-            other = pool.submit(lambda: plan.run(A + 1)[0].numpy())
-            for _ in range(20):
-                np.testing.assert_array_equal(plan.run(A)[0], A * 2)
-            assert not other.done()
-        np.testing.assert_array_equal(other.result(), (A + 1) * 2)
-
-
 def test_threads_share_a_plan_and_may_outlive_the_interpreter():
     engine = tessera.Engine()
     x = engine.input(A.shape)

@@ -9,14 +9,6 @@ x = engine.input([256])
 plan = engine.compile([x], [x * 2])
 values = engine.tensor([1.0] * 256).eval()
 print(engine.renderer)
-
-
-def measure(call: str, note: str = "") -> None:
-    seconds = min(timeit.repeat(call, number=2000, repeat=7, globals=globals())) / 2000
-    print(f"{call + note:28} {seconds * 1e6:.2f}")
-
-
 for call in "x * 2", "x.sum(0, keepdims=True)", "tessera.gelu(x)", "x[3:]", "plan.run(values)":
-    measure(call)
-with engine.pinned():
-    measure("plan.run(values)", ", pinned")
+    seconds = min(timeit.repeat(call, number=2000, repeat=17, globals=globals())) / 2000
+    print(f"{call:28} {seconds * 1e6:.2f}")

@@ -38,24 +38,6 @@ HostContext current_context() {
           reinterpret_cast<void* (*)()>(nb::cast<std::uintptr_t>(addresses[1]))};
 }
 
-/// One long turn at an engine, for a `with` block.
-struct Pin {
-  void enter() {
-    if (turn) throw std::runtime_error("this block has already been entered");
-    turn = owner->turn();
-    ++owner->pins;
-  }
-  void exit(const nb::args& /*exception*/) {
-    if (!turn) return;
-    --owner->pins;
-    owner->release_thread();
-    turn.unlock();
-  }
-
-  std::shared_ptr<Owner> owner;
-  std::unique_lock<std::recursive_mutex> turn;
-};
-
 }  // namespace
 
 WithoutGil::~WithoutGil() {
@@ -76,9 +58,7 @@ std::unique_lock<std::recursive_mutex> Owner::turn() {
   return lock;
 }
 
-void Owner::release_thread() const noexcept try {
-  if (pins == 0) engine.release_thread();
-} catch (const Error&) {
+void Owner::release_thread() const noexcept try { engine.release_thread(); } catch (const Error&) {
   // It has closed, or another thread has the context.
 }
 
@@ -110,9 +90,6 @@ void bind_engine(nb::module_& module, nb::class_<PyEngine>& engine) {
     self.owner->waiting([&] { self.owner->engine.close(); });
     if (self.owner == default_owner) default_owner.reset();
   };
-  nb::class_<Pin>(module, "Pin", "See `Engine.pinned`.")
-      .def("__enter__", &Pin::enter)
-      .def("__exit__", &Pin::exit);
   engine
       .def(
           "__init__",
@@ -154,10 +131,6 @@ void bind_engine(nb::module_& module, nb::class_<PyEngine>& engine) {
       .def(
           "finish", [](Self self) { self.owner->waiting([&] { self.owner->engine.finish(); }); },
           "Waits for the GPU.")
-      .def(
-          "pinned", [](Self self) { return Pin{self.owner}; },
-          "In a `with` block, keeps the engine on this thread, which makes each run cheaper. Other threads "
-          "wait.")
       .def("close", close, "Frees every GL object. Its tensors and plans then raise RuntimeError.")
       .def(
           "__eq__", [](Self self, Self other) { return self.owner == other.owner; }, nb::is_operator())

@@ -51,7 +51,6 @@ struct Owner {
 
   Engine engine;
   std::recursive_mutex mutex;
-  int pins = 0;  ///< While there are any, the context stays with the thread whose turn it is.
 };
 
 /// Python's objects keep their engine open.
