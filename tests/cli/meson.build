@@ -74,7 +74,6 @@ test_programs += {
     '-DTESSERA_SOURCE_FOLDER="@0@"'.format(meson.project_source_root()),
     '-DTESSERA_LOSING_DRIVER="@0@"'.format(drivers['losing'].full_path()),
     '-DTESSERA_BOARD_DRIVER="@0@"'.format(drivers['board'].full_path()),
-    '-DTESSERA_TEST_SANITIZED=@0@'.format((get_option('b_sanitize') != 'none').to_int()),
     viewer_args,
     host_args,
   ],

@@ -21,7 +21,7 @@ namespace tessera::testing {
 namespace {
 
 // Sanitizers reserve terabytes, and slow everything down.
-constexpr bool is_sanitized = TESSERA_TEST_SANITIZED;
+constexpr bool is_sanitized = TESSERA_TEST_SANITIZED != 0;
 
 void check_refusal(ErrorCode code, std::string_view words, const std::function<void()>& call) {
   constexpr rlimit cap{1'000'000'000, 1'000'000'000};

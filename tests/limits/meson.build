@@ -5,6 +5,5 @@ test_programs += {
   'cpp_args': [
     '-DTESSERA_TEST_IMAGES=@0@'.format(have_images.to_int()),
     '-DTESSERA_TEST_ONNX=@0@'.format(have_onnx.to_int()),
-    '-DTESSERA_TEST_SANITIZED=@0@'.format(get_option('b_sanitize') != 'none'),
   ],
 }

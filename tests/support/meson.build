@@ -34,8 +34,11 @@ foreach page : [
 endforeach
 
 test_support_dep = declare_dependency(
-  # Only the fuzzers need to know which branches were taken.
-  compile_args: get_option('fuzzers') ? '-fno-sanitize=fuzzer-no-link' : [],
+  compile_args: [
+    '-DTESSERA_TEST_SANITIZED=@0@'.format((get_option('b_sanitize') != 'none').to_int()),
+    # Only the fuzzers need to know which branches were taken.
+    get_option('fuzzers') ? '-fno-sanitize=fuzzer-no-link' : [],
+  ],
   sources: manual_examples,
   link_with: test_support_lib,
   include_directories: [private_includes, public_includes],

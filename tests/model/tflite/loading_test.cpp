@@ -147,9 +147,7 @@ std::int64_t status_mebibytes(const std::string& field) {
 }
 
 TEST_CASE("the weights of a TFLite file are in memory once") {
-#ifdef __SANITIZE_ADDRESS__
-  SKIP_UNLESS(false, "AddressSanitizer keeps freed memory");
-#endif
+  SKIP_UNLESS(TESSERA_TEST_SANITIZED == 0, "a sanitizer keeps freed memory");
   // Those of the convolution are transposed on the way.
   std::string start = tflite_file(GENERATE("large FULLY_CONNECTED", "large CONV_2D"));
   constexpr int mebibytes = 64;
