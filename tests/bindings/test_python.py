@@ -220,6 +220,20 @@ time.sleep(0.2)"""
     assert subprocess.run([sys.executable, "-c", script], timeout=60).returncode == 0
 
 
+def test_a_forked_process_gets_an_error_and_can_exit():
+    script = """
+import tessera, os, sys
+x = tessera.tensor([1.0] * 999).eval()
+if os.fork() == 0:
+    try: (x * 3).numpy()
+    except RuntimeError as error: print(error)
+    sys.exit()
+print(os.wait()[1], (x * 2).numpy()[0])"""
+    ran = subprocess.run([sys.executable, "-c", script], timeout=60, capture_output=True, text=True)
+    child, parent = ran.stdout.splitlines()
+    assert "fork" in child and parent == "0 2.0"
+
+
 def test_frames_leak_nothing():
     class Heap(ctypes.Structure):
         _fields_ = [("counts", ctypes.c_size_t * 10)]

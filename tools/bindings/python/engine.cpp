@@ -25,10 +25,10 @@ EngineOptions options_from(const std::string& precision, const std::string& arit
   return options;
 }
 
-/// Its context is left free, so that a thread's own stays as it was and any thread can use it.
 std::shared_ptr<Owner> headless(const EngineOptions& options, const std::string& device) {
   auto owner = std::make_shared<Owner>(Engine::headless(options, {.device = device}));
-  owner->release_thread();
+  owner->engine.release_thread();
+  owner->gl_thread.emplace();
   return owner;
 }
 
@@ -58,8 +58,12 @@ std::unique_lock<std::recursive_mutex> Owner::turn() {
   return lock;
 }
 
-void Owner::release_thread() const noexcept try { engine.release_thread(); } catch (const Error&) {
-  // It has closed, or another thread has the context.
+Owner::~Owner() {
+  try {
+    if (gl_thread) gl_thread->run([&] { engine.close(); });
+  } catch (const Error&) {
+    engine.abandon();  // As in a forked process.
+  }
 }
 
 std::shared_ptr<Owner> owner_or_default(const PyEngine* engine) {

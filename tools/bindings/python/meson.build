@@ -15,7 +15,7 @@ nanobind_lib = static_library(
 # The module is the package itself, so that nothing stands between a call and the engine.
 python_module = python.extension_module(
   '__init__',
-  files('arrays.cpp', 'engine.cpp', 'module.cpp', 'network.cpp', 'ops.cpp', 'plan.cpp'),
+  files('arrays.cpp', 'engine.cpp', 'gl_thread.cpp', 'module.cpp', 'network.cpp', 'ops.cpp', 'plan.cpp'),
   include_directories: [private_includes, public_includes, onnx_includes],
   cpp_args: '-DTESSERA_VERSION="@0@"'.format(meson.project_version()),
   # The libraries are built in, so that a wheel is one file.

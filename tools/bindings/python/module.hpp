@@ -14,6 +14,8 @@
 #include <tessera/engine.hpp>
 #include <tessera/ops/movement.hpp>
 
+#include "tools/bindings/python/gl_thread.hpp"
+
 namespace tessera::python {
 
 namespace nb = nanobind;
@@ -34,23 +36,31 @@ class WithoutGil {
 /// An engine, which Python's threads use in turn.
 struct Owner {
   explicit Owner(Engine its) : engine(std::move(its)) {}
+  Owner(const Owner&) = delete;
+  Owner& operator=(const Owner&) = delete;
+  ~Owner();
 
   /// Waits without the GIL, which the thread whose turn it is may need.
   [[nodiscard]] std::unique_lock<std::recursive_mutex> turn();
 
-  /// For work that may block: other threads run meanwhile, and may use the engine afterwards.
+  /// For all work that may call GL, and so block. Other threads run meanwhile, and `work` must not call
+  /// Python.
   template <class Work>
   auto waiting(const Work& work) {
-    const auto lock = turn();
-    const WithoutGil released;
-    const auto free_context = [](Owner* self) { self->release_thread(); };
-    const std::unique_ptr<Owner, decltype(free_context)> at_the_end(this);
-    return work();
+    if constexpr (std::is_void_v<decltype(work())>) {
+      const auto lock = turn();
+      const WithoutGil released;
+      gl_thread ? gl_thread->run(std::cref(work)) : work();
+    } else {
+      std::optional<decltype(work())> result;
+      waiting([&] { result = work(); });
+      return std::move(result).value();
+    }
   }
-  void release_thread() const noexcept;
 
   Engine engine;
   std::recursive_mutex mutex;
+  std::optional<GlThread> gl_thread;  ///< Only if it is headless.
 };
 
 /// Python's objects keep their engine open.

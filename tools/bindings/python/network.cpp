@@ -113,7 +113,7 @@ void bind_network(nb::module_& module) {
             const auto lock = self.owner->turn();
             std::vector<Tensor> inputs;
             for (const nb::handle value : values) inputs.push_back(tensor_from(value, *self.owner));
-            return list_from(self.owner, self.value->apply(inputs));
+            return list_from(self.owner, self.owner->waiting([&] { return self.value->apply(inputs); }));
           },
           nb::sig("def __call__(self, *inputs: numpy.typing.ArrayLike) -> list[Tensor]"),
           "Applies it as one more op, as in a plan.");
