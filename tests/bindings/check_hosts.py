@@ -45,14 +45,11 @@ def launch(model, width, height):
     run("gst-launch-1.0", *pipeline.split(), "!", "tesserafilter", f"steps=--model '{model}'", *rest.split())
 
 
-def check_pixel_aspect():
+def check_pixel_aspect(op, wanted):
     caps = "video/x-raw,format=RGBA,width=32,height=24,pixel-aspect-ratio=4/3"
-    log = run(
-        "gst-launch-1.0",
-        "-v",
-        *f"videotestsrc num-buffers=1 ! {caps} ! glupload ! tesserafilter ! fakesink".split(),
-    )
-    assert re.search(r"fakesink0.*pixel-aspect-ratio=\(fraction\)4/3", log)
+    pipeline = f"videotestsrc num-buffers=1 ! {caps} ! glupload ! tesserafilter"
+    log = run("gst-launch-1.0", "-v", *pipeline.split(), f"steps=--op {op}", "!", "fakesink")
+    assert re.search(rf"fakesink0.*pixel-aspect-ratio=\(fraction\){wanted}\b", log)
 
 
 def check_manual():
@@ -89,5 +86,6 @@ with tempfile.TemporaryDirectory() as folder:
         check_upscaler(lambda *model_and_size: run(example, *model_and_size, "in.rgba", "out.rgba"))
     else:
         check_manual()
-        check_pixel_aspect()
+        for op, wanted in ("neg", "4/3"), ("transpose=1,0,2", "3/4"), ("resize=24,16", "8/3"):
+            check_pixel_aspect(op, wanted)
         check_upscaler(launch)

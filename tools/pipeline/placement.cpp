@@ -50,6 +50,13 @@ bool keeps_sides(const Placement& placement) {
          std::max(axes[0].from, axes[1].from) == 1;
 }
 
+double pixel_aspect_after(double aspect, const Placement& sides) {
+  const auto length = [&](const Placement::Axis& axis) {
+    return (axis.from == 1 ? aspect : 1) * std::abs(axis.scale / axis.rounding);
+  };
+  return length(sides.axes[1]) / length(sides.axes[0]);
+}
+
 Point origin_of(const Placement& placement, const Point& point) {
   Point origin{};
   for (std::size_t i = 0; i < 2; ++i) {

@@ -33,6 +33,8 @@ Tensor unit_range(const Tensor& picture);
 Placement sides_of(const Placement& placement, const Shape& result);
 /// Whether the first two axes run along the input's first two, in either order.
 bool keeps_sides(const Placement& placement);
+/// For such a placement, the width of a pixel over its height that keeps the picture's proportions on screen.
+double pixel_aspect_after(double aspect, const Placement& sides);
 
 /// A row and a column.
 using Point = std::array<double, 2>;

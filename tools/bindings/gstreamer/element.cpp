@@ -92,10 +92,13 @@ GstCaps* fixate_caps(GstBaseTransform* element, GstPadDirection direction, GstCa
   if (direction == GST_PAD_SINK && gst_video_info_from_caps(&frame, caps) != FALSE &&
       gst_gl_base_filter_find_gl_context(GST_GL_BASE_FILTER(element)) != FALSE) {
     tessera::pipeline::Size size{frame.width, frame.height};
+    double aspect = static_cast<double>(frame.par_n) / frame.par_d;
     bool is_fit = false;
     on_gl_thread(element, [&] {
-      is_fit = attempt(element,
-                       [&](FrameFilter& filter) { size = filter.result_size(frame.width, frame.height); });
+      is_fit = attempt(element, [&](FrameFilter& filter) {
+        size = filter.result_size(frame.width, frame.height);
+        aspect = filter.result_aspect(aspect);
+      });
     });
     if (!is_fit) {
       gst_caps_unref(others);
@@ -105,11 +108,12 @@ GstCaps* fixate_caps(GstBaseTransform* element, GstPadDirection direction, GstCa
     GstStructure* result = gst_caps_get_structure(others, 0);
     gst_structure_fixate_field_nearest_int(result, "width", static_cast<int>(size.width));
     gst_structure_fixate_field_nearest_int(result, "height", static_cast<int>(size.height));
-    // Pixels keep their shape. Where downstream scales the result, the base class finds theirs.
+    // Where downstream scales the result, the base class finds the shape of its pixels.
     int width = 0;
     int height = 0;
     gst_structure_get(result, "width", G_TYPE_INT, &width, "height", G_TYPE_INT, &height, nullptr);
     if (width == size.width && height == size.height) {
+      gst_util_double_to_fraction(aspect, &frame.par_n, &frame.par_d);
       if (gst_structure_has_field(result, "pixel-aspect-ratio") == FALSE)
         gst_structure_set(result, "pixel-aspect-ratio", GST_TYPE_FRACTION, frame.par_n, frame.par_d, nullptr);
       gst_structure_fixate_field_nearest_fraction(result, "pixel-aspect-ratio", frame.par_n, frame.par_d);

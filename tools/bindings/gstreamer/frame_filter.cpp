@@ -61,11 +61,16 @@ void FrameFilter::compile(int width, int height) {
   plan_ = engine_.compile(inputs, {drawing(picture, {.filter = Filter::Linear})}, graph.options);
   frame_size_ = {width, height};
   result_size_ = {picture.shape()[1], picture.shape()[0]};
+  sides_ = steps_->placement(graph);
 }
 
 Size FrameFilter::result_size(int width, int height) {
   compile(width, height);
   return result_size_;
+}
+
+double FrameFilter::result_aspect(double aspect) const {
+  return keeps_sides(sides_) ? pixel_aspect_after(aspect, sides_) : aspect;
 }
 
 void FrameFilter::filter(const TextureView& frame, const TextureView& target) {

@@ -30,6 +30,8 @@ class FrameFilter {
   std::vector<std::string> apply(const Settings& settings);
   /// What the steps make of a frame of this size.
   pipeline::Size result_size(int width, int height);
+  /// And of the shape of its pixels, once `result_size` has been asked.
+  [[nodiscard]] double result_aspect(double aspect) const;
   void filter(const TextureView& frame, const TextureView& target);
   /// Forgets what models carry from frame to frame.
   void reset();
@@ -44,6 +46,7 @@ class FrameFilter {
   Plan plan_;
   pipeline::Size frame_size_;
   pipeline::Size result_size_;
+  pipeline::Placement sides_;
 };
 
 }  // namespace tessera::gstreamer

@@ -87,18 +87,14 @@ std::string aspect_text(double aspect) {
   return ratio[0] * ratio[1] == 0 ? std::string(unknown_aspect) : fmt::format("{}:{}", ratio[0], ratio[1]);
 }
 
-/// A pixel's width to its height, such that the picture is shown in the proportions that it had.
 std::string aspect_after(const std::string& aspect, const Placement& sides) {
   std::array<std::int64_t, 2> pixel{};  // Its height and width.
   char colon = 0;
   std::istringstream(aspect) >> pixel[1] >> colon >> pixel[0];
   if (!keeps_sides(sides) || pixel[0] <= 0 || pixel[1] <= 0) return std::string(unknown_aspect);
-  const auto length = [&](const Placement::Axis& axis) {
-    return static_cast<double>(pixel[axis.from]) * std::abs(axis.scale / axis.rounding);
-  };
-  const double now = length(sides.axes[1]) / length(sides.axes[0]);
-  const double change = now * static_cast<double>(pixel[0]) / static_cast<double>(pixel[1]);
-  return std::abs(change - 1) < 1e-9 ? aspect : aspect_text(now);
+  const double before = static_cast<double>(pixel[1]) / static_cast<double>(pixel[0]);
+  const double now = pixel_aspect_after(before, sides);
+  return std::abs(now / before - 1) < 1e-9 ? aspect : aspect_text(now);
 }
 
 /// For an order of "t" or "b". Fields last only while every other row is one of the input's top field.

@@ -42,7 +42,7 @@ struct HistogramOptions {
   std::optional<Operand> high;      ///< By default a picture's white: 255 for integers, and 1 for floats.
   std::optional<int> channel_axis;  ///< Gives [channels, bins], with a histogram for each channel.
 };
-/// Counts values in even bins, as int32 [bins].
+/// Counts values in even bins, as int32 [bins]. Values are compared as float32, like the ends of the range.
 TESSERA_API Tensor histogram(const Tensor& x, std::int64_t bins, const HistogramOptions& options = {});
 
 }  // namespace tessera
