@@ -13,7 +13,7 @@ namespace {
 /// Makes a context current again.
 using Reinstate = std::function<void()>;
 
-/// Empty if this thread has no GLX context.
+/// Releases this thread's GLX context. Empty if it has none.
 Reinstate displace_glx_context() {
   using Drawable = unsigned long;
   const Library glx = Library::already_loaded("libGLX.so.0");

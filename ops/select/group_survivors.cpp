@@ -1,6 +1,6 @@
-// A work group settles 32 boxes at a time, and stops after the last candidate. Each invocation holds one of
-// the 32 against a share of the boxes that were kept, and a share of the 32. All then walk through those in
-// order.
+// A work group settles 32 boxes at a time, and stops after the last candidate or when it has enough. Each
+// invocation holds one of the 32 against a share of the boxes that were kept, and a share of the 32. All then
+// walk through those in order.
 
 #include "ops/select/group_survivors.hpp"
 
@@ -39,7 +39,8 @@ class Suppressor {
         share_(team_.member() / word_bits),
         kept_(in.builder(), Type::Int, team_.line_count() * words_),
         listed_(in.builder(), Type::Int, most_),
-        rivals_(in.builder(), Type::Int, team_.size()) {}
+        found_(in.builder(), Type::Int, team_.size()),
+        rivals_(in.builder(), Type::Int, word_bits) {}
 
   void write() {
     std::vector<Coord> settled;
@@ -61,20 +62,23 @@ class Suppressor {
     const Coord group = team_.at(line, 0)[0];
     const Coord used = clamp(to_coord(in_.read(Used, {group}), glsl::any_int), 0, count_);
     const Coord words = (choose(group < in_.output_shape()[0], used, 0) + (word_bits - 1)) / word_bits;
-    Values kept_count{0};
-    in_.loop({0, words}, kept_count, [&](const Coord& word) {
-      rivals_.store(team_.member(), rivals_in_share(group, word, to_coord(kept_count[0], {0, most_})));
+    Values counts{0, 0};
+    Value& kept_count = counts[0];
+    Value& settled = counts[1];
+    in_.loop({0, words}, counts, [&](const Coord& word) {
+      in_.builder().statement("if ({0}) break;", std::array{kept_count >= to_value(Coord(most_))});
+      found_.store(team_.member(), rivals_in_share(group, word, to_coord(kept_count, {0, most_})));
       barrier(in_.builder());
       Value rivals = 0;
       for (std::int64_t share = 0; share < shares_; ++share)
-        rivals = math::bitwise_or(rivals, rivals_.load(bit_ + share * word_bits));
-      barrier(in_.builder());
+        rivals = math::bitwise_or(rivals, found_.load(bit_ + share * word_bits));
       rivals_.store(bit_, rivals, share_ < 1);
       barrier(in_.builder());
-      kept_.store(word + line * words_, walk(word, kept_count[0]), team_.member() < 1);
+      kept_.store(word + line * words_, walk(word, kept_count), team_.member() < 1);
       barrier(in_.builder());
+      settled = to_value(word + 1);
     });
-    return words;
+    return to_coord(settled, {0, words_});
   }
 
   /// The invocation's share of what `rivals_` is to hold for its box.
@@ -82,11 +86,10 @@ class Suppressor {
     const Coord box = word * word_bits + bit_;
     const auto overlaps = [&](const Coord& other) { return boxes_overlap(in_, Corners, group, other, box); };
     Values is_out{!(box < count_ && in_.read(Candidates, {group, box}))};
-    const Coord end = choose(kept_count < most_, kept_count, 0);
-    in_.loop({share_, end, shares_ * tests_in_step}, is_out, [&](const Coord& first) {
+    in_.loop({share_, kept_count, shares_ * tests_in_step}, is_out, [&](const Coord& first) {
       for (std::int64_t test = 0; test < tests_in_step; ++test) {
         // Past its end, the list's last box is tested again.
-        const Value other = listed_.load(min(first + test * shares_, end - 1));
+        const Value other = listed_.load(min(first + test * shares_, kept_count - 1));
         is_out[0] = is_out[0] || overlaps(to_coord(other, {0, count_ - 1}));
       }
     });
@@ -105,7 +108,7 @@ class Suppressor {
     for (std::int64_t bit = 0; bit < word_bits; ++bit) {
       const Value with_it = math::bitwise_or(kept, bit_at(bit));
       const Value survives = kept_count < to_value(Coord(most_)) && !has_any(rivals_.load(bit), with_it);
-      listed_.store(to_coord(kept_count, {0, most_ - 1}), to_value(word * word_bits + bit),
+      listed_.store(to_coord(kept_count, {0, most_}), to_value(word * word_bits + bit),
                     survives && team_.member() < 1);
       kept = select(survives, with_it, kept);
       kept_count = kept_count + select(survives, 1, 0);
@@ -123,6 +126,7 @@ class Suppressor {
   Coord share_;
   SharedValues kept_;    ///< As bits. Words that are not yet settled may be loaded, but never count.
   SharedValues listed_;  ///< The same boxes, by their numbers.
+  SharedValues found_;   ///< Each invocation's share of the next.
   /// For each box of the word, the earlier ones of that word that overlap it, and itself if it is out anyway.
   SharedValues rivals_;
 };
@@ -133,8 +137,13 @@ std::int64_t team_for_boxes(const DeviceProfile& device, std::int64_t count) {
       std::max(least_team, std::min(greatest_team, power_of_two_below(device.largest_group()))));
 }
 
-glsl::Traits suppressor_traits(std::int64_t count) {
-  const double pairs = static_cast<double>(count) / 2;
+/// How many boxes one is tested against, on average and at most.
+std::int64_t tests_of_a_box(std::int64_t count, std::int64_t most) {
+  return std::min(count / 2, most) + word_bits;
+}
+
+glsl::Traits suppressor_traits(std::int64_t count, std::int64_t most) {
+  const auto pairs = static_cast<double>(tests_of_a_box(count, most));
   return {.reads = pairs,
           .runs_on_host = false,
           .coordinate_inputs = 1U << Suppressor::Corners,
@@ -146,11 +155,13 @@ glsl::Traits suppressor_traits(std::int64_t count) {
 bool fits_one_group(const DeviceProfile& device, std::int64_t count, std::int64_t most) {
   const std::int64_t team = team_for_boxes(device, count);
   const std::int64_t words = ceil_div(count, word_bits);
-  const std::int64_t kept = std::min(most, count);
-  const std::int64_t loop_steps = words * (kept * word_bits / (team * tests_in_step) / 2 + 3);
-  const std::int64_t bytes = SharedValues::bytes_for(Type::Int, words + kept + team + word_bits);
+  const std::int64_t loop_steps =
+      words * (tests_of_a_box(count, most) * word_bits / (team * tests_in_step) + 2);
+  std::int64_t bytes = 0;
+  for (const std::int64_t length : {words, std::min(most, count), team, word_bits})
+    bytes += SharedValues::bytes_for(Type::Int, length);
   // The work of one group cannot be cut into slices.
-  const double work = suppressor_traits(count).flops * static_cast<double>(count);
+  const double work = suppressor_traits(count, most).flops * static_cast<double>(count);
   return device.has_work_groups() && loop_steps <= glsl::max_loop_steps &&
          bytes <= device.limits.shared_memory_bytes && work <= device.pass_budget();
 }
@@ -166,7 +177,7 @@ Tensor survivors_in_groups(std::string_view op, const DeviceProfile& device, con
                             .inputs = {{glsl::Packing::quad(2)}},
                             .output = {.packing = glsl::Packing::quad(1), .insists = true},
                             .is_exclusive = true};
-  return graph::apply(tuned(glsl::block_kernel(op, suppressor_traits(shape[1]), function), tuning),
+  return graph::apply(tuned(glsl::block_kernel(op, suppressor_traits(shape[1], most), function), tuning),
                       {ranked.boxes, ranked.classes, iou, ranked.candidates, used}, shape, DType::Boolean);
 }
 

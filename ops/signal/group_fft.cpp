@@ -64,7 +64,8 @@ Phasors butterfly(const Phasors& x, int sign) {
   return y;
 }
 
-/// In the results of the last two, the axis has become two.
+/// What a pass transforms. For columns and rows, its result has the two axes of a matrix for the signal's
+/// one.
 enum class Lines : std::uint8_t { Signals, Columns, Rows };
 
 struct LineTransform {
@@ -98,8 +99,9 @@ class LineTransformer {
       : transform_(transform),
         length_(transform.length),
         in_(in),
-        team_(transform.tile.rank() > 0 ? LineTeam(in, block, transform.view.axis, transform.tile)
-                                        : LineTeam(in, block, transform.view.axis, 1, transform.kept.size)),
+        team_(transform.lines != Lines::Signals
+                  ? LineTeam(in, block, transform.view.axis, transform.tile)
+                  : LineTeam(in, block, transform.view.axis, 1, transform.kept.size)),
         reals_(in.builder(), glsl::Type::Float, team_.teams() * length_),
         imaginaries_(in.builder(), glsl::Type::Float, team_.teams() * length_),
         lines_(team_.line_count()) {}
@@ -233,7 +235,8 @@ bool fit_a_group(const DeviceProfile& device, std::int64_t teams, std::int64_t l
          2 * SharedValues::bytes_for(glsl::Type::Float, teams * length) <= device.limits.shared_memory_bytes;
 }
 
-/// A texture keeps small blocks of texels together, so the teams of a group lie both across and down.
+/// A texture keeps small blocks of texels together, so the eight teams of a group lie two across and four
+/// down. Where a result has no such axes beside its lines, they take neighbouring lines.
 Shape tile_of_teams(const DeviceProfile& device, const LineTransform& transform, const Shape& shape) {
   std::int64_t teams = 8;
   while (!fit_a_group(device, teams, transform.length)) teams /= 2;
