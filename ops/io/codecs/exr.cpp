@@ -172,9 +172,8 @@ void add_metadata(Imf::Header& header, const Metadata& metadata) {
     header.pixelAspectRatio() = static_cast<float>(std::clamp(metadata.y_dpi / metadata.x_dpi, 1e-3, 1e3));
   }
   for (const auto& [keyword, name] : text_attributes) {
-    if (!metadata.texts.contains(keyword)) continue;
-    header.erase(name);
-    header.insert(name, Imf::StringAttribute(metadata.texts.at(keyword)));
+    if (metadata.texts.contains(keyword))
+      header.insert(name, Imf::StringAttribute(metadata.texts.at(keyword)));
   }
 }
 
@@ -228,7 +227,6 @@ Bytes write_pixels(Imf::Header header, const Array& pixels, bool glows) {
     }
   }
   for (const std::string& name : names) header.channels().insert(name, Imf::Channel(Imf::FLOAT));
-  header.erase("multiView");
   return write_exr(header, interleave(names, values.data(), header.dataWindow()));
 }
 
@@ -284,11 +282,17 @@ Bytes encode_exr(const Image& image, KeptMetadata kept) try {
   BorrowedStream stream(source.file);
   Imf::MultiPartInputFile parts(stream);
   Imf::InputPart part(parts, source.part);
+  const bool is_unchanged = pixels.shape == source.shape && hash_of_pixels(pixels) == source.hash;
+  // What must not stay is never inserted, since `Header::erase` leaks.
   for (auto entry = part.header().begin(); entry != part.header().end(); ++entry) {
-    if (is_carried(entry.name(), kept)) header.insert(entry.name(), entry.attribute());
+    const std::string_view name = entry.name();
+    const bool is_replaced = std::ranges::any_of(text_attributes, [&](const auto& text) {
+      return text.second == name && metadata.texts.contains(text.first);
+    });
+    if (is_carried(name, kept) && !is_replaced && (is_unchanged || name != "multiView"))
+      header.insert(entry.name(), entry.attribute());
   }
   add_metadata(header, metadata);
-  const bool is_unchanged = pixels.shape == source.shape && hash_of_pixels(pixels) == source.hash;
   return is_unchanged ? write_stored(header, part) : write_pixels(header, pixels, source.glows);
 } catch (const Iex::BaseExc& error) {
   fail(ErrorCode::Unsupported, "cannot encode {} as EXR: {}", image.pixels.shape, error.what());
