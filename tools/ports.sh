@@ -126,8 +126,9 @@ endian = 'little'
 CROSS
   ninja -C build-windows libtessera-1.dll ops/model/libtessera-onnx-1.dll
   export WINEPREFIX=$cache/wine WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml=' TESSERA_TEST_PROFILE=wgl
-  export -f run_core_programs run_side_by_side
-  xvfb-run -a bash -c "$(declare -p core_programs); wineboot --init; run_core_programs build-windows .exe '~[.]' wine"
+  # xvfb-run is a script for sh, which drops exported functions.
+  xvfb-run -a bash -c "$(declare -p core_programs && declare -f run_core_programs run_side_by_side)
+    wineboot --init; run_core_programs build-windows .exe '~[.]' wine"
 }
 
 # build_natively PROGRAM...
