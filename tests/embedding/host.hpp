@@ -42,6 +42,8 @@ class Host {
   std::vector<std::string> take_errors();
 
   static HostContext::Function load(const char* name);
+  /// Also what WGL leaves out, which is OpenGL 1.1.
+  static HostContext::Function load_any(const char* name);
   static void* current_context();
   /// Attaches to the current context.
   static Engine attach(const EngineOptions& options = engine_options());

@@ -7,14 +7,18 @@
 #include <windows.h>
 #endif
 
-void tessera::testing::load_host_gl(bool es) {
-  const auto load = [](const char* name) {
-    GLADapiproc function = Host::load(name);
+namespace tessera::testing {
+
+HostContext::Function Host::load_any(const char* name) {
+  HostContext::Function function = load(name);
 #ifdef _WIN32
-    if (function == nullptr)
-      function = reinterpret_cast<GLADapiproc>(GetProcAddress(GetModuleHandleA("opengl32.dll"), name));
+  if (function == nullptr)
+    function =
+        reinterpret_cast<HostContext::Function>(GetProcAddress(GetModuleHandleA("opengl32.dll"), name));
 #endif
-    return function;
-  };
-  must((es ? gladLoadGLES2 : gladLoadGL)(load), "loading of GL");
+  return function;
 }
+
+void load_host_gl(bool es) { must((es ? gladLoadGLES2 : gladLoadGL)(Host::load_any), "loading of GL"); }
+
+}  // namespace tessera::testing

@@ -10,7 +10,7 @@ namespace tessera::testing {
 
 /// An engine on the current `Host`, whose GL calls the `Spy` sees.
 inline Engine attach_through_spy(const EngineOptions& options = engine_options()) {
-  return Engine::attach({std::bind_front(Spy::load, Host::load), Host::current_context}, options);
+  return Engine::attach({std::bind_front(Spy::load, Host::load_any), Host::current_context}, options);
 }
 
 }  // namespace tessera::testing

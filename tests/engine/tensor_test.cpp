@@ -215,6 +215,7 @@ TEST_CASE("engines coexist, and their tensors and plans outlive them safely") {
 }
 
 TEST_CASE("tensors are dropped on any thread, and an engine moves between threads") {
+  SKIP_UNLESS(!profile().attaches, "this profile has no headless engines");
   const Engine engine = make_engine();
   Tensor x = (counting(engine, {9, 9}) + 1).eval();
   Values seen;
