@@ -17,7 +17,6 @@ using glsl::Type;
 using glsl::Values;
 
 constexpr std::int64_t team_size = 128;
-constexpr std::int64_t own_count = 8;
 constexpr std::int64_t piece_length = team_size * own_count;
 /// Half of the team searches for each end of the piece.
 constexpr std::int64_t probes = team_size / 2;

@@ -18,7 +18,6 @@ using glsl::Type;
 using glsl::Value;
 using glsl::Values;
 
-constexpr std::int64_t own_count = 8;
 /// So few take two merges at most, whose shaders are quicker to compile.
 constexpr std::int64_t longest_plain_axis = 4;
 

@@ -9,6 +9,9 @@
 
 namespace tessera::ops {
 
+/// The elements that each invocation of a work group takes from a merge.
+inline constexpr std::int64_t own_count = 8;
+
 /// Keys are integers, and rise. Offsets count from the start of the first run.
 struct RunPair {
   struct Element {
