@@ -65,7 +65,7 @@ port_armhf() {
   local libraries=$root/usr/lib/arm-linux-gnueabihf
   install_packages "${build_packages[@]}" g++-arm-linux-gnueabihf qemu-user
   unpack_armhf "$root" catch2 libegl-dev libegl-mesa0 libflatbuffers-dev libfmt-dev libgl-dev libgl1-mesa-dri \
-    libprotozero-dev librapidcheck-dev libx11-dev libxxhash-dev nlohmann-json3-dev
+    libgles-dev libprotozero-dev librapidcheck-dev libx11-dev libxxhash-dev nlohmann-json3-dev
   cross_build build-armhf '' <<CROSS
 [binaries]
 c = ['ccache', 'arm-linux-gnueabihf-gcc']
@@ -85,12 +85,13 @@ cpu_family = 'arm'
 cpu = 'armv7'
 endian = 'little'
 CROSS
-  ninja -C build-armhf ops/model/libtessera-onnx.a tests/embedding/lib{shared,static}_plugin.so
+  ninja -C build-armhf tests/bindings/test_c tests/embedding/lib{shared,static}_plugin.so
   # From the host's cpuinfo LLVM would find no FPU, and pass floats to sqrtf in the wrong registers. This is armhf's
   # baseline, which has no NEON. With it, Mesa 22.3 ends one test of compute shaders in a bus error.
   mkdir -p "$root/proc"
   printf 'Features\t: vfpv3 vfpv4 idiva\n' >"$root/proc/cpuinfo"
   export QEMU_CPU=cortex-a15,neon=off QEMU_LD_PREFIX=$root TESSERA_TEST_EMULATOR=qemu-arm TESSERA_TEST_PROFILE=es32
+  qemu-arm build-armhf/tests/bindings/test_c
   run_core_programs build-armhf '' '~[long]~[.]' qemu-arm
 }
 
@@ -124,7 +125,7 @@ cpu_family = 'x86_64'
 cpu = 'x86_64'
 endian = 'little'
 CROSS
-  ninja -C build-windows libtessera-1.dll ops/model/libtessera-onnx-1.dll
+  ninja -C build-windows libtessera-1.dll ops/model/libtessera-onnx-1.dll tools/bindings/c/libtessera-c-1.dll
   export WINEPREFIX=$cache/wine WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml=' TESSERA_TEST_PROFILE=wgl
   # xvfb-run is a script for sh, which drops exported functions.
   xvfb-run -a bash -c "$(declare -p core_programs && declare -f run_core_programs run_side_by_side)

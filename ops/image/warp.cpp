@@ -158,7 +158,8 @@ struct Warp {
   }
   static std::optional<Placement> place(const Signature& op, int input) {
     if (input != 0 || op[0].rank() != op.shape().rank()) return std::nullopt;
-    return inexact(unstable::stretched(op[0].shape(), op.shape()));
+    // A warp maps pixels to pixels, so another size of the result shows more or less, and stretches nothing.
+    return unstable::guessed(op[0].shape(), op.shape());
   }
 };
 

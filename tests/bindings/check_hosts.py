@@ -45,10 +45,11 @@ def launch(model, width, height):
     run("gst-launch-1.0", *pipeline.split(), "!", "tesserafilter", f"steps=--model '{model}'", *rest.split())
 
 
-def check_pixel_aspect(op, wanted):
+def check_pixel_aspect(op, wanted, asked=""):
     caps = "video/x-raw,format=RGBA,width=32,height=24,pixel-aspect-ratio=4/3"
     pipeline = f"videotestsrc num-buffers=1 ! {caps} ! glupload ! tesserafilter"
-    log = run("gst-launch-1.0", "-v", *pipeline.split(), f"steps=--op {op}", "!", "fakesink")
+    rest = f"! gldownload ! video/x-raw{asked} ! fakesink"
+    log = run("gst-launch-1.0", "-v", *pipeline.split(), f"steps=--op {op}", *rest.split())
     assert re.search(rf"fakesink0.*pixel-aspect-ratio=\(fraction\){wanted}\b", log)
 
 
@@ -88,4 +89,6 @@ with tempfile.TemporaryDirectory() as folder:
         check_manual()
         for op, wanted in ("neg", "4/3"), ("transpose=1,0,2", "3/4"), ("resize=24,16", "8/3"):
             check_pixel_aspect(op, wanted)
+        check_pixel_aspect("rotate=90,32,24", "4/3")
+        check_pixel_aspect("neg", "2/3", ",width=64,height=24")
         check_upscaler(launch)

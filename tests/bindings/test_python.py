@@ -222,16 +222,21 @@ time.sleep(0.2)"""
 
 def test_a_forked_process_gets_an_error_and_can_exit():
     script = """
-import tessera, os, sys
+import tessera, os, sys, threading, time
 x = tessera.tensor([1.0] * 999).eval()
+def work():
+    while True: (x + 1).numpy()
+threading.Thread(target=work, daemon=True).start()
+time.sleep(0.1)
 if os.fork() == 0:
-    try: (x * 3).numpy()
-    except RuntimeError as error: print(error)
+    for use in lambda: (x * 3).numpy(), tessera.Engine:
+        try: use()
+        except RuntimeError as error: print(error)
     sys.exit()
 print(os.wait()[1], (x * 2).numpy()[0])"""
     ran = subprocess.run([sys.executable, "-c", script], timeout=60, capture_output=True, text=True)
-    child, parent = ran.stdout.splitlines()
-    assert "fork" in child and parent == "0 2.0"
+    old_engine, new_engine, parent = ran.stdout.splitlines()
+    assert "fork" in old_engine and "fork" in new_engine and parent == "0 2.0"
 
 
 def test_frames_leak_nothing():

@@ -96,6 +96,7 @@ TEST_CASE_METHOD(Video, "the pixel aspect and the field order follow the steps")
            {"letterbox=10,12", "W12 H10 Ib A32:27"},
            {batch + "1,2,channels_last", "W6 H8 It A64:27"},
            {batch + "3,3,stride=1,channels_last", "W10 H6 Ib A32:27"},
+           {"rotate=0,8,8", "W8 H8 Ip A32:27"},
            {"reshape=6,16,3", "W16 H6 Ip A0:0"}}) {
     INFO(steps);
     CHECK(ok("tessera run in.y4m -o out.y4m --op " + steps + "; head -1 out.y4m").out ==

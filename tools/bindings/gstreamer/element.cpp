@@ -108,16 +108,14 @@ GstCaps* fixate_caps(GstBaseTransform* element, GstPadDirection direction, GstCa
     GstStructure* result = gst_caps_get_structure(others, 0);
     gst_structure_fixate_field_nearest_int(result, "width", static_cast<int>(size.width));
     gst_structure_fixate_field_nearest_int(result, "height", static_cast<int>(size.height));
-    // Where downstream scales the result, the base class finds the shape of its pixels.
-    int width = 0;
-    int height = 0;
+    auto width = static_cast<int>(size.width);
+    auto height = static_cast<int>(size.height);
     gst_structure_get(result, "width", G_TYPE_INT, &width, "height", G_TYPE_INT, &height, nullptr);
-    if (width == size.width && height == size.height) {
-      gst_util_double_to_fraction(aspect, &frame.par_n, &frame.par_d);
-      if (gst_structure_has_field(result, "pixel-aspect-ratio") == FALSE)
-        gst_structure_set(result, "pixel-aspect-ratio", GST_TYPE_FRACTION, frame.par_n, frame.par_d, nullptr);
-      gst_structure_fixate_field_nearest_fraction(result, "pixel-aspect-ratio", frame.par_n, frame.par_d);
-    }
+    aspect *= static_cast<double>(size.width * height) / static_cast<double>(size.height * width);
+    gst_util_double_to_fraction(aspect, &frame.par_n, &frame.par_d);
+    if (gst_structure_has_field(result, "pixel-aspect-ratio") == FALSE)
+      gst_structure_set(result, "pixel-aspect-ratio", GST_TYPE_FRACTION, frame.par_n, frame.par_d, nullptr);
+    gst_structure_fixate_field_nearest_fraction(result, "pixel-aspect-ratio", frame.par_n, frame.par_d);
   }
   return GST_BASE_TRANSFORM_CLASS(tessera_filter_parent_class)->fixate_caps(element, direction, caps, others);
 }

@@ -26,6 +26,7 @@ EngineOptions options_from(const std::string& precision, const std::string& arit
 }
 
 std::shared_ptr<Owner> headless(const EngineOptions& options, const std::string& device) {
+  require_no_fork();
   auto owner = std::make_shared<Owner>(Engine::headless(options, {.device = device}));
   owner->engine.release_thread();
   owner->gl_thread.emplace();
@@ -52,6 +53,7 @@ WithoutGil::~WithoutGil() {
 std::unique_lock<std::recursive_mutex> Owner::turn() {
   std::unique_lock lock(mutex, std::try_to_lock);
   if (!lock) {
+    require_no_fork();
     const WithoutGil released;
     lock.lock();
   }

@@ -9,10 +9,21 @@
 
 namespace tessera::python {
 
-GlThread::GlThread() : process_(getpid()), thread_(std::make_unique<std::thread>([this] { serve(); })) {}
+bool is_forked() {
+  static const pid_t first = getpid();
+  return getpid() != first;
+}
+
+void require_no_fork() {
+  if (is_forked())
+    throw Error(ErrorCode::WrongContext,
+                "GL does not survive a fork; start processes with the method 'spawn'");
+}
+
+GlThread::GlThread() : thread_(std::make_unique<std::thread>([this] { serve(); })) {}
 
 GlThread::~GlThread() {
-  if (getpid() != process_) {
+  if (is_forked()) {
     static_cast<void>(thread_.release());  // NOLINT(bugprone-unused-return-value): there is none to join.
     return;
   }
@@ -22,10 +33,7 @@ GlThread::~GlThread() {
 }
 
 void GlThread::run(const std::function<void()>& work) {
-  if (getpid() != process_) {
-    throw Error(ErrorCode::WrongContext,
-                "an engine does not survive a fork; start processes with the method 'spawn'");
-  }
+  require_no_fork();
   work_ = &work;
   announce(true);
   await(false);

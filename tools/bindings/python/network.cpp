@@ -19,9 +19,9 @@ struct PyNetwork {
   PyNetwork(const PyNetwork&) = delete;
   PyNetwork& operator=(const PyNetwork&) = delete;
   /// Dropping a network is a use of its engine.
-  ~PyNetwork() {
-    // At exit, a daemon thread may keep its turn for ever.
-    if (Py_IsInitialized() == 0) {
+  ~PyNetwork() {  // NOLINT(bugprone-exception-escape): `turn` throws only after a fork.
+    // At exit, a daemon thread may keep its turn for ever. After a fork, so may one that is gone.
+    if (Py_IsInitialized() == 0 || is_forked()) {
       static_cast<void>(value.release());  // NOLINT(bugprone-unused-return-value): left to the system.
       return;
     }
