@@ -115,6 +115,7 @@ TEST_CASE("a second engine loads its programs, and rebuilds those that are damag
   const fs::path path = files_in(folder.path())[0];
   std::ifstream stream(path, std::ios::binary);
   const std::string whole(std::istreambuf_iterator<char>(stream), {});
+  stream.close();  // Windows cannot replace a file that is open.
 
   // The last two are sound as files, so only the driver can tell.
   const std::string hash = path.stem().string();
