@@ -20,9 +20,6 @@ constexpr std::int64_t group = 4;
 /// Up to here, reading all of a run is cheaper than another level.
 constexpr std::int64_t longest_direct_run = 13;
 
-/// A bare ratio takes a uniform word at each use. This takes one for all.
-Value factor(Invocation& in, double positive) { return abs(in.ratio(positive)); }
-
 /// How long a window's run can be at one level.
 struct RunLength {
   std::int64_t least;
@@ -41,7 +38,7 @@ struct Slider {
   [[nodiscard]] std::int64_t width() const { return 2 * window.radius + 1; }
 
   /// Terms are scaled by this before they are summed, so that no sum overflows. A power of two rounds
-  /// nothing.
+  /// nothing. Each term reads a uniform word of its own: given one for all, Mesa moves it out of the sum.
   [[nodiscard]] double term_scale() const { return 1 / static_cast<double>(power_of_two_above(width())); }
 
   [[nodiscard]] Value read(Invocation& in, bool is_picture, int input, const Index& at,
@@ -59,7 +56,7 @@ struct Slider {
   [[nodiscard]] Value fold_group(Invocation& in, bool is_picture, const Index& at) const {
     const auto term = [&](int i) {
       const Value value = read(in, is_picture, 0, at, at[axis] * group + i);
-      return fold == Fold::Sum ? value * factor(in, 1.0 / group) : value;
+      return fold == Fold::Sum ? value * in.ratio(1.0 / group) : value;
     };
     Value total = term(0);
     for (int i = 1; i < group; ++i) total = fold_values(fold, total, term(i));
@@ -71,7 +68,7 @@ struct Slider {
                                const Coord& last, RunLength length) const {
     const auto element = [&](const Coord& position) {
       const Value value = read(in, level == 0, level, at, position);
-      return fold == Fold::Sum ? value * factor(in, term_scale()) : value;
+      return fold == Fold::Sum ? value * in.ratio(term_scale()) : value;
     };
     Value total = element(length.is_split() ? first / group * group + (group - 1) : first);
     const auto add = [&](const Coord& position, const Value& counts) {
