@@ -156,10 +156,12 @@ struct Warp {
     return glsl::map_kernel(name, {.cost = 32 + 2 * reads, .reads = reads, .coordinate_inputs = 1U << 1},
                             warper);
   }
-  static std::optional<Placement> place(const Signature& op, int input) {
+  [[nodiscard]] std::optional<Placement> place(const Signature& op, int input) const {
     if (input != 0 || op[0].rank() != op.shape().rank()) return std::nullopt;
     // A warp maps pixels to pixels, so another size of the result shows more or less, and stretches nothing.
-    return unstable::guessed(op[0].shape(), op.shape());
+    Placement placement = unstable::guessed(op[0].shape(), op.shape());
+    for (const int side : {warper.axes.height, warper.axes.width}) placement.axes[side].resampled = true;
+    return placement;
   }
 };
 
