@@ -143,8 +143,9 @@ port_mesa() {
   local root=$cache/mesa
   build_natively "${core_programs[@]/#/tests/test_}"
   [[ -d $root ]] || micromamba create --yes --quiet --prefix "$root" --channel conda-forge mesalib libegl libgl
-  export TESSERA_TEST_PROFILE=es32
-  run_core_programs build '' '~[.]' "__EGL_VENDOR_LIBRARY_DIRS='$root/share/glvnd/egl_vendor.d' LD_LIBRARY_PATH='$root/lib'"
+  # It is built without OpenGL ES.
+  export TESSERA_TEST_PROFILE=native-desktop
+  run_core_programs build '' '~[.]~[needs-es]' "__EGL_VENDOR_LIBRARY_DIRS='$root/share/glvnd/egl_vendor.d' LD_LIBRARY_PATH='$root/lib'"
 }
 
 port_angle() {

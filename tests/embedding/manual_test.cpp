@@ -47,7 +47,7 @@ TEST_CASE("the manual's encoder gets NV12", "[once]") {
   CHECK(stored_values(uv) == Floats{102, 240});
 }
 
-TEST_CASE("the manual's headless sums are right", "[once]") {
+TEST_CASE("the manual's headless sums are right", "[once][needs-es]") {
   SKIP_UNLESS(!profile().attaches, "this profile has no headless engines");
   CHECK(row_sums(Floats(200, 0.5F), 2, 100) == Floats{50, 50});
 }

@@ -299,7 +299,7 @@ TEST_CASE("a lent texture that the host left bound does not come back to life") 
   CHECK(glIsTexture(name) == GL_FALSE);
 }
 
-TEST_CASE("a headless engine gives the thread back to the host", "[window-system]") {
+TEST_CASE("a headless engine gives the thread back to the host", "[window-system][needs-es]") {
   SKIP_UNLESS(!profile().attaches, "this profile has no headless engines");
   const Host host;
   const StateSnapshot hostile = snapshot_state();

@@ -35,7 +35,7 @@ std::vector<fs::path> files_in(const std::string& folder) {
   return files;
 }
 
-TEST_CASE("devices are listed hardware first, and open by index, UUID and CUDA number", "[once]") {
+TEST_CASE("devices are listed hardware first, and open by index, UUID and CUDA number", "[once][needs-es]") {
   SKIP_UNLESS(!profile().attaches, "this profile has no headless engines");
   const std::vector<HeadlessDevice> devices = headless_devices();
   REQUIRE_FALSE(devices.empty());
